@@ -2,9 +2,9 @@
 
 use std::cell::RefCell;
 
-use embee_heap::{Heap, Layout};
+use embee_heap::{Heap, JsonStyle};
 
-use crate::nesting::Key;
+use crate::nesting::InstanceKey;
 use crate::{Error, Report, Saved, Spec};
 
 thread_local! {
@@ -14,14 +14,14 @@ thread_local! {
 
 /// A value's dump, with the text by which it is compared.
 pub struct Captured {
-    key: Key,
+    key: InstanceKey,
     heap: Heap,
     pub(crate) text: String,
 }
 
 impl Captured {
-    pub(crate) fn new(key: Key, heap: Heap) -> Self {
-        Self { key, text: heap.to_json(Layout::OneLine), heap }
+    pub(crate) fn new(key: InstanceKey, heap: Heap) -> Self {
+        Self { key, text: heap.to_json(JsonStyle::OneLine), heap }
     }
 
     /// Whether the test has been told of this state already, and has caught the panic.

@@ -9,7 +9,7 @@ use embee_heap::{Event, Heap};
 use embee_mapping::Contract;
 
 use crate::assertion::require;
-use crate::snapshot::{Ids, Kept};
+use crate::snapshot::{Kept, ObjectIds};
 use crate::{Error, Report, Spec, Value, Walker};
 
 /// The entry state of a call.
@@ -17,20 +17,20 @@ pub struct Call {
     spec: Spec,
     at: &'static str,
     params: Vec<String>,
-    ids: Ids,
+    ids: ObjectIds,
     entry: Result<Heap, Error>,
     /// The addresses of the shared objects that the exit must reach, since nothing keeps hold of them.
     unkept: BTreeSet<usize>,
 }
 
 /// Reads the receiver, an argument or the result.
-pub type Read<'r, 'a> = &'r dyn Fn(&mut Walker, &mut Kept<'a>) -> Value;
+pub type ReadFn<'r, 'a> = &'r dyn Fn(&mut Walker, &mut Kept<'a>) -> Value;
 
 impl Call {
     /// The first root is the receiver, and the others are the arguments.
-    pub fn enter<'a>(spec: Spec, at: &'static str, roots: &[(&str, Read<'_, 'a>)]) -> (Self, Kept<'a>) {
+    pub fn enter<'a>(spec: Spec, at: &'static str, roots: &[(&str, ReadFn<'_, 'a>)]) -> (Self, Kept<'a>) {
         let params: Vec<_> = roots.iter().skip(1).map(|&(name, _)| name.to_owned()).collect();
-        let (mut walker, mut kept) = start(&spec, Ids::noting_movable_types(), roots);
+        let (mut walker, mut kept) = start(&spec, ObjectIds::noting_movable_types(), roots);
         kept.release_unshared();
         describe(&mut walker, at, &params, Event::Entry);
         let (entry, ids) = walker.finish();
@@ -38,7 +38,7 @@ impl Call {
     }
 
     /// As [`Self::enter`], for an `async` method. It keeps nothing, so that its future can still be sent.
-    pub fn enter_async<'a>(spec: Spec, at: &'static str, roots: &[(&str, Read<'_, 'a>)]) -> Self {
+    pub fn enter_async<'a>(spec: Spec, at: &'static str, roots: &[(&str, ReadFn<'_, 'a>)]) -> Self {
         let (call, kept) = Self::enter(spec, at, roots);
         Self { unkept: kept.shared_addresses(), ..call }
     }
@@ -47,8 +47,8 @@ impl Call {
     pub fn leave<'a>(
         self,
         kept: &Kept<'_>,
-        roots: &[(&str, Read<'_, 'a>)],
-        borrowed: &[Read<'_, 'a>],
+        roots: &[(&str, ReadFn<'_, 'a>)],
+        borrowed: &[ReadFn<'_, 'a>],
     ) -> Result<Report, Error> {
         if self.contracts().next().is_none() {
             return Err(Error::new(format!("the mapping has no [[contract]] with at = \"{}\"", self.at)));
@@ -62,13 +62,13 @@ impl Call {
         self,
         panic: Box<dyn Any + Send>,
         kept: &Kept<'_>,
-        this: Read<'_, 'a>,
-        borrowed: &[Read<'_, 'a>],
+        this: ReadFn<'_, 'a>,
+        borrowed: &[ReadFn<'_, 'a>],
     ) -> ! {
         if self.contracts().any(|contract| contract.throws.is_some()) {
             let text = panic.downcast_ref::<String>().map(String::as_str);
             let message = text.or_else(|| panic.downcast_ref::<&str>().copied());
-            let exception: Read<'_, 'a> = &|walker, _| walker.text_or_unknown(message);
+            let exception: ReadFn<'_, 'a> = &|walker, _| walker.text_or_unknown(message);
             require(self.end(Event::Throw, kept, &[("this", this), ("exception", exception)], borrowed));
         }
         panic::resume_unwind(panic)
@@ -83,8 +83,8 @@ impl Call {
         self,
         event: Event,
         kept: &Kept<'_>,
-        roots: &[(&str, Read<'_, 'a>)],
-        borrowed: &[Read<'_, 'a>],
+        roots: &[(&str, ReadFn<'_, 'a>)],
+        borrowed: &[ReadFn<'_, 'a>],
     ) -> Result<Report, Error> {
         let (mut walker, mut met) = start(&self.spec, self.ids, roots);
         walker.start_detaching();
@@ -115,7 +115,7 @@ pub async fn attempt_async<R>(body: impl Future<Output = R>) -> std::thread::Res
     .await
 }
 
-fn start<'a>(spec: &Spec, ids: Ids, roots: &[(&str, Read<'_, 'a>)]) -> (Walker, Kept<'a>) {
+fn start<'a>(spec: &Spec, ids: ObjectIds, roots: &[(&str, ReadFn<'_, 'a>)]) -> (Walker, Kept<'a>) {
     let (mut walker, mut kept) = (Walker::new(ids, spec.0.verifier.spec()), Kept::everything());
     for (name, read) in roots {
         let value = read(&mut walker, &mut kept);

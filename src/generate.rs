@@ -3,10 +3,10 @@
 use std::fmt::Display;
 use std::ops::ControlFlow;
 
-use embee_generate::Generator;
+use embee_generate::StateGenerator;
 use embee_mapping::is_alike;
 use embee_spec::{Diagnostic, Kind, SigId};
-use embee_state::{State, Stop, Value};
+use embee_state::{State, StateValue, Stop};
 use serde::de::value::{MapDeserializer, SeqDeserializer};
 use serde::de::{self, DeserializeOwned, Deserializer, IntoDeserializer, Visitor};
 
@@ -29,10 +29,10 @@ impl Spec {
     /// # Ok::<(), embee::Error>(())
     /// ```
     pub fn generate<T: DeserializeOwned>(&self, scope: &str) -> Result<Vec<T>, Error> {
-        let mut spec = embee_spec::Spec::clone(self.0.verifier.spec());
+        let mut spec = embee_spec::TypedSpec::clone(self.0.verifier.spec());
         let parsed = spec.parse_scope(scope).map_err(Error::new)?;
         let mut values = Vec::new();
-        let ended = Generator::new(&spec, &parsed, Default::default()).and_then(|mut generator| {
+        let ended = StateGenerator::new(&spec, &parsed, Default::default()).and_then(|mut generator| {
             generator.for_each(|state| {
                 values.push(T::deserialize(Tuples { spec: &spec, state, tuples: None, depth: 0 }));
                 if values.last().is_some_and(Result::is_err) {
@@ -63,23 +63,23 @@ impl de::Error for Error {
 /// The sorted tuples of a field for one owner, or `None` for the whole state.
 #[derive(Clone)]
 struct Tuples<'a> {
-    spec: &'a embee_spec::Spec,
+    spec: &'a embee_spec::TypedSpec,
     state: &'a State,
-    tuples: Option<Vec<Vec<Value>>>,
+    tuples: Option<Vec<Vec<StateValue>>>,
     /// How many objects it lies in.
     depth: u32,
 }
 
 impl Tuples<'_> {
-    fn with(&self, tuples: Vec<Vec<Value>>) -> Self {
+    fn with(&self, tuples: Vec<Vec<StateValue>>) -> Self {
         Self { spec: self.spec, state: self.state, tuples: Some(tuples), depth: self.depth }
     }
 
-    fn all(&self) -> Result<&[Vec<Value>], Error> {
+    fn all(&self) -> Result<&[Vec<StateValue>], Error> {
         self.tuples.as_deref().ok_or_else(|| de::Error::custom("it must be a struct named after a signature"))
     }
 
-    fn single(&self) -> Result<Value, Error> {
+    fn single(&self) -> Result<StateValue, Error> {
         match self.all()? {
             [only] if only.len() == 1 => Ok(only[0]),
             all => Err(de::Error::custom(format!("one value is wanted, and there are {} tuples", all.len()))),
@@ -88,7 +88,7 @@ impl Tuples<'_> {
 
     /// Each value of the first column, with the rest of its tuples.
     fn entries(&self) -> Result<Vec<(Self, Self)>, Error> {
-        let entry = |run: &[Vec<Value>]| {
+        let entry = |run: &[Vec<StateValue>]| {
             (
                 self.with(vec![vec![run[0][0]]]),
                 self.with(run.iter().map(|tuple| tuple[1..].to_vec()).collect()),
@@ -103,11 +103,11 @@ impl Tuples<'_> {
     }
 
     /// The atom's signatures, the most specific first.
-    fn sigs(&self, atom: Value) -> impl Iterator<Item = SigId> {
+    fn sigs(&self, atom: StateValue) -> impl Iterator<Item = SigId> {
         self.spec.sig_ids().rev().filter(move |&sig| self.state[sig].contains(&[atom]))
     }
 
-    fn position(&self, atom: Value) -> usize {
+    fn position(&self, atom: StateValue) -> usize {
         let mut orders = self.spec.orderings.iter();
         let Some(order) = orders
             .find(|order| matches!(order.elements, Kind::Sig(sig) if self.state[sig].contains(&[atom])))
@@ -126,7 +126,7 @@ impl Tuples<'_> {
     }
 
     /// A subset signature reads as a set that holds the atom or is empty.
-    fn member(&self, atom: Value, name: &str) -> Option<Self> {
+    fn member(&self, atom: StateValue, name: &str) -> Option<Self> {
         let spec = self.spec;
         let field = spec.field_ids().find(|&field| {
             is_alike(&spec[field].name, name) && self.state[spec[field].owner].contains(&[atom])
@@ -147,7 +147,7 @@ impl Tuples<'_> {
         Some(Self { depth: self.depth + 1, ..self.with(tuples) })
     }
 
-    fn root(&self, name: &str) -> Result<Value, Error> {
+    fn root(&self, name: &str) -> Result<StateValue, Error> {
         let sig = self.spec.sig_ids().find(|&sig| is_alike(&self.spec[sig].name, name));
         match sig.map(|sig| self.state[sig].cells()).as_deref() {
             Some(&[atom]) => Ok(atom),
@@ -181,7 +181,7 @@ impl<'de> Deserializer<'de> for Tuples<'_> {
     }
 
     fn deserialize_bool<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
-        let is_false = |tuple: &Vec<Value>| {
+        let is_false = |tuple: &Vec<StateValue>| {
             tuple.iter().flat_map(|&atom| self.sigs(atom)).any(|sig| self.spec[sig].name == "False")
         };
         visitor.visit_bool(!self.all()?.iter().all(is_false))

@@ -6,23 +6,23 @@ use std::cell::RefCell;
 use std::collections::BTreeSet;
 
 /// A value's type and address. A value that is still being made has no address yet.
-pub(crate) type Key = (&'static str, Option<usize>);
+pub(crate) type InstanceKey = (&'static str, Option<usize>);
 
-pub(crate) fn key_of<T: ?Sized>(value: &T) -> Key {
+pub(crate) fn key_of<T: ?Sized>(value: &T) -> InstanceKey {
     (type_name::<T>(), Some(std::ptr::from_ref(value).addr()))
 }
 
 #[derive(Default)]
 struct Thread {
-    open: Vec<Key>,
+    open: Vec<InstanceKey>,
     /// How many [`Unwatched`] guards are alive.
     unwatched: usize,
     /// The values whose check had to wait, because a method's result borrowed from them.
-    put_off: BTreeSet<Key>,
+    put_off: BTreeSet<InstanceKey>,
     /// The values that were seen to have no cell since the last change, so `&self` cannot change them.
-    frozen: BTreeSet<Key>,
+    frozen: BTreeSet<InstanceKey>,
     /// The receiver that the last call took by value, until the next call starts.
-    consumed: Option<Key>,
+    consumed: Option<InstanceKey>,
 }
 
 thread_local! {
@@ -40,7 +40,7 @@ pub struct Inside {
     pub is_outermost: bool,
     /// Whether the thread was in no method of any watched block, so that no change can be under way.
     pub(crate) is_from_outside: bool,
-    pub(crate) key: Key,
+    pub(crate) key: InstanceKey,
 }
 
 impl Inside {
@@ -71,7 +71,7 @@ impl Inside {
         inside
     }
 
-    fn enter(key: Key, encloses: impl Fn(Key) -> bool) -> Self {
+    fn enter(key: InstanceKey, encloses: impl Fn(InstanceKey) -> bool) -> Self {
         let (is_outermost, is_from_outside) = with_thread(|thread| {
             let is_nested = thread.open.iter().copied().any(encloses);
             let is_from_outside = thread.open.is_empty() && thread.unwatched == 0;
@@ -127,7 +127,7 @@ impl Drop for Unwatched {
 }
 
 /// Held by a method that takes `self` by value. Rust drops `self` after the method's own variables.
-pub struct Consuming(Key);
+pub struct Consuming(InstanceKey);
 
 impl Consuming {
     pub fn enter<T>(value: &T) -> Self {

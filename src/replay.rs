@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use embee_heap::{Heap, Layout};
+use embee_heap::{Heap, JsonStyle};
 
 use crate::SpecBuilder;
 use crate::spec::SpecSource;
@@ -20,21 +20,23 @@ pub struct Saved {
     pub replay: String,
 }
 
-pub(crate) enum Dumps {
+pub(crate) enum ReplayDumps {
     Path(PathBuf),
     Texts(Vec<Vec<u8>>),
     Heaps(Vec<Arc<Heap>>),
 }
 
-pub(crate) fn save(recipe: &SpecBuilder, dumps: &Dumps, folder: Option<&Path>) -> io::Result<Saved> {
+pub(crate) fn save(recipe: &SpecBuilder, dumps: &ReplayDumps, folder: Option<&Path>) -> io::Result<Saved> {
     let lines = |texts: Vec<&[u8]>| {
         texts.into_iter().flat_map(|text| [text.trim_ascii_end(), b"\n"]).collect::<Vec<_>>().concat()
     };
     let path = match dumps {
-        Dumps::Path(path) => path.clone(),
-        Dumps::Texts(texts) => store(folder, "json", &lines(texts.iter().map(Vec::as_slice).collect()))?,
-        Dumps::Heaps(heaps) => {
-            let texts: Vec<_> = heaps.iter().map(|heap| heap.to_json(Layout::OneLine)).collect();
+        ReplayDumps::Path(path) => path.clone(),
+        ReplayDumps::Texts(texts) => {
+            store(folder, "json", &lines(texts.iter().map(Vec::as_slice).collect()))?
+        }
+        ReplayDumps::Heaps(heaps) => {
+            let texts: Vec<_> = heaps.iter().map(|heap| heap.to_json(JsonStyle::OneLine)).collect();
             store(folder, "json", &lines(texts.iter().map(|text| text.as_ref()).collect()))?
         }
     };

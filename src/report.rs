@@ -3,10 +3,10 @@
 use std::fmt;
 use std::path::Path;
 
-use embee_report::Format;
+use embee_report::ReportFormat;
 use embee_session::{DumpOutcome, Summary};
 
-use crate::replay::{self, Dumps};
+use crate::replay::{self, ReplayDumps};
 use crate::{Error, Saved, Spec};
 
 /// Only [`Verdict::Conforms`] is a pass.
@@ -23,12 +23,12 @@ pub enum Verdict {
 }
 
 impl Verdict {
-    pub(crate) fn of(verdict: embee_session::Verdict) -> Self {
+    pub(crate) fn of(verdict: embee_session::SessionVerdict) -> Self {
         match verdict {
-            embee_session::Verdict::Conforms { .. } => Self::Conforms,
-            embee_session::Verdict::Violation => Self::Violation,
-            embee_session::Verdict::Undecided => Self::Undecided,
-            embee_session::Verdict::Error => Self::Error,
+            embee_session::SessionVerdict::Conforms { .. } => Self::Conforms,
+            embee_session::SessionVerdict::Violation => Self::Violation,
+            embee_session::SessionVerdict::Undecided => Self::Undecided,
+            embee_session::SessionVerdict::Error => Self::Error,
         }
     }
 }
@@ -52,7 +52,7 @@ pub struct Report {
     pub(crate) outcomes: Vec<DumpOutcome>,
     pub(crate) summary: Summary,
     pub(crate) warnings: Vec<String>,
-    pub(crate) dumps: Dumps,
+    pub(crate) dumps: ReplayDumps,
 }
 
 impl Report {
@@ -85,7 +85,7 @@ impl Report {
 
     /// The report of `embee check --format json`.
     pub fn to_json(&self) -> String {
-        self.render(Format::Json)
+        self.render(ReportFormat::Json)
     }
 
     /// Writes what was checked to a file, so that `embee check` can check it again.
@@ -96,8 +96,9 @@ impl Report {
             .map_err(|error| Error::new(format!("the dump could not be saved: {error}")))
     }
 
-    fn render(&self, format: Format) -> String {
-        let mut report = format.report(self.spec.0.verifier.mapping(), embee_report::Options::default());
+    fn render(&self, format: ReportFormat) -> String {
+        let mut report =
+            format.report(self.spec.0.verifier.mapping(), embee_report::RenderOptions::default());
         let mut bytes = Vec::new();
         let dumps = self.outcomes.iter().try_for_each(|outcome| report.dump(outcome, &mut bytes));
         dumps.and_then(|()| report.finish(&self.summary, &mut bytes)).expect("writing to memory cannot fail");
@@ -118,7 +119,7 @@ impl fmt::Display for Report {
                     .map(|error| error.render(&self.summary.errors.sources, false)),
             )
             .try_for_each(|error| writeln!(f, "{error}"))?;
-        f.write_str(self.render(Format::Text).trim_end())
+        f.write_str(self.render(ReportFormat::Text).trim_end())
     }
 }
 

@@ -7,8 +7,8 @@ use std::sync::{Arc, Mutex, MutexGuard, Once, PoisonError, Weak};
 
 use embee_session::SuiteReview;
 
-use crate::nesting::Key;
-use crate::spec::Loaded;
+use crate::nesting::InstanceKey;
+use crate::spec::LoadedSpec;
 use crate::{Spec, Verdict};
 
 /// The exit status of a Rust test program that failed.
@@ -68,7 +68,7 @@ pub(crate) struct Assertions {
     first: Once,
     warnings_shown: Mutex<HashSet<String>>,
     /// Dumps that conformed, the latest first. A value has one at most, however often it is checked.
-    conforming: Mutex<VecDeque<(Key, String)>>,
+    conforming: Mutex<VecDeque<(InstanceKey, String)>>,
     methods: Mutex<BTreeMap<&'static str, bool>>,
 }
 
@@ -84,7 +84,7 @@ impl Assertions {
         lock(&self.conforming).iter().any(|(_, known)| known == dump)
     }
 
-    pub fn note_conforming(&self, key: Key, dump: String) {
+    pub fn note_conforming(&self, key: InstanceKey, dump: String) {
         let mut conforming = lock(&self.conforming);
         conforming.retain(|&(known, _)| known != key);
         conforming.push_front((key, dump));
@@ -113,7 +113,7 @@ impl Assertions {
 }
 
 /// A specification in a `static` is never dropped, so those that are still alive are reviewed at exit.
-static ASSERTED: Mutex<Vec<Weak<Loaded>>> = Mutex::new(Vec::new());
+static ASSERTED: Mutex<Vec<Weak<LoadedSpec>>> = Mutex::new(Vec::new());
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
@@ -150,7 +150,7 @@ extern "C" fn review_at_exit() {
     }
 }
 
-impl Drop for Loaded {
+impl Drop for LoadedSpec {
     fn drop(&mut self) {
         if !self.assertions.first.is_completed() || std::thread::panicking() {
             return;

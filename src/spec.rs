@@ -5,14 +5,14 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
-use embee_heap::kept::{ChangeError, Role};
+use embee_heap::kept::{ChangeError, DumpRole};
 use embee_heap::{Heap, Input, Limits, Source};
-use embee_session::{DumpOutcome, Feed, Hit, Live, Session, Settings, Suite, Verifier};
+use embee_session::{DumpOutcome, Feed, Hit, Live, Session, Suite, Verifier, VerifierSettings};
 use embee_spec::{Diagnostic, Sources};
 use serde::Serialize;
 
 use crate::nesting::Unwatched;
-use crate::replay::Dumps;
+use crate::replay::ReplayDumps;
 use crate::review::Assertions;
 use crate::{Error, Report, Review, Snapshot, serialize, snapshot};
 
@@ -22,9 +22,9 @@ const INLINE_SPEC: &str = "spec.als";
 
 /// An Alloy specification with its mapping. Clones share it, and it can be used from many threads.
 #[derive(Clone)]
-pub struct Spec(pub(crate) Arc<Loaded>);
+pub struct Spec(pub(crate) Arc<LoadedSpec>);
 
-pub(crate) struct Loaded {
+pub(crate) struct LoadedSpec {
     pub verifier: Verifier,
     pub recipe: SpecBuilder,
     /// Made at the first check of a value.
@@ -34,7 +34,7 @@ pub(crate) struct Loaded {
     pub assertions: Assertions,
 }
 
-impl Loaded {
+impl LoadedSpec {
     pub fn review(&self) -> Review {
         Review { suite: self.suite().review(&self.verifier), methods: self.assertions.methods() }
     }
@@ -112,17 +112,17 @@ impl SpecBuilder {
         let on_warning = move |warning: &Diagnostic, sources: &Sources| {
             told.lock().unwrap_or_else(PoisonError::into_inner).push(warning.render(sources, false));
         };
-        let settings = Settings {
+        let settings = VerifierSettings {
             mapping: self.mapping.clone(),
             preds: self.preds.clone(),
             asserts: self.asserts.clone(),
-            check: embee_engine::Options {
+            check: embee_engine::CheckOptions {
                 timeout: self.timeout,
                 on_warning: Some(Arc::new(on_warning)),
                 ..Default::default()
             },
             strict: self.strict,
-            ..Settings::default()
+            ..VerifierSettings::default()
         };
         let verifier = match &self.source {
             SpecSource::File(path) => Verifier::load(path, settings),
@@ -132,7 +132,7 @@ impl SpecBuilder {
         };
         let (verifier, suite, assertions) =
             (verifier.map_err(Error::new)?, OnceLock::new(), Assertions::default());
-        Ok(Spec(Arc::new(Loaded { verifier, recipe: self, suite, engine_warnings, assertions })))
+        Ok(Spec(Arc::new(LoadedSpec { verifier, recipe: self, suite, engine_warnings, assertions })))
     }
 }
 
@@ -183,7 +183,7 @@ impl Spec {
         let (dump, mut session, mut outcomes) = (dump.into(), self.hook_session(), Vec::new());
         let source = Source::from_bytes(IN_MEMORY, dump.clone(), Limits::default());
         let _ = session.check(vec![Input::Source(source)], &mut outcomes);
-        self.report(session, outcomes, Dumps::Texts(vec![dump]))
+        self.report(session, outcomes, ReplayDumps::Texts(vec![dump]))
     }
 
     /// Checks a file or a folder of dumps, as `embee check` does.
@@ -192,7 +192,7 @@ impl Spec {
         let (mut session, mut outcomes) = (self.0.verifier.session(), Vec::new());
         let mut groups = Feed::new(embee_heap::inputs(std::slice::from_ref(&path), Limits::default()));
         let _ = groups.try_for_each(|inputs| session.check(inputs, &mut outcomes));
-        self.report(session, outcomes, Dumps::Path(path))
+        self.report(session, outcomes, ReplayDumps::Path(path))
     }
 
     /// What all the values and dumps checked so far show together: a signature that never matched an
@@ -216,13 +216,13 @@ impl Spec {
         live.take_dumps();
         // One at a time: threads would cost more than these small checks.
         for mut bytes in lines {
-            let role = Role::strip(&mut bytes)?;
+            let role = DumpRole::strip(&mut bytes)?;
             let hit = Hit { name: IN_MEMORY.to_owned(), process: 0, role, bytes, forgotten: Vec::new() };
             if session.check_hits(live, vec![hit], wants_details, &mut outcomes)?.is_break() {
                 break;
             }
         }
-        Ok(self.report(session, outcomes, Dumps::Texts(live.take_dumps())))
+        Ok(self.report(session, outcomes, ReplayDumps::Texts(live.take_dumps())))
     }
 
     pub(crate) fn check_heaps(&self, heaps: Vec<Heap>) -> Report {
@@ -230,14 +230,14 @@ impl Spec {
         let (mut session, mut outcomes) = (self.hook_session(), Vec::new());
         let _ =
             heaps.iter().try_for_each(|heap| session.check_heap(IN_MEMORY, Arc::clone(heap), &mut outcomes));
-        self.report(session, outcomes, Dumps::Heaps(heaps))
+        self.report(session, outcomes, ReplayDumps::Heaps(heaps))
     }
 
     fn hook_session(&self) -> Session<'_> {
         self.0.verifier.hook_session(self.0.suite())
     }
 
-    fn report(&self, session: Session<'_>, mut outcomes: Vec<DumpOutcome>, dumps: Dumps) -> Report {
+    fn report(&self, session: Session<'_>, mut outcomes: Vec<DumpOutcome>, dumps: ReplayDumps) -> Report {
         let summary = session.finish(None, &mut outcomes);
         let mut warnings =
             std::mem::take(&mut *self.0.engine_warnings.lock().unwrap_or_else(PoisonError::into_inner));

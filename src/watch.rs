@@ -10,15 +10,15 @@ use serde::Serialize;
 
 use crate::assertion::{Captured, require_value};
 use crate::hook::{BySerialize, Subject};
-use crate::nesting::{Inside, Key, key_of};
-use crate::snapshot::{Ids, Met};
+use crate::nesting::{Inside, InstanceKey, key_of};
+use crate::snapshot::{Met, ObjectIds};
 use crate::{Error, Snapshot, Spec, Value, Walker};
 
-type Walk<T> = fn(&T, &mut Walker) -> Value;
+type WalkFn<T> = fn(&T, &mut Walker) -> Value;
 
 /// How a value can be captured. A generic block may lack the bounds for either way, and must still compile.
 pub enum Reader<T: ?Sized> {
-    Snapshot(Walk<T>),
+    Snapshot(WalkFn<T>),
     Serde(fn(&T, &Spec) -> Result<Captured, Error>),
     None,
 }
@@ -90,8 +90,8 @@ struct Callers {
 }
 
 /// Changes the callers of a value, and gives the result.
-fn callers(key: Key, change: impl FnOnce(&mut Callers)) -> Callers {
-    static CALLERS: Mutex<BTreeMap<Key, Callers>> = Mutex::new(BTreeMap::new());
+fn callers(key: InstanceKey, change: impl FnOnce(&mut Callers)) -> Callers {
+    static CALLERS: Mutex<BTreeMap<InstanceKey, Callers>> = Mutex::new(BTreeMap::new());
     let mut all = CALLERS.lock().unwrap_or_else(PoisonError::into_inner);
     let mut callers = all.remove(&key).unwrap_or_default();
     change(&mut callers);
@@ -100,10 +100,10 @@ fn callers(key: Key, change: impl FnOnce(&mut Callers)) -> Callers {
 }
 
 /// Counts as a caller for as long as it lives.
-struct Caller(Key);
+struct Caller(InstanceKey);
 
 impl Caller {
-    fn new(key: Key) -> Self {
+    fn new(key: InstanceKey) -> Self {
         callers(key, |all| *all = Callers { open: all.open + 1, started: all.started + 1 });
         Self(key)
     }
@@ -118,7 +118,7 @@ impl Drop for Caller {
 /// A call that has `&self`. When it is dropped, the value is checked if the call has changed it.
 pub struct SharedCall<'a, T: ?Sized> {
     value: &'a T,
-    walk: Walk<T>,
+    walk: WalkFn<T>,
     spec: Spec,
     caller: Caller,
     /// The dump at the entry. A nested call has none, and only keeps other threads from looking.
@@ -177,8 +177,8 @@ impl<T: ?Sized> Drop for SharedCall<'_, T> {
     }
 }
 
-fn walked<T: ?Sized>(value: &T, walk: Walk<T>, spec: &Spec) -> (Result<Captured, Error>, Met) {
-    let mut walker = Walker::new(Ids::default(), spec.0.verifier.spec());
+fn walked<T: ?Sized>(value: &T, walk: WalkFn<T>, spec: &Spec) -> (Result<Captured, Error>, Met) {
+    let mut walker = Walker::new(ObjectIds::default(), spec.0.verifier.spec());
     let root = walk(value, &mut walker);
     walker.set_root("value", root);
     let met = walker.met;

@@ -3,17 +3,17 @@
 use std::sync::Arc;
 
 use criterion::{Criterion, Throughput, criterion_group, criterion_main};
-use embee_engine::{Checker, Engine, Options};
+use embee_engine::{CheckOptions, Checker, Engine};
 use embee_heap::{Heap, Limits};
 use embee_mapping::Mapping;
 use embee_perf::series_dump;
-use embee_spec::Spec;
+use embee_spec::TypedSpec;
 use embee_state::Observation;
 
 const LIST: &str = include_str!("../series/list.als");
 const LARGE: usize = 100_000;
 
-fn spec() -> Arc<Spec> {
+fn spec() -> Arc<TypedSpec> {
     Arc::new(embee_spec::load_str("list.als", LIST).unwrap())
 }
 
@@ -21,13 +21,13 @@ fn heap(dump: &str) -> Arc<Heap> {
     Arc::new(Heap::from_bytes("list.json", dump.as_bytes(), &Limits::default()).unwrap())
 }
 
-fn trace(spec: &Arc<Spec>, nodes: usize) -> Observation {
+fn trace(spec: &Arc<TypedSpec>, nodes: usize) -> Observation {
     let mapping = Mapping::load(Arc::clone(spec), None).unwrap();
     mapping.map(heap(&series_dump("list", nodes, false))).unwrap().state.into()
 }
 
-fn checker(spec: &Arc<Spec>, engine: Engine) -> Checker {
-    Checker::new(Arc::clone(spec), Options { engine, ..Options::default() })
+fn checker(spec: &Arc<TypedSpec>, engine: Engine) -> Checker {
+    Checker::new(Arc::clone(spec), CheckOptions { engine, ..CheckOptions::default() })
 }
 
 fn parsing(criterion: &mut Criterion) {

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use crate::PerfError;
 
 /// One state to check, as every contestant is given it.
-pub struct Problem {
+pub struct RaceProblem {
     pub workload: String,
     pub size: usize,
     pub fault: Option<String>,
@@ -21,18 +21,18 @@ pub struct Problem {
 
 pub struct Contestant {
     pub(crate) name: String,
-    pub(crate) outside: Option<(PathBuf, Entry)>,
+    pub(crate) outside: Option<(PathBuf, ContestantEntry)>,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct File {
-    contestant: Vec<Entry>,
+struct ContestantsFile {
+    contestant: Vec<ContestantEntry>,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(crate) struct Entry {
+pub(crate) struct ContestantEntry {
     name: String,
     /// Run once. If it fails, the contestant is taken not to be installed.
     #[serde(default)]
@@ -48,7 +48,7 @@ impl Contestant {
 
     /// `text` is that of the file at `path`, in whose folder the commands run.
     pub fn parse(path: &Path, text: &str) -> Result<Vec<Self>, PerfError> {
-        let file: File = toml::from_str(text)
+        let file: ContestantsFile = toml::from_str(text)
             .map_err(|cause| PerfError::BadContestants { path: path.to_owned(), cause: Box::new(cause) })?;
         let folder =
             std::path::absolute(path).map_err(PerfError::io("find", path.display()))?.with_file_name("");
@@ -73,7 +73,7 @@ impl Contestant {
             .is_none_or(|names| names.iter().any(|name| name == workload))
     }
 
-    pub(crate) fn command(&self, embee: &Path, problem: &Problem) -> Command {
+    pub(crate) fn command(&self, embee: &Path, problem: &RaceProblem) -> Command {
         let absolute =
             |path: &Path| std::path::absolute(path).unwrap_or_else(|_| path.to_owned()).display().to_string();
         let fill = |word: &String| {

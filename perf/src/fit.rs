@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::record::{Record, distinct};
+use crate::record::{RunRecord, distinct};
 use crate::table;
 
 /// Times below this are mostly noise.
@@ -47,7 +47,7 @@ pub struct Growth {
     ms: f64,
 }
 
-pub fn growth(records: &[Record]) -> Vec<Growth> {
+pub fn growth(records: &[RunRecord]) -> Vec<Growth> {
     let mut all = Vec::new();
     for (contestant, workload) in distinct(records, |record| (&record.contestant, &record.workload)) {
         let runs: Vec<_> = records
@@ -81,7 +81,7 @@ pub fn growth(records: &[Record]) -> Vec<Growth> {
     all
 }
 
-pub fn growth_text(records: &[Record]) -> String {
+pub fn growth_text(records: &[RunRecord]) -> String {
     let exponent =
         |exponent: Option<f64>| exponent.map_or_else(|| "-".to_owned(), |exponent| format!("{exponent:.2}"));
     let row = |growth: Growth| {

@@ -5,13 +5,13 @@ use std::process::Command;
 
 use serde::Deserialize;
 
-use crate::contestant::Problem;
+use crate::contestant::RaceProblem;
 use crate::fit::{geometric_mean, growth_text};
-use crate::plot::{Line, Plot};
+use crate::plot::{Plot, PlotLine};
 use crate::race::Race;
-use crate::record::{Record, distinct};
+use crate::record::{RunRecord, distinct};
 use crate::table::{self, figure};
-use crate::{Analysis, PerfError};
+use crate::{ExperimentAnalysis, PerfError};
 
 macro_rules! embedded {
     ($($path:literal),*) => { [$(($path, include_str!(concat!("../workloads/", $path)))),*] };
@@ -36,7 +36,11 @@ struct Workload {
     faults: BTreeMap<String, Vec<String>>,
 }
 
-pub(crate) fn run(race: &mut Race<'_>, sizes: &[usize], wanted: &[String]) -> Result<Analysis, PerfError> {
+pub(crate) fn run(
+    race: &mut Race<'_>,
+    sizes: &[usize],
+    wanted: &[String],
+) -> Result<ExperimentAnalysis, PerfError> {
     for (name, text) in FILES {
         race.write(name, text)?;
     }
@@ -67,7 +71,7 @@ pub(crate) fn run(race: &mut Race<'_>, sizes: &[usize], wanted: &[String]) -> Re
                         .collect::<Vec<_>>(),
                 )?;
                 let (spec, dump) = (scratch.join(&workload.spec), scratch.join("state.json"));
-                race.enter(&Problem {
+                race.enter(&RaceProblem {
                     workload: name.clone(),
                     size,
                     fault: fault.cloned(),
@@ -83,7 +87,7 @@ pub(crate) fn run(race: &mut Race<'_>, sizes: &[usize], wanted: &[String]) -> Re
 }
 
 /// Also serves a user's own dumps, as one workload.
-pub(crate) fn analyse(records: &[Record]) -> Result<Analysis, PerfError> {
+pub(crate) fn analyse(records: &[RunRecord]) -> Result<ExperimentAnalysis, PerfError> {
     let (workloads, contestants) =
         (distinct(records, |record| &record.workload), distinct(records, |record| &record.contestant));
     let line = |workload: &String, (hue, &name): (usize, &&String)| {
@@ -92,7 +96,7 @@ pub(crate) fn analyse(records: &[Record]) -> Result<Analysis, PerfError> {
         });
         let mut points: Vec<_> = own.map(|record| (record.size as f64, record.seconds)).collect();
         points.sort_by(|a, b| a.0.total_cmp(&b.0));
-        Line { name: name.clone(), hue, strength: 1.0, points }
+        PlotLine { name: name.clone(), hue, strength: 1.0, points }
     };
     let panel = |&workload: &&String| {
         (
@@ -107,10 +111,13 @@ pub(crate) fn analyse(records: &[Record]) -> Result<Analysis, PerfError> {
         panels: workloads.iter().map(panel).collect(),
     };
     let text = format!("{}\n{}", largest_text(records, &workloads, &contestants), growth_text(records));
-    Ok(Analysis { text, plots: plot.svg()?.map(|svg| ("scaling.svg".to_owned(), svg)).into_iter().collect() })
+    Ok(ExperimentAnalysis {
+        text,
+        plots: plot.svg()?.map(|svg| ("scaling.svg".to_owned(), svg)).into_iter().collect(),
+    })
 }
 
-fn largest_text(records: &[Record], workloads: &[&String], contestants: &[&String]) -> String {
+fn largest_text(records: &[RunRecord], workloads: &[&String], contestants: &[&String]) -> String {
     let largest = records.iter().map(|record| record.size).max().unwrap_or(0);
     let find = |workload: &String, name: &String| {
         records.iter().find(|record| {

@@ -20,7 +20,7 @@ use std::time::Duration;
 
 pub use contestant::Contestant;
 pub use error::PerfError;
-pub use process::{Limits, Runner};
+pub use process::{ProcessLimits, Runner};
 pub use series::dump as series_dump;
 
 use crate::race::Race;
@@ -50,7 +50,7 @@ pub struct Setup<'a> {
     pub progress: &'a dyn Fn(&str, usize),
 }
 
-pub struct Results {
+pub struct PerfResults {
     /// Markdown.
     pub report: String,
     pub json: String,
@@ -61,12 +61,12 @@ pub struct Results {
 
 /// What an experiment adds to the ranking and the records.
 #[derive(Default)]
-struct Analysis {
+struct ExperimentAnalysis {
     text: String,
     plots: Vec<(String, String)>,
 }
 
-pub fn run(experiment: &Experiment, setup: &Setup<'_>) -> Result<Results, PerfError> {
+pub fn run(experiment: &Experiment, setup: &Setup<'_>) -> Result<PerfResults, PerfError> {
     let mut race = Race::new(setup);
     let analysis = match experiment {
         Experiment::Events { sizes, workloads } => return events::run(setup, sizes, workloads),
@@ -86,10 +86,10 @@ pub fn run(experiment: &Experiment, setup: &Setup<'_>) -> Result<Results, PerfEr
         ("results.csv".to_owned(), record::csv(records)),
     ];
     files.extend(analysis.plots);
-    Ok(Results {
+    Ok(PerfResults {
         report,
         json,
         files,
-        has_wrong_answer: records.iter().any(|record| record.status == record::Status::WrongAnswer),
+        has_wrong_answer: records.iter().any(|record| record.status == record::RunStatus::WrongAnswer),
     })
 }

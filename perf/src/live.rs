@@ -7,9 +7,9 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::fit::geometric_mean;
-use crate::process::Ending;
+use crate::process::ProcessEnding;
 use crate::table::{self, figure};
-use crate::{PerfError, Results, Setup};
+use crate::{PerfError, PerfResults, Setup};
 
 macro_rules! embedded {
     ($($path:literal),*) => { [$(($path, include_str!(concat!("../live/", $path)))),*] };
@@ -28,7 +28,7 @@ const LANGUAGES: [(&str, &[&str], &[&str]); 3] = [
 const FAULT: u64 = 30;
 
 #[derive(Serialize)]
-struct Row {
+struct LiveRow {
     workload: &'static str,
     language: &'static str,
     /// Whether `embee run` blamed exactly the hit after the corruption.
@@ -38,14 +38,14 @@ struct Row {
     by_hand_microseconds: f64,
 }
 
-impl Row {
+impl LiveRow {
     fn ratio(&self) -> f64 {
         self.embee_microseconds / self.by_hand_microseconds
     }
 }
 
 /// Each timing makes operations until they have taken `time`.
-pub(crate) fn run(setup: &Setup<'_>, size: usize, time: Duration) -> Result<Results, PerfError> {
+pub(crate) fn run(setup: &Setup<'_>, size: usize, time: Duration) -> Result<PerfResults, PerfError> {
     for (name, text) in FILES {
         std::fs::write(setup.scratch.join(name), text).map_err(PerfError::io("write", name))?;
     }
@@ -60,7 +60,7 @@ pub(crate) fn run(setup: &Setup<'_>, size: usize, time: Duration) -> Result<Resu
             let (spec, size) = (format!("{workload}.als"), size.to_string());
             let plain = [start, &[workload, &size]].concat();
             let watched = [&[&embee, "run", &spec, "--break", breakpoint, "--"], &plain[..]].concat();
-            rows.push(Row {
+            rows.push(LiveRow {
                 workload,
                 language,
                 finds_fault: blamed_hit(setup, &watched) == Some(FAULT),
@@ -69,8 +69,8 @@ pub(crate) fn run(setup: &Setup<'_>, size: usize, time: Duration) -> Result<Resu
             });
         }
     }
-    let mean = geometric_mean(rows.iter().map(Row::ratio)).ok_or(PerfError::NoRuntime)?;
-    let cells = |row: &Row| {
+    let mean = geometric_mean(rows.iter().map(LiveRow::ratio)).ok_or(PerfError::NoRuntime)?;
+    let cells = |row: &LiveRow| {
         let figures =
             [row.embee_microseconds, row.by_hand_microseconds, row.ratio()].map(|it| figure(Some(it)));
         let fault = if row.finds_fault { "found" } else { "missed" };
@@ -90,7 +90,7 @@ pub(crate) fn run(setup: &Setup<'_>, size: usize, time: Duration) -> Result<Resu
     let json =
         format!("{}\n", serde_json::json!({ "embee": 1, "size": size, "live": rows, "mean_ratio": mean }));
     let files = vec![("report.md".to_owned(), report.clone()), ("results.json".to_owned(), json.clone())];
-    Ok(Results { report, json, files, has_wrong_answer: rows.iter().any(|row| !row.finds_fault) })
+    Ok(PerfResults { report, json, files, has_wrong_answer: rows.iter().any(|row| !row.finds_fault) })
 }
 
 fn command(setup: &Setup<'_>, words: &[&str]) -> Command {
@@ -120,7 +120,7 @@ fn microseconds_each(
         let ran = setup.runner.measure(command(setup, words).arg(operations.to_string()).arg(mode));
         let ran = ran.map_err(PerfError::io("run", words[0]))?;
         match ran.ending {
-            Ending::Exited(0) => Ok(ran.time),
+            ProcessEnding::Exited(0) => Ok(ran.time),
             ending => Err(PerfError::ProgramFailed {
                 command: words.join(" "),
                 ending: format!("{ending:?}"),

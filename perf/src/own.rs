@@ -2,21 +2,21 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::contestant::Problem;
+use crate::contestant::RaceProblem;
 use crate::race::Race;
-use crate::{Analysis, PerfError};
+use crate::{ExperimentAnalysis, PerfError};
 
 pub(crate) fn run(
     race: &mut Race<'_>,
     spec: &Path,
     dumps: &[PathBuf],
     options: &[String],
-) -> Result<Analysis, PerfError> {
+) -> Result<ExperimentAnalysis, PerfError> {
     let workload = spec.file_stem().unwrap_or_default().to_string_lossy().into_owned();
     race.problems = dumps.len();
     for dump in dumps {
         let first = race.records.len();
-        race.enter(&Problem {
+        race.enter(&RaceProblem {
             workload: workload.clone(),
             size: 0,
             fault: None,

@@ -25,10 +25,10 @@ pub struct Plot<'a> {
     pub x_label: &'a str,
     pub y_label: &'a str,
     pub is_x_logarithmic: bool,
-    pub panels: Vec<(String, Vec<Line>)>,
+    pub panels: Vec<(String, Vec<PlotLine>)>,
 }
 
-pub struct Line {
+pub struct PlotLine {
     pub name: String,
     pub hue: usize,
     /// From 0 to 1: related lines share a hue and differ in this.
@@ -36,7 +36,7 @@ pub struct Line {
     pub points: Vec<(f64, f64)>,
 }
 
-impl Line {
+impl PlotLine {
     fn style(&self) -> ShapeStyle {
         COLORS[self.hue % COLORS.len()].mix(0.25 + 0.75 * self.strength).stroke_width(2)
     }
@@ -53,11 +53,11 @@ impl Plot<'_> {
         Ok(Some(svg))
     }
 
-    fn lines(&self) -> impl Iterator<Item = &Line> {
+    fn lines(&self) -> impl Iterator<Item = &PlotLine> {
         self.panels.iter().flat_map(|(_, lines)| lines)
     }
 
-    fn scaled<'a>(&'a self, line: &'a Line) -> impl Iterator<Item = (f64, f64)> + 'a {
+    fn scaled<'a>(&'a self, line: &'a PlotLine) -> impl Iterator<Item = (f64, f64)> + 'a {
         let scale = |&(x, y): &(f64, f64)| (if self.is_x_logarithmic { x.log10() } else { x }, y.log10());
         line.points.iter().map(scale).filter(|(x, y)| x.is_finite() && y.is_finite())
     }
@@ -67,7 +67,7 @@ impl Plot<'_> {
     }
 
     fn draw(&self, svg: &mut String) -> Result<(), Box<dyn Error>> {
-        let mut legend: Vec<&Line> = Vec::new();
+        let mut legend: Vec<&PlotLine> = Vec::new();
         for line in self.lines() {
             if legend.iter().all(|known| known.name != line.name) {
                 legend.push(line);
@@ -106,7 +106,7 @@ impl Plot<'_> {
         &self,
         area: &DrawingArea<SVGBackend<'_>, Shift>,
         title: &str,
-        lines: &[Line],
+        lines: &[PlotLine],
     ) -> Result<(), Box<dyn Error>> {
         let range = |coordinate: fn((f64, f64)) -> f64| {
             let (low, high) = self

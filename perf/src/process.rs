@@ -17,14 +17,14 @@ use crate::PerfError;
 const POLL: Duration = Duration::from_millis(20);
 
 #[derive(Clone, Copy)]
-pub struct Limits {
+pub struct ProcessLimits {
     pub time: Duration,
     /// Resident bytes. Address space would be unfair to runtimes that reserve much and use little.
     pub memory: u64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Ending {
+pub enum ProcessEnding {
     Exited(i32),
     Killed,
     OutOfTime,
@@ -32,7 +32,7 @@ pub enum Ending {
 }
 
 pub struct Measured {
-    pub ending: Ending,
+    pub ending: ProcessEnding,
     pub time: Duration,
     pub peak_bytes: u64,
     pub stdout: String,
@@ -40,7 +40,7 @@ pub struct Measured {
 }
 
 pub struct Runner {
-    limits: Limits,
+    limits: ProcessLimits,
     running: Mutex<Running>,
 }
 
@@ -51,7 +51,7 @@ struct Running {
 }
 
 impl Runner {
-    pub fn new(limits: Limits) -> Self {
+    pub fn new(limits: ProcessLimits) -> Self {
         Self { limits, running: Mutex::default() }
     }
 
@@ -77,15 +77,15 @@ impl Runner {
     pub(crate) fn prepare(&self, command: &mut Command) -> Result<String, PerfError> {
         let program = command.get_program().to_string_lossy().into_owned();
         let ran = self
-            .run(command, Limits { time: Duration::MAX, memory: u64::MAX })
+            .run(command, ProcessLimits { time: Duration::MAX, memory: u64::MAX })
             .map_err(PerfError::io("run", &program))?;
         match ran.ending {
-            Ending::Exited(0) => Ok(ran.stdout),
+            ProcessEnding::Exited(0) => Ok(ran.stdout),
             _ => Err(PerfError::PreparationFailed { program, stderr: ran.stderr }),
         }
     }
 
-    fn run(&self, command: &mut Command, limits: Limits) -> io::Result<Measured> {
+    fn run(&self, command: &mut Command, limits: ProcessLimits) -> io::Result<Measured> {
         let (stdout, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);
         command.stdin(Stdio::null()).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?).process_group(0);
         let started = Instant::now();
@@ -113,7 +113,7 @@ impl Runner {
         self.kill();
         self.with_running(|running| running.group = None);
         let usage = usage?;
-        let own_ending = usage.status.code().map_or(Ending::Killed, Ending::Exited);
+        let own_ending = usage.status.code().map_or(ProcessEnding::Killed, ProcessEnding::Exited);
         let ending = cut_off.or(exceeded(limits, time, usage.rusage.maxrss)).unwrap_or(own_ending);
         Ok(Measured {
             ending,
@@ -125,11 +125,11 @@ impl Runner {
     }
 }
 
-fn exceeded(limits: Limits, time: Duration, bytes: u64) -> Option<Ending> {
+fn exceeded(limits: ProcessLimits, time: Duration, bytes: u64) -> Option<ProcessEnding> {
     if time > limits.time {
-        Some(Ending::OutOfTime)
+        Some(ProcessEnding::OutOfTime)
     } else if bytes > limits.memory {
-        Some(Ending::OutOfMemory)
+        Some(ProcessEnding::OutOfMemory)
     } else {
         None
     }

@@ -3,9 +3,9 @@
 use std::fs;
 use std::path::PathBuf;
 
-use crate::contestant::Problem;
-use crate::process::{Ending, Measured};
-use crate::record::{CheckReport, Record, Status};
+use crate::contestant::RaceProblem;
+use crate::process::{Measured, ProcessEnding};
+use crate::record::{CheckReport, RunRecord, RunStatus};
 use crate::{Contestant, PerfError, Setup};
 
 pub struct Race<'a> {
@@ -13,7 +13,7 @@ pub struct Race<'a> {
     pub contestants: Vec<&'a Contestant>,
     /// Who could not be set up, and why.
     pub absent: Vec<String>,
-    pub records: Vec<Record>,
+    pub records: Vec<RunRecord>,
     /// For the progress display.
     pub problems: usize,
 }
@@ -40,7 +40,7 @@ impl<'a> Race<'a> {
         Ok(path)
     }
 
-    pub fn enter(&mut self, problem: &Problem) -> Result<(), PerfError> {
+    pub fn enter(&mut self, problem: &RaceProblem) -> Result<(), PerfError> {
         let first = self.records.len();
         (self.setup.progress)(&format!("{} {}", problem.workload, problem.size), self.problems);
         for contestant in self.contestants.iter().filter(|contestant| contestant.enters(&problem.workload)) {
@@ -66,7 +66,7 @@ impl<'a> Race<'a> {
         Ok(())
     }
 
-    fn attempt(&self, contestant: &Contestant, problem: &Problem) -> Result<Record, PerfError> {
+    fn attempt(&self, contestant: &Contestant, problem: &RaceProblem) -> Result<RunRecord, PerfError> {
         let measured = self.setup.runner.measure(&mut contestant.command(&self.setup.embee, problem));
         let Measured { ending, time, peak_bytes, stdout, stderr } =
             measured.map_err(PerfError::io("run", &contestant.name))?;
@@ -74,23 +74,23 @@ impl<'a> Race<'a> {
         let report: CheckReport =
             serde_json::from_str(if is_ours { &stdout } else { "" }).unwrap_or_default();
         let (status, remark) = match ending {
-            Ending::Exited(0 | 1) => (Status::Success, None),
-            Ending::OutOfTime => (Status::Timeout, None),
-            Ending::OutOfMemory => (Status::Crash, Some("the memory limit".to_owned())),
-            Ending::Exited(3) if is_ours => (Status::Crash, Some("undecided".to_owned())),
-            Ending::Exited(code) => (
-                Status::Crash,
+            ProcessEnding::Exited(0 | 1) => (RunStatus::Success, None),
+            ProcessEnding::OutOfTime => (RunStatus::Timeout, None),
+            ProcessEnding::OutOfMemory => (RunStatus::Crash, Some("the memory limit".to_owned())),
+            ProcessEnding::Exited(3) if is_ours => (RunStatus::Crash, Some("undecided".to_owned())),
+            ProcessEnding::Exited(code) => (
+                RunStatus::Crash,
                 Some(format!("exit status {code}: {}", stderr.lines().next().unwrap_or_default())),
             ),
-            Ending::Killed => (Status::Crash, Some("killed by a signal".to_owned())),
+            ProcessEnding::Killed => (RunStatus::Crash, Some("killed by a signal".to_owned())),
         };
-        Ok(Record {
+        Ok(RunRecord {
             contestant: contestant.name.clone(),
             workload: problem.workload.clone(),
             size: problem.size,
             fault: problem.fault.clone(),
             status,
-            answer: (status == Status::Success).then_some(ending == Ending::Exited(0)),
+            answer: (status == RunStatus::Success).then_some(ending == ProcessEnding::Exited(0)),
             seconds: time.as_secs_f64(),
             peak_mb: peak_bytes as f64 / f64::from(1 << 20),
             remark,
@@ -100,7 +100,7 @@ impl<'a> Race<'a> {
 }
 
 /// A tie goes to the first contestant that answered.
-fn judge(records: &mut [Record], expected: Option<bool>) {
+fn judge(records: &mut [RunRecord], expected: Option<bool>) {
     let answers: Vec<_> = records.iter().filter_map(|record| record.answer).collect();
     let majority = answers
         .iter()
@@ -110,6 +110,6 @@ fn judge(records: &mut [Record], expected: Option<bool>) {
     for record in
         records.iter_mut().filter(|record| record.answer.is_some() && record.answer != expected.or(majority))
     {
-        record.status = Status::WrongAnswer;
+        record.status = RunStatus::WrongAnswer;
     }
 }

@@ -2,11 +2,11 @@
 
 use serde::Serialize;
 
-use crate::record::{Record, Status, distinct};
+use crate::record::{RunRecord, RunStatus, distinct};
 use crate::table;
 
 #[derive(Serialize)]
-pub struct Standing {
+pub struct ContestantStanding {
     contestant: String,
     attempted: usize,
     solved: usize,
@@ -17,18 +17,18 @@ pub struct Standing {
     seconds: f64,
 }
 
-pub fn rank(records: &[Record]) -> Vec<Standing> {
+pub fn rank(records: &[RunRecord]) -> Vec<ContestantStanding> {
     let standing = |name: &String| {
         let own = || records.iter().filter(|record| record.contestant == *name);
         let with = |status| own().filter(move |record| record.status == status);
-        Standing {
+        ContestantStanding {
             contestant: name.clone(),
             attempted: own().count(),
-            solved: with(Status::Success).count(),
-            wrong_answers: with(Status::WrongAnswer).count(),
-            crashes: with(Status::Crash).count(),
-            timeouts: with(Status::Timeout).count(),
-            seconds: with(Status::Success).fold(0.0, |sum, record| sum + record.seconds),
+            solved: with(RunStatus::Success).count(),
+            wrong_answers: with(RunStatus::WrongAnswer).count(),
+            crashes: with(RunStatus::Crash).count(),
+            timeouts: with(RunStatus::Timeout).count(),
+            seconds: with(RunStatus::Success).fold(0.0, |sum, record| sum + record.seconds),
         }
     };
     let mut standings: Vec<_> =
@@ -37,8 +37,8 @@ pub fn rank(records: &[Record]) -> Vec<Standing> {
     standings
 }
 
-pub fn text(standings: &[Standing]) -> String {
-    let row = |standing: &Standing| {
+pub fn text(standings: &[ContestantStanding]) -> String {
+    let row = |standing: &ContestantStanding| {
         let solved = format!("{} of {}", standing.solved, standing.attempted);
         let [wrong, crashes, timeouts] =
             [standing.wrong_answers, standing.crashes, standing.timeouts].map(|count| count.to_string());

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Status {
+pub enum RunStatus {
     Success,
     WrongAnswer,
     /// Any end without a verdict, the memory limit and "undecided" included.
@@ -13,13 +13,13 @@ pub enum Status {
 }
 
 #[derive(Clone, Serialize)]
-pub struct Record {
+pub struct RunRecord {
     pub contestant: String,
     pub workload: String,
     /// The scope in a series, the size of a large workload, or the objects in a user's dump.
     pub size: usize,
     pub fault: Option<String>,
-    pub status: Status,
+    pub status: RunStatus,
     /// Whether it said "conforms".
     pub answer: Option<bool>,
     pub seconds: f64,
@@ -27,17 +27,17 @@ pub struct Record {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub remark: Option<String>,
     #[serde(flatten)]
-    pub inside: Inside,
+    pub inside: ReportedDump,
 }
 
 /// What Embee's JSON report says of one dump.
 #[derive(Clone, Default, Deserialize, Serialize)]
 #[serde(default)]
-pub struct Inside {
+pub struct ReportedDump {
     pub objects: usize,
     pub timing_ms: Option<Phases>,
-    pub formula: Option<Formula>,
-    pub costs: Vec<Cost>,
+    pub formula: Option<ReportedFormula>,
+    pub costs: Vec<ReportedCost>,
 }
 
 #[derive(Clone, Copy, Default, Deserialize, Serialize)]
@@ -56,7 +56,7 @@ impl Phases {
 }
 
 #[derive(Clone, Copy, Deserialize, Serialize)]
-pub struct Formula {
+pub struct ReportedFormula {
     pub variables: u64,
     pub gates: u64,
     pub clauses: u64,
@@ -64,7 +64,7 @@ pub struct Formula {
 }
 
 #[derive(Clone, Deserialize, Serialize)]
-pub struct Cost {
+pub struct ReportedCost {
     pub constraint: String,
     pub ms: f64,
     pub steps: Option<u64>,
@@ -73,7 +73,7 @@ pub struct Cost {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct CheckReport {
-    pub dumps: Vec<Inside>,
+    pub dumps: Vec<ReportedDump>,
     pub timing_ms: RunPhases,
 }
 
@@ -84,15 +84,15 @@ pub struct RunPhases {
     pub capture: f64,
 }
 
-impl Record {
+impl RunRecord {
     /// A right answer on a conforming state, where all of the work had to be done.
     pub fn is_clean_success(&self) -> bool {
-        self.status == Status::Success && self.fault.is_none()
+        self.status == RunStatus::Success && self.fault.is_none()
     }
 }
 
 /// The distinct values, in order of first appearance.
-pub fn distinct<'a, T: PartialEq>(records: &'a [Record], key: impl Fn(&'a Record) -> T) -> Vec<T> {
+pub fn distinct<'a, T: PartialEq>(records: &'a [RunRecord], key: impl Fn(&'a RunRecord) -> T) -> Vec<T> {
     let mut values = Vec::new();
     for value in records.iter().map(key) {
         if !values.contains(&value) {
@@ -102,7 +102,7 @@ pub fn distinct<'a, T: PartialEq>(records: &'a [Record], key: impl Fn(&'a Record
     values
 }
 
-pub fn csv(records: &[Record]) -> String {
+pub fn csv(records: &[RunRecord]) -> String {
     let mut text = String::from(
         "contestant,workload,size,fault,status,seconds,peak_mb,read_ms,map_ms,encode_ms,check_ms,solve_ms,variables,gates,clauses\n",
     );

@@ -1,6 +1,6 @@
 //! The baseline file, and what reports say of a baseline and of exemptions.
 
-use embee_engine::{Case, Cases};
+use embee_engine::{Cases, FailureCase};
 use embee_session::{BaselineUse, Summary};
 use serde::{Deserialize, Serialize};
 
@@ -10,14 +10,14 @@ const FORMAT: u32 = 1;
 const GONE_SHOWN: usize = 20;
 
 #[derive(Deserialize)]
-struct File {
+struct BaselineFile {
     embee_baseline: u32,
-    known: Vec<Entry>,
+    known: Vec<BaselineEntry>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Entry {
+pub struct BaselineEntry {
     constraint: String,
     part: String,
     witness: Vec<String>,
@@ -33,26 +33,28 @@ fn is_once(count: &usize) -> bool {
     *count == 1
 }
 
-impl Entry {
-    fn new(case: &Case, count: usize) -> Self {
-        let Case { constraint, part, witness } = case.clone();
+impl BaselineEntry {
+    fn new(case: &FailureCase, count: usize) -> Self {
+        let FailureCase { constraint, part, witness } = case.clone();
         Self { constraint, part, witness, count }
     }
 }
 
 pub fn read_baseline(text: &str) -> Result<Cases, serde_json::Error> {
-    let file: File = serde_json::from_str(text)?;
+    let file: BaselineFile = serde_json::from_str(text)?;
     if file.embee_baseline != FORMAT {
         let message = format!("it has format {}, and this Embee reads format {FORMAT}", file.embee_baseline);
         return Err(serde::de::Error::custom(message));
     }
-    let case = |Entry { constraint, part, witness, count }| (Case { constraint, part, witness }, count);
+    let case = |BaselineEntry { constraint, part, witness, count }| {
+        (FailureCase { constraint, part, witness }, count)
+    };
     Ok(file.known.into_iter().map(case).collect())
 }
 
 /// The entries are sorted, one to a line, so that a change to the file is easy to review.
 pub fn write_baseline(cases: &Cases) -> Result<String, serde_json::Error> {
-    let lines = cases.iter().map(|(case, &times)| serde_json::to_string(&Entry::new(case, times)));
+    let lines = cases.iter().map(|(case, &times)| serde_json::to_string(&BaselineEntry::new(case, times)));
     let lines: Vec<_> = lines.map(|line| line.map(|line| format!("\n  {line}"))).collect::<Result<_, _>>()?;
     Ok(format!("{{\"embee_baseline\": {FORMAT}, \"known\": [{}\n]}}\n", lines.join(",")))
 }
@@ -61,14 +63,14 @@ pub fn write_baseline(cases: &Cases) -> Result<String, serde_json::Error> {
 #[derive(Serialize, Deserialize)]
 pub struct WireBaseline {
     pub known: usize,
-    pub gone: Vec<Entry>,
+    pub gone: Vec<BaselineEntry>,
 }
 
 impl WireBaseline {
     pub fn new(used: &BaselineUse) -> Self {
         Self {
             known: used.met.values().sum(),
-            gone: used.gone.iter().map(|case| Entry::new(case, 1)).collect(),
+            gone: used.gone.iter().map(|case| BaselineEntry::new(case, 1)).collect(),
         }
     }
 }
@@ -90,7 +92,8 @@ fn baseline_lines(used: &BaselineUse) -> Vec<String> {
         (false, 1) => format!("baseline: {known}; this entry no longer occurs:"),
         (false, gone) => format!("baseline: {known}; these {gone} entries no longer occur:"),
     }];
-    let entry = |case: &Case| format!("  {}  `{}`  {}", case.constraint, case.part, case.witness.join(", "));
+    let entry =
+        |case: &FailureCase| format!("  {}  `{}`  {}", case.constraint, case.part, case.witness.join(", "));
     lines.extend(used.gone.iter().take(GONE_SHOWN).map(entry));
     if used.gone.len() > GONE_SHOWN {
         lines.push("  and more, which --format json lists".to_owned());

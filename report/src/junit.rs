@@ -2,35 +2,40 @@
 
 use std::io::{self, Write};
 
-use embee_session::{Summary, Verdict};
-use embee_spec::{ConstraintKind, Spec};
+use embee_session::{SessionVerdict, Summary};
+use embee_spec::{ConstraintKind, TypedSpec};
 use quick_xml::Writer;
 use quick_xml::events::{BytesDecl, BytesText, Event};
 
 use crate::baseline::allowances;
-use crate::tally::Tally;
+use crate::tally::FindingTally;
 use crate::words::{self, printable, printable_lines};
 use crate::{account_lines, violation};
 
-struct Case {
+struct JunitCase {
     name: String,
-    problem: Option<Problem>,
+    problem: Option<JunitProblem>,
 }
 
-struct Problem {
-    verdict: Verdict,
+struct JunitProblem {
+    verdict: SessionVerdict,
     message: String,
     text: String,
 }
 
-impl Problem {
+impl JunitProblem {
     /// An undecided constraint is an error: skipped cases look like passes.
     fn element(&self) -> &'static str {
-        if self.verdict == Verdict::Violation { "failure" } else { "error" }
+        if self.verdict == SessionVerdict::Violation { "failure" } else { "error" }
     }
 }
 
-pub fn write(spec: &Spec, tally: &Tally, summary: &Summary, out: &mut dyn Write) -> io::Result<()> {
+pub fn write(
+    spec: &TypedSpec,
+    tally: &FindingTally,
+    summary: &Summary,
+    out: &mut dyn Write,
+) -> io::Result<()> {
     let cases = cases(spec, tally, summary);
     let count = |element| {
         cases
@@ -61,7 +66,7 @@ pub fn write(spec: &Spec, tally: &Tally, summary: &Summary, out: &mut dyn Write)
     writeln!(xml.get_mut())
 }
 
-fn write_case(xml: &mut Writer<&mut dyn Write>, case: &Case, class: &str) -> io::Result<()> {
+fn write_case(xml: &mut Writer<&mut dyn Write>, case: &JunitCase, class: &str) -> io::Result<()> {
     let element = xml
         .create_element("testcase")
         .with_attributes([("name", &*printable(&case.name)), ("classname", class)]);
@@ -78,18 +83,18 @@ fn write_case(xml: &mut Writer<&mut dyn Write>, case: &Case, class: &str) -> io:
         .map(drop)
 }
 
-fn cases(spec: &Spec, tally: &Tally, summary: &Summary) -> Vec<Case> {
+fn cases(spec: &TypedSpec, tally: &FindingTally, summary: &Summary) -> Vec<JunitCase> {
     let sources = &spec.sources;
-    let mut cases: Vec<Case> = Vec::new();
+    let mut cases: Vec<JunitCase> = Vec::new();
     let mut add =
-        |name: String, problem: Option<Problem>| match cases.iter_mut().find(|case| case.name == name) {
-            None => cases.push(Case { name, problem }),
-            Some(Case { problem: Some(earlier), .. }) => {
+        |name: String, problem: Option<JunitProblem>| match cases.iter_mut().find(|case| case.name == name) {
+            None => cases.push(JunitCase { name, problem }),
+            Some(JunitCase { problem: Some(earlier), .. }) => {
                 earlier.text.extend(problem.map(|problem| format!("\n{}", problem.text)))
             }
             Some(case) => case.problem = problem,
         };
-    let checked_any = tally.dumps() > tally.with(Verdict::Error);
+    let checked_any = tally.dumps() > tally.with(SessionVerdict::Error);
     let is_library = |span: embee_spec::Span| sources.file(span.file).builtin;
     for constraint in spec.constraints.iter().filter(|constraint| checked_any && !is_library(constraint.span))
     {
@@ -104,7 +109,7 @@ fn cases(spec: &Spec, tally: &Tally, summary: &Summary) -> Vec<Case> {
         );
         add(
             name(&found.constraint, found.kind),
-            Some(Problem { verdict: Verdict::Violation, message: found.message.clone(), text }),
+            Some(JunitProblem { verdict: SessionVerdict::Violation, message: found.message.clone(), text }),
         );
     }
     for group in &tally.undecided {
@@ -112,7 +117,11 @@ fn cases(spec: &Spec, tally: &Tally, summary: &Summary) -> Vec<Case> {
         let text = violation::undecided(found, &group.extent(), sources, false);
         add(
             name(&found.constraint, found.kind),
-            Some(Problem { verdict: Verdict::Undecided, message: found.reason.message.clone(), text }),
+            Some(JunitProblem {
+                verdict: SessionVerdict::Undecided,
+                message: found.reason.message.clone(),
+                text,
+            }),
         );
     }
     if summary.strict {
@@ -120,13 +129,13 @@ fn cases(spec: &Spec, tally: &Tally, summary: &Summary) -> Vec<Case> {
             let text = violation::gap(gap, true, sources, false);
             add(
                 format!("coverage of {}", gap.constraint),
-                Some(Problem { verdict: Verdict::Violation, message: gap.message.clone(), text }),
+                Some(JunitProblem { verdict: SessionVerdict::Violation, message: gap.message.clone(), text }),
             );
         }
     }
     let error = |text: &str| {
-        Some(Problem {
-            verdict: Verdict::Error,
+        Some(JunitProblem {
+            verdict: SessionVerdict::Error,
             message: text.lines().next().unwrap_or_default().to_owned(),
             text: text.to_owned(),
         })

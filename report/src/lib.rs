@@ -27,14 +27,14 @@ use embee_session::{DumpOutcome, Summary};
 
 pub use account::account_lines;
 pub use baseline::{read_baseline, write_baseline};
-pub use json::{Place, json_value};
+pub use json::{SourcePlace, json_value};
 pub use merge::{MergeError, Merged, merge};
 pub use tally::error_text;
 pub use timings::Timings;
 pub use words::{count, digest, printable, printable_lines};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Format {
+pub enum ReportFormat {
     #[default]
     Text,
     Json,
@@ -44,7 +44,7 @@ pub enum Format {
 }
 
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Options {
+pub struct RenderOptions {
     pub color: bool,
     /// Explain every distinct violation, not only the first few.
     pub explain_all: bool,
@@ -52,19 +52,19 @@ pub struct Options {
     pub lists_methods: bool,
 }
 
-pub trait Report: Send {
+pub trait ReportWriter: Send {
     /// Dumps come in their order.
     fn dump(&mut self, dump: &DumpOutcome, out: &mut dyn Write) -> io::Result<()>;
 
     fn finish(&mut self, summary: &Summary, out: &mut dyn Write) -> io::Result<()>;
 }
 
-impl Format {
-    pub fn report(self, mapping: &Arc<Mapping>, options: Options) -> Box<dyn Report> {
+impl ReportFormat {
+    pub fn report(self, mapping: &Arc<Mapping>, options: RenderOptions) -> Box<dyn ReportWriter> {
         let spec = Arc::clone(mapping.spec());
         match self {
-            Self::Text => Box::new(text::Text::new(spec, options)),
-            Self::Json => Box::new(json::Json::new(spec)),
+            Self::Text => Box::new(text::TextReport::new(spec, options)),
+            Self::Json => Box::new(json::JsonReport::new(spec)),
             Self::Html => Box::new(html::Html::new(Arc::clone(mapping))),
             Self::Junit => Box::new(tally::AtTheEnd::new(spec, junit::write)),
             Self::Sarif => Box::new(tally::AtTheEnd::new(spec, sarif::write)),

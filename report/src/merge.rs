@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use embee_session::Verdict;
+use embee_session::SessionVerdict;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
@@ -36,7 +36,7 @@ pub enum MergeError {
 }
 
 pub struct Merged<'a> {
-    pub verdict: Verdict,
+    pub verdict: SessionVerdict,
     dumps: Vec<&'a RawValue>,
     closing: Closing,
 }
@@ -64,7 +64,7 @@ pub fn merge(reports: &[(String, String)], strict: bool) -> Result<Merged<'_>, M
             return Err(MergeError::OtherVersion { report: name.clone(), version: opening.embee });
         }
         let closing: Closing = serde_json::from_str(text).map_err(unreadable)?;
-        let verdict = Verdict::recorded_as(&closing.verdict)
+        let verdict = SessionVerdict::recorded_as(&closing.verdict)
             .ok_or_else(|| MergeError::NoVerdict { report: name.clone() })?;
         shards.push((name.as_str(), closing.shard.clone()));
         let report = Merged { verdict, dumps: opening.dumps, closing: Closing { shard: None, ..closing } };
@@ -85,7 +85,9 @@ pub fn merge(reports: &[(String, String)], strict: bool) -> Result<Merged<'_>, M
     }
     match &merged.closing.untested {
         None if strict => return Err(MergeError::NoCoverage),
-        Some(gaps) if strict && !gaps.is_empty() => merged.verdict = merged.verdict.max(Verdict::Violation),
+        Some(gaps) if strict && !gaps.is_empty() => {
+            merged.verdict = merged.verdict.max(SessionVerdict::Violation)
+        }
         _ => {}
     }
     merged.verdict.word().clone_into(&mut merged.closing.verdict);

@@ -4,12 +4,12 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use embee_engine::show::shortened;
-use embee_session::{Summary, Verdict};
-use embee_spec::{Sources, Span, Spec};
+use embee_session::{SessionVerdict, Summary};
+use embee_spec::{Sources, Span, TypedSpec};
 use serde_json::{Value, json};
 
 use crate::baseline::allowances;
-use crate::tally::Tally;
+use crate::tally::FindingTally;
 use crate::words::{self, printable, printable_lines};
 use crate::{account_lines, violation};
 
@@ -20,7 +20,12 @@ const UNTESTED: &str = "untested";
 /// GitHub allows a description 1,024 characters.
 const MAX_RULE_CHARS: usize = 700;
 
-pub fn write(spec: &Spec, tally: &Tally, summary: &Summary, out: &mut dyn Write) -> io::Result<()> {
+pub fn write(
+    spec: &TypedSpec,
+    tally: &FindingTally,
+    summary: &Summary,
+    out: &mut dyn Write,
+) -> io::Result<()> {
     let results = results(&spec.sources, tally, summary);
     let mut rules: Vec<_> = results.iter().filter_map(|result| result["ruleId"].as_str()).collect();
     rules.sort_unstable();
@@ -31,7 +36,7 @@ pub fn write(spec: &Spec, tally: &Tally, summary: &Summary, out: &mut dyn Write)
     let account = notes.into_iter().map(|text| ("note", text));
     let rules = rules.iter().map(|id| constraint_rule(id, spec)).collect();
     let invocation = json!({
-        "executionSuccessful": summary.verdict() != Verdict::Error,
+        "executionSuccessful": summary.verdict() != SessionVerdict::Error,
         "toolExecutionNotifications": errors.chain(account).map(notification).collect::<Vec<_>>(),
     });
     write_log(rules, invocation, results, out)
@@ -42,7 +47,7 @@ pub fn rule(id: &str, short: &str, full: &str, help: &str) -> Value {
     json!({ "id": id, "shortDescription": message(short), "fullDescription": message(full), "help": message(help) })
 }
 
-fn constraint_rule(id: &str, spec: &Spec) -> Value {
+fn constraint_rule(id: &str, spec: &TypedSpec) -> Value {
     if id == UNTESTED {
         let full = "No state put this part of the specification to the test, so it could not fail.";
         return rule(id, "An untested part", full, "Add a test that reaches it, or correct the mapping.");
@@ -81,7 +86,7 @@ pub fn write_log(
     writeln!(out)
 }
 
-fn results(sources: &Sources, tally: &Tally, summary: &Summary) -> Vec<Value> {
+fn results(sources: &Sources, tally: &FindingTally, summary: &Summary) -> Vec<Value> {
     let result = |rule: &str, level: &str, text: String, span: Span| {
         json!({
             "ruleId": printable(rule),

@@ -5,16 +5,16 @@ use std::io::{self, Write};
 use std::sync::Arc;
 use std::time::Duration;
 
-use embee_engine::{Findings, Undecided, Violation};
-use embee_session::{DumpOutcome, Summary, Verdict};
-use embee_spec::Spec;
+use embee_engine::{Findings, FoundViolation, Undecided};
+use embee_session::{DumpOutcome, SessionVerdict, Summary};
+use embee_spec::TypedSpec;
 
-use crate::{Report, words};
+use crate::{ReportWriter, words};
 
 /// Distinct errors beyond these are only counted.
 const MAX_ERRORS: usize = 100;
 
-pub struct Group<T> {
+pub struct FindingGroup<T> {
     pub first: T,
     /// The first dump that had it, without its findings.
     pub dump: DumpOutcome,
@@ -22,7 +22,7 @@ pub struct Group<T> {
     pub dumps: usize,
 }
 
-impl<T> Group<T> {
+impl<T> FindingGroup<T> {
     /// "dumps/7.json", or "6 dumps, from dumps/7.json to dumps/12.json".
     pub fn extent(&self) -> String {
         match self.dumps {
@@ -35,19 +35,19 @@ impl<T> Group<T> {
 }
 
 #[derive(Default)]
-pub struct Tally {
-    pub violations: Vec<Group<Violation>>,
-    pub undecided: Vec<Group<Undecided>>,
-    pub errors: Vec<Group<String>>,
-    by_verdict: BTreeMap<Verdict, usize>,
+pub struct FindingTally {
+    pub violations: Vec<FindingGroup<FoundViolation>>,
+    pub undecided: Vec<FindingGroup<Undecided>>,
+    pub errors: Vec<FindingGroup<String>>,
+    by_verdict: BTreeMap<SessionVerdict, usize>,
     /// The end of a run may add a second outcome for its last dump, which still counts once.
-    latest: Option<(usize, String, Verdict)>,
+    latest: Option<(usize, String, SessionVerdict)>,
     pub most_objects: usize,
     pub time: Duration,
 }
 
-impl Tally {
-    pub fn add(&mut self, dump: &DumpOutcome, spec: &Spec) {
+impl FindingTally {
+    pub fn add(&mut self, dump: &DumpOutcome, spec: &TypedSpec) {
         let mut verdict = dump.verdict();
         if let Some((index, file, earlier)) = self.latest.take()
             && (index, &file) == (dump.index, &dump.file)
@@ -76,7 +76,7 @@ impl Tally {
         }
     }
 
-    pub fn with(&self, verdict: Verdict) -> usize {
+    pub fn with(&self, verdict: SessionVerdict) -> usize {
         self.by_verdict.get(&verdict).copied().unwrap_or(0)
     }
 
@@ -85,14 +85,19 @@ impl Tally {
     }
 }
 
-fn file<T: Clone>(groups: &mut Vec<Group<T>>, item: &T, dump: &DumpOutcome, is_same: impl Fn(&T) -> bool) {
+fn file<T: Clone>(
+    groups: &mut Vec<FindingGroup<T>>,
+    item: &T,
+    dump: &DumpOutcome,
+    is_same: impl Fn(&T) -> bool,
+) {
     if let Some(group) = groups.iter_mut().find(|group| is_same(&group.first)) {
         group.dumps += usize::from(group.last_file != dump.file);
         group.last_file.clone_from(&dump.file);
     } else {
         let mut without_findings = dump.clone();
         (without_findings.findings, without_findings.state) = (Findings::default(), None);
-        groups.push(Group {
+        groups.push(FindingGroup {
             first: item.clone(),
             dump: without_findings,
             last_file: dump.file.clone(),
@@ -102,29 +107,29 @@ fn file<T: Clone>(groups: &mut Vec<Group<T>>, item: &T, dump: &DumpOutcome, is_s
 }
 
 /// Everything that makes the dump's verdict "error".
-pub fn error_text(dump: &DumpOutcome, spec: &Spec) -> Option<String> {
+pub fn error_text(dump: &DumpOutcome, spec: &TypedSpec) -> Option<String> {
     let unread = dump.error.iter().map(ToString::to_string);
     let unevaluated = dump.findings.errors.iter().map(|error| error.render(&spec.sources, false));
     let texts: Vec<_> = unread.chain(unevaluated).collect();
     (!texts.is_empty()).then(|| words::printable_lines(&texts.join("\n")))
 }
 
-type WriteWhole = fn(&Spec, &Tally, &Summary, &mut dyn Write) -> io::Result<()>;
+type WriteWhole = fn(&TypedSpec, &FindingTally, &Summary, &mut dyn Write) -> io::Result<()>;
 
 /// A format that needs the totals before it can begin.
 pub struct AtTheEnd {
-    spec: Arc<Spec>,
-    tally: Tally,
+    spec: Arc<TypedSpec>,
+    tally: FindingTally,
     write: WriteWhole,
 }
 
 impl AtTheEnd {
-    pub fn new(spec: Arc<Spec>, write: WriteWhole) -> Self {
-        Self { spec, tally: Tally::default(), write }
+    pub fn new(spec: Arc<TypedSpec>, write: WriteWhole) -> Self {
+        Self { spec, tally: FindingTally::default(), write }
     }
 }
 
-impl Report for AtTheEnd {
+impl ReportWriter for AtTheEnd {
     fn dump(&mut self, dump: &DumpOutcome, _: &mut dyn Write) -> io::Result<()> {
         self.tally.add(dump, &self.spec);
         Ok(())

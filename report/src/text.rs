@@ -5,30 +5,36 @@ use std::sync::Arc;
 
 use anstyle::{AnsiColor, Style};
 use embee_engine::show;
-use embee_session::{DumpOutcome, Property, Status, Summary, Verdict};
-use embee_spec::Spec;
+use embee_session::{DumpOutcome, Property, PropertyStatus, SessionVerdict, Summary};
+use embee_spec::TypedSpec;
 
 use crate::baseline::allowances;
-use crate::tally::Tally;
+use crate::tally::FindingTally;
 use crate::words::{self, count, printable};
-use crate::{Options, Report, account_lines, violation};
+use crate::{RenderOptions, ReportWriter, account_lines, violation};
 
 /// More than these would not fit a screen.
 const EXPLAINED: usize = 3;
 const OPERATIONS_SHOWN: usize = 12;
 
-pub struct Text {
-    spec: Arc<Spec>,
-    options: Options,
-    tally: Tally,
+pub struct TextReport {
+    spec: Arc<TypedSpec>,
+    options: RenderOptions,
+    tally: FindingTally,
     /// The latest steps of a run, each an operation with how often it was taken in a row.
     operations: Vec<(String, usize)>,
     earlier_operations: bool,
 }
 
-impl Text {
-    pub fn new(spec: Arc<Spec>, options: Options) -> Self {
-        Self { spec, options, tally: Tally::default(), operations: Vec::new(), earlier_operations: false }
+impl TextReport {
+    pub fn new(spec: Arc<TypedSpec>, options: RenderOptions) -> Self {
+        Self {
+            spec,
+            options,
+            tally: FindingTally::default(),
+            operations: Vec::new(),
+            earlier_operations: false,
+        }
     }
 
     fn explained(&self) -> usize {
@@ -68,9 +74,9 @@ impl Text {
 
     fn write_verdict(&self, summary: &Summary, out: &mut dyn Write) -> io::Result<()> {
         let color = match summary.verdict() {
-            Verdict::Conforms { .. } => AnsiColor::Green,
-            Verdict::Undecided => AnsiColor::Yellow,
-            Verdict::Violation | Verdict::Error => AnsiColor::Red,
+            SessionVerdict::Conforms { .. } => AnsiColor::Green,
+            SessionVerdict::Undecided => AnsiColor::Yellow,
+            SessionVerdict::Violation | SessionVerdict::Error => AnsiColor::Red,
         };
         let style = if self.options.color { color.on_default().bold() } else { Style::new() };
         writeln!(
@@ -95,16 +101,16 @@ impl Text {
 }
 
 /// "5 dumps checked, up to 9 objects; 3 facts checked".
-pub fn totals(tally: &Tally, summary: &Summary) -> String {
+pub fn totals(tally: &FindingTally, summary: &Summary) -> String {
     let mut parts = vec![format!("{} checked", count(tally.dumps(), "dump"))];
     if summary.verdict().conforms() && tally.dumps() > 0 {
         let up_to = if tally.dumps() > 1 { "up to " } else { "" };
         parts.push(format!("{up_to}{}", count(tally.most_objects, "object")));
     }
     let kinds = [
-        (Verdict::Violation, "with a violation"),
-        (Verdict::Undecided, "undecided"),
-        (Verdict::Error, "with an error"),
+        (SessionVerdict::Violation, "with a violation"),
+        (SessionVerdict::Undecided, "undecided"),
+        (SessionVerdict::Error, "with an error"),
     ];
     for (verdict, words) in kinds.into_iter().filter(|&(verdict, _)| tally.with(verdict) > 0) {
         parts.push(format!("{} {words}", words::grouped(tally.with(verdict) as u64)));
@@ -115,7 +121,7 @@ pub fn totals(tally: &Tally, summary: &Summary) -> String {
     let stopped = summary.stopped_early.then(|| "stopped at the first failure".to_owned());
     parts.extend([gaps, failure, shard, stopped].into_iter().flatten());
     let dumps = parts.join(", ");
-    if summary.verdict() == Verdict::Error {
+    if summary.verdict() == SessionVerdict::Error {
         return dumps;
     }
     let facts = format!("{dumps}; {} checked", count(summary.facts, "fact"));
@@ -129,10 +135,10 @@ pub fn totals(tally: &Tally, summary: &Summary) -> String {
 
 pub fn standing(property: &Property) -> String {
     match property.status {
-        Status::Holding => "holding so far".to_owned(),
-        Status::FirstState => "true of the first state, and checked only there".to_owned(),
-        Status::Satisfied => "satisfied for good".to_owned(),
-        Status::Pending if property.owed.iter().any(|witness| !witness.is_empty()) => {
+        PropertyStatus::Holding => "holding so far".to_owned(),
+        PropertyStatus::FirstState => "true of the first state, and checked only there".to_owned(),
+        PropertyStatus::Satisfied => "satisfied for good".to_owned(),
+        PropertyStatus::Pending if property.owed.iter().any(|witness| !witness.is_empty()) => {
             let owed: Vec<_> = property.owed.iter().map(show::witness).collect();
             let more = property.owed_count.saturating_sub(owed.len());
             let more = if more > 0 { format!("; and {more} more") } else { String::new() };
@@ -142,7 +148,7 @@ pub fn standing(property: &Property) -> String {
     }
 }
 
-impl Report for Text {
+impl ReportWriter for TextReport {
     fn dump(&mut self, dump: &DumpOutcome, out: &mut dyn Write) -> io::Result<()> {
         let (violations, undecided) = (self.tally.violations.len(), self.tally.undecided.len());
         self.tally.add(dump, &self.spec);

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use std::time::Duration;
 
 use embee_engine::FormulaSize;
-use embee_session::{DumpOutcome, Summary, Timing};
+use embee_session::{DumpOutcome, PhaseTimes, Summary};
 
 use crate::words::{grouped, millis};
 
@@ -13,7 +13,7 @@ const COSTLIEST_SHOWN: usize = 8;
 
 #[derive(Default)]
 pub struct Timings {
-    total: Timing,
+    total: PhaseTimes,
     by_constraint: BTreeMap<String, (Duration, u64)>,
     largest_formula: Option<FormulaSize>,
     formulas_built: usize,
@@ -37,7 +37,7 @@ impl Timings {
     }
 
     pub fn render(&self, summary: &Summary) -> String {
-        let Timing { read, map, encode, check } = self.total;
+        let PhaseTimes { read, map, encode, check } = self.total;
         let mut text = String::from(
             "timings (dumps are checked in parallel, so parts can add up to more than the whole)\n",
         );

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 use anstyle::Style;
-use embee_engine::{Gap, Object, Undecided, Violation, show};
+use embee_engine::{FoundViolation, Gap, ShownObject, Undecided, show};
 use embee_session::DumpOutcome;
 use embee_spec::{Sources, Span};
 
@@ -12,7 +12,7 @@ use crate::words::{self, printable};
 
 /// With a `context`, it also says where that dump was taken and what changed.
 pub fn explained(
-    violation: &Violation,
+    violation: &FoundViolation,
     file: &str,
     context: Option<&DumpOutcome>,
     sources: &Sources,
@@ -35,7 +35,7 @@ pub fn explained(
 }
 
 /// Each row is a heading and a line.
-pub fn evidence<'a>(violation: &'a Violation, context: Option<&DumpOutcome>) -> Vec<(&'a str, String)> {
+pub fn evidence<'a>(violation: &'a FoundViolation, context: Option<&DumpOutcome>) -> Vec<(&'a str, String)> {
     let (explanation, mut rows) = (&violation.explanation, Vec::new());
     let witnesses = std::iter::once(&violation.witness).chain(&violation.other_witnesses);
     rows.extend(
@@ -120,7 +120,7 @@ fn table(rows: &[(&str, String)], color: bool) -> String {
     text
 }
 
-fn describe(object: &Object) -> String {
+fn describe(object: &ShownObject) -> String {
     let fields: Vec<_> = object.fields.iter().map(|(name, value)| format!("{name}: {value}")).collect();
     let fields = if fields.is_empty() { String::new() } else { format!(" {{ {} }}", fields.join(", ")) };
     let path = object.path.as_ref().map(|path| format!(" at {path}")).unwrap_or_default();

@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 use std::time::Duration;
 
-use embee_session::{Change, Origin, Status, Summary};
-use embee_spec::{ConstraintKind, Spec};
+use embee_session::{DumpOrigin, ObjectChange, PropertyStatus, Summary};
+use embee_spec::{ConstraintKind, TypedSpec};
 
 pub fn kind(kind: ConstraintKind) -> &'static str {
     match kind {
@@ -17,14 +17,14 @@ pub fn kind(kind: ConstraintKind) -> &'static str {
     }
 }
 
-pub fn status(status: Status) -> &'static str {
+pub fn status(status: PropertyStatus) -> &'static str {
     match status {
-        Status::Violated => "violated",
-        Status::Pending => "pending",
-        Status::Holding => "holding",
-        Status::FirstState => "first-state",
-        Status::Satisfied => "satisfied",
-        Status::Undecided => "undecided",
+        PropertyStatus::Violated => "violated",
+        PropertyStatus::Pending => "pending",
+        PropertyStatus::Holding => "holding",
+        PropertyStatus::FirstState => "first-state",
+        PropertyStatus::Satisfied => "satisfied",
+        PropertyStatus::Undecided => "undecided",
     }
 }
 
@@ -39,7 +39,7 @@ pub fn constraint(name: &str, of_kind: ConstraintKind) -> String {
     }
 }
 
-pub fn spec_name(spec: &Spec) -> &str {
+pub fn spec_name(spec: &TypedSpec) -> &str {
     spec.sources.files().find(|(_, file)| !file.builtin).map_or("", |(_, file)| &file.name)
 }
 
@@ -59,7 +59,7 @@ pub fn millis(time: Duration) -> f64 {
 }
 
 /// "exit of demo.List.add, hit 7, thread main, called from Main.java:14".
-pub fn origin(origin: &Origin) -> Option<String> {
+pub fn origin(origin: &DumpOrigin) -> Option<String> {
     let place = origin.at.as_ref().map(|at| match origin.event.as_deref() {
         Some(event @ ("entry" | "exit")) => format!("{event} of {at}"),
         Some("throw") => format!("a throw from {at}"),
@@ -72,7 +72,7 @@ pub fn origin(origin: &Origin) -> Option<String> {
     (!parts.is_empty()).then(|| parts.join(", "))
 }
 
-pub fn change(Change { object, field, old, new }: &Change) -> String {
+pub fn change(ObjectChange { object, field, old, new }: &ObjectChange) -> String {
     match (field, old, new) {
         (None, None, _) => format!("{object} is new"),
         (None, Some(_), _) => format!("{object} is gone"),

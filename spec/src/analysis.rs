@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use foldhash::{HashMap, HashSet};
 
 use crate::modules::{DECIMAL, STRING, TIME};
-use crate::{Constant, ExprId, ExprKind, FieldId, FuncId, Kind, SigId, SigKind, Spec, VarId};
+use crate::{Constant, ExprId, ExprKind, FieldId, FuncId, Kind, SigId, SigKind, TypedSpec, VarId};
 
 /// The parts of a state that an expression mentions.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -26,7 +26,7 @@ pub(crate) enum Binder {
     Param(FuncId, usize),
 }
 
-impl Spec {
+impl TypedSpec {
     pub(crate) fn binders(&self) -> HashMap<VarId, Binder> {
         let mut binders = HashMap::default();
         for expr in &self.exprs {

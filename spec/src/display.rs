@@ -2,31 +2,32 @@
 
 use std::fmt::Debug;
 
-use crate::syntax::Level;
+use crate::syntax::Precedence;
 use crate::{
-    ArithmeticOp, BinaryOp, Builtin, Comparison, Constant, Decl, ExprId, ExprKind, Spec, UnaryOp, with_stack,
+    ArithmeticOp, BinaryOp, Builtin, Comparison, Constant, Decl, ExprId, ExprKind, TypedSpec, UnaryOp,
+    with_stack,
 };
 
-type Shown = (String, Level);
+type Shown = (String, Precedence);
 
 /// The operators of these enums are spelled as their variants are.
 fn keyword(variant: impl Debug) -> String {
     format!("{variant:?}").to_lowercase()
 }
 
-impl Spec {
+impl TypedSpec {
     /// The expression as Alloy text on one line, also where lowering made it.
     pub fn display(&self, expr: ExprId) -> String {
-        self.show(expr, Level::Sequence)
+        self.show(expr, Precedence::Sequence)
     }
 
-    fn show(&self, expr: ExprId, loosest: Level) -> String {
+    fn show(&self, expr: ExprId, loosest: Precedence) -> String {
         let (text, level) = with_stack(|| self.shown(expr));
         if level < loosest { format!("({text})") } else { text }
     }
 
     fn shown(&self, expr: ExprId) -> Shown {
-        let atom = |text: &str| (text.to_owned(), Level::Operand);
+        let atom = |text: &str| (text.to_owned(), Precedence::Operand);
         match &self[expr].kind {
             ExprKind::Var(var) => atom(&self[*var].name),
             ExprKind::Sig(sig) => atom(&self[*sig].name),
@@ -46,7 +47,9 @@ impl Spec {
             }
             ExprKind::Singleton(inner) => self.call("Int", &[*inner]),
             ExprKind::SumOfSet(inner) => self.call("int", &[*inner]),
-            ExprKind::Count(inner) => (format!("#{}", self.show(*inner, Level::Override)), Level::Multiply),
+            ExprKind::Count(inner) => {
+                (format!("#{}", self.show(*inner, Precedence::Override)), Precedence::Multiply)
+            }
             ExprKind::Call { func, args } => self.call(&self[*func].name, args),
             ExprKind::Unary(op, inner) => {
                 let mark = match op {
@@ -58,29 +61,33 @@ impl Spec {
                 let would_change = *op == UnaryOp::ReflexiveClosure
                     && matches!(self[*inner].kind, ExprKind::Next(_))
                     && self.sigs.iter().any(|sig| sig.is_var);
-                let operand = self.show(*inner, Level::Prime);
+                let operand = self.show(*inner, Precedence::Prime);
                 (
                     if would_change { format!("{mark}({operand})") } else { format!("{mark}{operand}") },
-                    Level::Prime,
+                    Precedence::Prime,
                 )
             }
             ExprKind::Binary(op, a, b) => self.relational(*op, *a, *b),
             ExprKind::Arithmetic(op, a, b) => self.arithmetic(*op, *a, *b),
             ExprKind::Next(inner) if self[expr].sort == crate::Sort::Formula => self.modal("after", *inner),
-            ExprKind::Next(inner) => (format!("{}'", self.show(*inner, Level::Operand)), Level::Operand),
+            ExprKind::Next(inner) => {
+                (format!("{}'", self.show(*inner, Precedence::Operand)), Precedence::Operand)
+            }
             ExprKind::If { condition, then, otherwise } => {
-                let [condition, then] = [condition, then].map(|part| self.show(*part, Level::And));
+                let [condition, then] = [condition, then].map(|part| self.show(*part, Precedence::And));
                 (
-                    format!("{condition} => {then} else {}", self.show(*otherwise, Level::Implies)),
-                    Level::Implies,
+                    format!("{condition} => {then} else {}", self.show(*otherwise, Precedence::Implies)),
+                    Precedence::Implies,
                 )
             }
             ExprKind::Let { var, value, body } => {
-                let value = self.show(*value, Level::Or);
-                (format!("let {} = {value} | {}", self[*var].name, self.display(*body)), Level::Sequence)
+                let value = self.show(*value, Precedence::Or);
+                (format!("let {} = {value} | {}", self[*var].name, self.display(*body)), Precedence::Sequence)
             }
             ExprKind::Comprehension { decls, body } => atom(&format!("{{ {} }}", self.bound(decls, *body))),
-            ExprKind::Sum { decls, body } => (format!("sum {}", self.bound(decls, *body)), Level::Sequence),
+            ExprKind::Sum { decls, body } => {
+                (format!("sum {}", self.bound(decls, *body)), Precedence::Sequence)
+            }
             formula => self.formula(formula),
         }
     }
@@ -90,27 +97,33 @@ impl Spec {
             return comparison;
         }
         match kind {
-            ExprKind::And(parts) if !parts.is_empty() => self.list(parts, " and ", Level::And, Level::And),
-            ExprKind::Or(parts) if !parts.is_empty() => self.list(parts, " or ", Level::Or, Level::Or),
-            ExprKind::Bool(true) | ExprKind::And(_) => ("{}".into(), Level::Operand),
-            ExprKind::Bool(false) | ExprKind::Or(_) => ("not {}".into(), Level::Not),
+            ExprKind::And(parts) if !parts.is_empty() => {
+                self.list(parts, " and ", Precedence::And, Precedence::And)
+            }
+            ExprKind::Or(parts) if !parts.is_empty() => {
+                self.list(parts, " or ", Precedence::Or, Precedence::Or)
+            }
+            ExprKind::Bool(true) | ExprKind::And(_) => ("{}".into(), Precedence::Operand),
+            ExprKind::Bool(false) | ExprKind::Or(_) => ("not {}".into(), Precedence::Not),
             ExprKind::Not(inner) => {
                 self.comparison(&self[*inner].kind, true).unwrap_or_else(|| self.modal("not", *inner))
             }
-            ExprKind::Implies(a, b) => self.list(&[*a, *b], " implies ", Level::Implies, Level::And),
-            ExprKind::Iff(a, b) => self.list(&[*a, *b], " iff ", Level::Iff, Level::Implies),
+            ExprKind::Implies(a, b) => {
+                self.list(&[*a, *b], " implies ", Precedence::Implies, Precedence::And)
+            }
+            ExprKind::Iff(a, b) => self.list(&[*a, *b], " iff ", Precedence::Iff, Precedence::Implies),
             ExprKind::Test(count, inner) => {
-                (format!("{} {}", keyword(count), self.show(*inner, Level::Shift)), Level::Compare)
+                (format!("{} {}", keyword(count), self.show(*inner, Precedence::Shift)), Precedence::Compare)
             }
             ExprKind::Temporal(op, inner) => self.modal(&keyword(op), *inner),
             ExprKind::TemporalPair(op, a, b) => {
-                self.list(&[*a, *b], &format!(" {} ", keyword(op)), Level::Until, Level::Not)
+                self.list(&[*a, *b], &format!(" {} ", keyword(op)), Precedence::Until, Precedence::Not)
             }
             ExprKind::TotalOrder { elements, first, next } => {
                 self.call("pred/totalOrder", &[*elements, *first, *next])
             }
             ExprKind::Quantified { quantifier, decls, body } => {
-                (format!("{} {}", keyword(quantifier), self.bound(decls, *body)), Level::Sequence)
+                (format!("{} {}", keyword(quantifier), self.bound(decls, *body)), Precedence::Sequence)
             }
             _ => unreachable!("every other node is shown as a value"),
         }
@@ -136,25 +149,25 @@ impl Spec {
             (true, "in") => "not ",
             (true, _) => "!",
         };
-        Some(self.list(&[a, b], &format!(" {negation}{operator} "), Level::Compare, Level::Shift))
+        Some(self.list(&[a, b], &format!(" {negation}{operator} "), Precedence::Compare, Precedence::Shift))
     }
 
     fn relational(&self, op: BinaryOp, a: ExprId, b: ExprId) -> Shown {
         let (operator, level, right) = match op {
-            BinaryOp::Join => (".", Level::Join, Level::Prime),
-            BinaryOp::Product => (" -> ", Level::Arrow, Level::Arrow),
-            BinaryOp::Union => (" + ", Level::Union, Level::Multiply),
-            BinaryOp::Difference => (" - ", Level::Union, Level::Multiply),
-            BinaryOp::Intersection => (" & ", Level::Intersection, Level::Arrow),
-            BinaryOp::Override => (" ++ ", Level::Override, Level::Intersection),
-            BinaryOp::DomainRestriction => (" <: ", Level::Domain, Level::Range),
-            BinaryOp::RangeRestriction => (" :> ", Level::Range, Level::Join),
+            BinaryOp::Join => (".", Precedence::Join, Precedence::Prime),
+            BinaryOp::Product => (" -> ", Precedence::Arrow, Precedence::Arrow),
+            BinaryOp::Union => (" + ", Precedence::Union, Precedence::Multiply),
+            BinaryOp::Difference => (" - ", Precedence::Union, Precedence::Multiply),
+            BinaryOp::Intersection => (" & ", Precedence::Intersection, Precedence::Arrow),
+            BinaryOp::Override => (" ++ ", Precedence::Override, Precedence::Intersection),
+            BinaryOp::DomainRestriction => (" <: ", Precedence::Domain, Precedence::Range),
+            BinaryOp::RangeRestriction => (" :> ", Precedence::Range, Precedence::Join),
         };
         (format!("{}{operator}{}", self.show(a, level), self.show(b, right)), level)
     }
 
     fn arithmetic(&self, op: ArithmeticOp, a: ExprId, b: ExprId) -> Shown {
-        let shift = |operator| self.list(&[a, b], operator, Level::Shift, Level::Union);
+        let shift = |operator| self.list(&[a, b], operator, Precedence::Shift, Precedence::Union);
         match op {
             ArithmeticOp::Add => self.call("plus", &[a, b]),
             ArithmeticOp::Subtract => self.call("minus", &[a, b]),
@@ -168,24 +181,27 @@ impl Spec {
     }
 
     fn modal(&self, word: &str, operand: ExprId) -> Shown {
-        (format!("{word} {}", self.show(operand, Level::Not)), Level::Not)
+        (format!("{word} {}", self.show(operand, Precedence::Not)), Precedence::Not)
     }
 
-    fn list(&self, parts: &[ExprId], separator: &str, level: Level, loosest_part: Level) -> Shown {
+    fn list(&self, parts: &[ExprId], separator: &str, level: Precedence, loosest_part: Precedence) -> Shown {
         (parts.iter().map(|&part| self.show(part, loosest_part)).collect::<Vec<_>>().join(separator), level)
     }
 
     fn call(&self, name: &str, args: &[ExprId]) -> Shown {
         if args.is_empty() {
-            return (name.to_owned(), Level::Operand);
+            return (name.to_owned(), Precedence::Operand);
         }
-        (format!("{name}[{}]", self.list(args, ", ", Level::Join, Level::Sequence).0), Level::Join)
+        (
+            format!("{name}[{}]", self.list(args, ", ", Precedence::Join, Precedence::Sequence).0),
+            Precedence::Join,
+        )
     }
 
     fn bound(&self, decls: &[Decl], body: ExprId) -> String {
         let decl = |decl: &Decl| {
             let set = if decl.higher_order { "set " } else { "" };
-            format!("{}: {set}{}", self[decl.var].name, self.show(decl.domain, Level::Shift))
+            format!("{}: {set}{}", self[decl.var].name, self.show(decl.domain, Precedence::Shift))
         };
         format!("{} | {}", decls.iter().map(decl).collect::<Vec<_>>().join(", "), self.display(body))
     }

@@ -2,15 +2,15 @@
 
 use std::path::Path;
 
-use crate::check::Checker;
+use crate::check::TypeChecker;
 use crate::modules::{ROOT, Unsaved, load_modules, read_source};
 use crate::syntax::{self, Salvage};
-use crate::{Diagnostic, Sources, Span, Spec};
+use crate::{Diagnostic, Sources, Span, TypedSpec};
 
 /// Unless `errors` is empty, `spec` serves only to answer questions about names. No engine may read it.
 #[derive(Default)]
-pub struct Draft {
-    pub spec: Spec,
+pub struct SpecDraft {
+    pub spec: TypedSpec,
     pub errors: Vec<Diagnostic>,
     /// The paragraphs with syntax errors.
     pub(crate) skipped: Vec<Span>,
@@ -18,7 +18,7 @@ pub struct Draft {
     pub is_typed: bool,
 }
 
-impl Draft {
+impl SpecDraft {
     pub fn load(path: &Path, unsaved: Unsaved<'_>) -> Self {
         let text = unsaved(path).map_or_else(|| read_source(path).map(|source| source.text), Ok);
         match text {
@@ -51,7 +51,7 @@ impl Draft {
             Ok(modules) => {
                 let mut names = std::mem::take(&mut self.spec.names);
                 names.modules = modules;
-                let mut checker = Checker::new(&mut self.spec, &mut names, None);
+                let mut checker = TypeChecker::new(&mut self.spec, &mut names, None);
                 checker.check_modules();
                 let (errors, mut warnings) = checker.finish();
                 // A faulty expression is dropped, and with it any use of a variable.

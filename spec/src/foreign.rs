@@ -1,6 +1,6 @@
 //! Names that the caller resolves, such as a program's own fields in a mapping's expression.
 
-use crate::{Diagnostic, ExprId, Span, Spec};
+use crate::{Diagnostic, ExprId, Span, TypedSpec};
 
 /// A name in an expression whose names the caller resolves.
 #[derive(Clone, Copy, Debug)]
@@ -15,7 +15,7 @@ pub struct ForeignName<'a> {
 /// Gives a foreign name its meaning.
 pub trait ForeignNames {
     /// `None` leaves the name to the built-in integer functions.
-    fn resolve(&mut self, spec: &mut Spec, name: ForeignName<'_>) -> Result<Option<ExprId>, Diagnostic>;
+    fn resolve(&mut self, spec: &mut TypedSpec, name: ForeignName<'_>) -> Result<Option<ExprId>, Diagnostic>;
 
     /// The names to suggest for one that nothing resolves.
     fn known(&self) -> Vec<String>;

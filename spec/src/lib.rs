@@ -26,7 +26,7 @@ mod values;
 pub use analysis::Reads;
 pub use comparison::Comparison;
 pub use diagnostic::{Diagnostic, Diagnostics, Fix, Label, Severity};
-pub use draft::Draft;
+pub use draft::SpecDraft;
 pub use embee_text::{DecodeError, decode as decode_text};
 pub use expr::*;
 pub use foreign::{ForeignName, ForeignNames};

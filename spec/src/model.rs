@@ -7,7 +7,7 @@ use crate::{Decl, Diagnostic, Expr, ExprKind, Multiplicity, Sort, Sources, Span}
 
 /// The root module with every module that it opens.
 #[derive(Clone, Debug, Default)]
-pub struct Spec {
+pub struct TypedSpec {
     pub sources: Sources,
     /// Parents come before their children. `Int`, `String` and `univ` are constants, not signatures.
     pub sigs: Vec<Sig>,
@@ -40,7 +40,7 @@ macro_rules! arena {
             }
         }
 
-        impl Index<$id> for Spec {
+        impl Index<$id> for TypedSpec {
             type Output = $item;
 
             fn index(&self, id: $id) -> &$item {
@@ -48,7 +48,7 @@ macro_rules! arena {
             }
         }
 
-        impl Spec {
+        impl TypedSpec {
             pub fn $ids(&self) -> impl DoubleEndedIterator<Item = $id> + use<> {
                 (0..self.$field.len() as u32).map($id)
             }
@@ -62,7 +62,7 @@ arena!(FuncId, Func, funcs, func_ids);
 arena!(VarId, Var, vars, var_ids);
 arena!(ExprId, Expr, exprs, expr_ids);
 
-impl Spec {
+impl TypedSpec {
     pub fn add_expr(&mut self, kind: ExprKind, sort: Sort, span: Span) -> ExprId {
         self.exprs.push(Expr { kind, sort, span, synthetic: true });
         ExprId(self.exprs.len() as u32 - 1)
@@ -179,7 +179,7 @@ pub struct Field {
     pub name: String,
     pub owner: SigId,
     /// The columns after the owner, so the field's arity is one more than their number.
-    pub columns: Vec<Column>,
+    pub columns: Vec<DeclaredColumn>,
     /// The declared type as a union of products, the owner first.
     pub products: Vec<Vec<Kind>>,
     /// The expression of a field declared with `=`, as a whole relation, the owner first.
@@ -191,7 +191,7 @@ pub struct Field {
 
 /// What a declaration says of one column. Constraints enforce it; this only guides mapping and search.
 #[derive(Clone, Debug)]
-pub struct Column {
+pub struct DeclaredColumn {
     /// The column's type is their union. Subset signatures are replaced by their ancestors.
     pub kinds: Vec<Kind>,
     /// How many atoms follow each prefix of the earlier columns; `None` for any number.
@@ -217,7 +217,7 @@ pub struct Param {
     pub decl: Decl,
     /// The whole declaration as a formula (bound, multiplicity, `disj`) over this and earlier parameters.
     pub conforms: ExprId,
-    pub columns: Vec<Column>,
+    pub columns: Vec<DeclaredColumn>,
 }
 
 #[derive(Clone, Debug)]

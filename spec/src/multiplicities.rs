@@ -8,7 +8,8 @@ use foldhash::HashMap;
 
 use crate::analysis::Binder;
 use crate::{
-    BinaryOp, Constant, ExprId, ExprKind, Kind, Multiplicity, SigId, Sort, Spec, UnaryOp, VarId, with_stack,
+    BinaryOp, Constant, ExprId, ExprKind, Kind, Multiplicity, SigId, Sort, TypedSpec, UnaryOp, VarId,
+    with_stack,
 };
 
 /// The most values that a set holds. For a wider relation, the most in its last column for one value
@@ -24,22 +25,22 @@ pub enum Most {
 }
 
 pub struct Multiplicities<'a> {
-    spec: &'a Spec,
+    spec: &'a TypedSpec,
     binders: HashMap<VarId, Binder>,
-    known: RefCell<HashMap<ExprId, Count>>,
+    known: RefCell<HashMap<ExprId, SizeBounds>>,
 }
 
 #[derive(Clone, Copy)]
-struct Count {
+struct SizeBounds {
     most: Most,
     is_never_empty: bool,
 }
 
-const ONE: Count = Count { most: Most::One, is_never_empty: true };
-const LONE: Count = Count { most: Most::One, is_never_empty: false };
-const ANY: Count = Count { most: Most::Many, is_never_empty: false };
+const ONE: SizeBounds = SizeBounds { most: Most::One, is_never_empty: true };
+const LONE: SizeBounds = SizeBounds { most: Most::One, is_never_empty: false };
+const ANY: SizeBounds = SizeBounds { most: Most::Many, is_never_empty: false };
 
-impl Count {
+impl SizeBounds {
     fn declared(multiplicity: Option<Multiplicity>) -> Self {
         match multiplicity {
             Some(Multiplicity::One) => ONE,
@@ -60,7 +61,7 @@ impl Count {
 }
 
 impl<'a> Multiplicities<'a> {
-    pub fn new(spec: &'a Spec) -> Self {
+    pub fn new(spec: &'a TypedSpec) -> Self {
         Self { spec, binders: spec.binders(), known: RefCell::default() }
     }
 
@@ -81,7 +82,7 @@ impl<'a> Multiplicities<'a> {
         self.binders.get(&var).copied()
     }
 
-    fn count(&self, expr: ExprId) -> Count {
+    fn count(&self, expr: ExprId) -> SizeBounds {
         if let Some(&known) = self.known.borrow().get(&expr) {
             return known;
         }
@@ -106,7 +107,7 @@ impl<'a> Multiplicities<'a> {
             }
     }
 
-    fn count_of_node(&self, expr: ExprId) -> Count {
+    fn count_of_node(&self, expr: ExprId) -> SizeBounds {
         let spec = self.spec;
         match spec[expr].kind {
             _ if spec[expr].sort == Sort::Int => ONE,
@@ -117,25 +118,25 @@ impl<'a> Multiplicities<'a> {
             }
             ExprKind::Var(var) => match self.binder(var) {
                 Some(Binder::Let(value)) => self.count(value),
-                Some(Binder::Param(func, index)) => Count::declared(
+                Some(Binder::Param(func, index)) => SizeBounds::declared(
                     spec[func].params[index].columns.last().and_then(|last| last.multiplicity),
                 ),
-                Some(Binder::Subset(_)) => Count::at_most(Most::Unsure),
+                Some(Binder::Subset(_)) => SizeBounds::at_most(Most::Unsure),
                 Some(Binder::Member(_)) | None => ONE,
             },
             ExprKind::Let { body: inner, .. } | ExprKind::Next(inner) => self.count(inner),
             ExprKind::If { then, otherwise, .. } => self.count(then).or(self.count(otherwise)),
             ExprKind::Call { func, .. } => {
                 let (declared, body) =
-                    (Count::declared(spec.names.result_multiplicity(func)), self.count(spec[func].body));
-                Count {
+                    (SizeBounds::declared(spec.names.result_multiplicity(func)), self.count(spec[func].body));
+                SizeBounds {
                     most: declared.most.min(body.most),
                     is_never_empty: declared.is_never_empty || body.is_never_empty,
                 }
             }
             ExprKind::Sig(sig) => {
-                let declared = Count::declared(spec[sig].multiplicity);
-                Count { most: declared.most.min(Most::OnePer(sig)), ..declared }
+                let declared = SizeBounds::declared(spec[sig].multiplicity);
+                SizeBounds { most: declared.most.min(Most::OnePer(sig)), ..declared }
             }
             ExprKind::Field(field)
                 if spec.orderings.iter().any(|it| [it.first, it.next].contains(&field)) =>
@@ -143,9 +144,10 @@ impl<'a> Multiplicities<'a> {
                 LONE
             }
             ExprKind::Field(field) => {
-                let declared = Count::declared(spec[field].columns.last().and_then(|last| last.multiplicity));
+                let declared =
+                    SizeBounds::declared(spec[field].columns.last().and_then(|last| last.multiplicity));
                 // A key may be missing from a map, whatever its values are.
-                Count {
+                SizeBounds {
                     is_never_empty: declared.is_never_empty && spec[field].columns.len() == 1,
                     ..declared
                 }
@@ -153,40 +155,42 @@ impl<'a> Multiplicities<'a> {
             ExprKind::Constant(
                 Constant::None | Constant::Iden | Constant::IntNext | Constant::IntMin | Constant::IntMax,
             ) => LONE,
-            ExprKind::Unary(UnaryOp::Transpose, pairs) => Count::at_most(self.most_backward(pairs)),
+            ExprKind::Unary(UnaryOp::Transpose, pairs) => SizeBounds::at_most(self.most_backward(pairs)),
             ExprKind::Binary(op, a, b) => self.count_of_binary(op, a, b),
             // A field that is defined with `=` is a comprehension whose last domain is the definition.
             ExprKind::Comprehension { ref decls, .. } => {
                 match decls.last().map(|last| self.most(last.domain)) {
                     Some(Most::OnePer(_)) | None => ANY,
-                    Some(most) => Count::at_most(most),
+                    Some(most) => SizeBounds::at_most(most),
                 }
             }
             _ => ANY,
         }
     }
 
-    fn count_of_binary(&self, op: BinaryOp, a: ExprId, b: ExprId) -> Count {
+    fn count_of_binary(&self, op: BinaryOp, a: ExprId, b: ExprId) -> SizeBounds {
         let (left, right) = (self.count(a), self.count(b));
         match op {
             BinaryOp::Join if self.spec[b].sort == Sort::Relation(1) => {
-                Count::at_most(right.most.max(self.most_backward(a)))
+                SizeBounds::at_most(right.most.max(self.most_backward(a)))
             }
             BinaryOp::Join => left.or(right),
             BinaryOp::Product => right,
             BinaryOp::Override if self.spec[a].sort != Sort::Relation(1) => {
-                Count::at_most(left.most.max(right.most))
+                SizeBounds::at_most(left.most.max(right.most))
             }
             BinaryOp::Union | BinaryOp::Override => {
-                Count { is_never_empty: left.is_never_empty || right.is_never_empty, ..ANY }
+                SizeBounds { is_never_empty: left.is_never_empty || right.is_never_empty, ..ANY }
             }
-            BinaryOp::Intersection | BinaryOp::RangeRestriction => Count::at_most(left.most.min(right.most)),
+            BinaryOp::Intersection | BinaryOp::RangeRestriction => {
+                SizeBounds::at_most(left.most.min(right.most))
+            }
             BinaryOp::Difference if left.most == Most::One => LONE,
-            BinaryOp::Difference => Count::at_most(Most::Unsure),
+            BinaryOp::Difference => SizeBounds::at_most(Most::Unsure),
             BinaryOp::DomainRestriction if self.spec[b].sort == Sort::Relation(1) => {
-                Count::at_most(left.most.min(right.most))
+                SizeBounds::at_most(left.most.min(right.most))
             }
-            BinaryOp::DomainRestriction => Count::at_most(right.most),
+            BinaryOp::DomainRestriction => SizeBounds::at_most(right.most),
         }
     }
 

@@ -11,26 +11,26 @@ use crate::analysis::Binder;
 use crate::check::Type;
 use crate::{
     BinaryOp, Builtin, Decl, Diagnostic, ExprId, ExprKind, FuncId, Kind, Most, Multiplicities, Operand,
-    SigId, Sort, Span, Spec, Types, with_stack,
+    SigId, Sort, Span, TypedSpec, Types, with_stack,
 };
 
 /// The mistakes under `roots` and in the functions that they call, in source order.
 ///
 /// They are mistakes only in a program's states. Alloy's own instances keep Alloy's meaning.
-pub fn number_mistakes(spec: &Spec, roots: &[ExprId]) -> Vec<Diagnostic> {
+pub fn number_mistakes(spec: &TypedSpec, roots: &[ExprId]) -> Vec<Diagnostic> {
     find(spec, roots).into_iter().filter(|(sig, _)| sig.is_none()).map(|(_, mistake)| mistake).collect()
 }
 
 /// The mistakes that arise only in a state where the signature has several atoms.
 ///
 /// `Account.balance >= 0` is sound for one account, and for more it adds up their distinct balances.
-pub fn mistakes_if_several(spec: &Spec, roots: &[ExprId]) -> Vec<(SigId, Diagnostic)> {
+pub fn mistakes_if_several(spec: &TypedSpec, roots: &[ExprId]) -> Vec<(SigId, Diagnostic)> {
     find(spec, roots).into_iter().filter_map(|(sig, mistake)| Some((sig?, mistake))).collect()
 }
 
-fn find(spec: &Spec, roots: &[ExprId]) -> Vec<(Option<SigId>, Diagnostic)> {
+fn find(spec: &TypedSpec, roots: &[ExprId]) -> Vec<(Option<SigId>, Diagnostic)> {
     let nodes = spec.reachable(roots.iter().copied());
-    let mut search = Search {
+    let mut search = MistakeSearch {
         spec,
         counts: Multiplicities::new(spec),
         calls: HashMap::default(),
@@ -58,7 +58,7 @@ fn find(spec: &Spec, roots: &[ExprId]) -> Vec<(Option<SigId>, Diagnostic)> {
             }
             _ => continue,
         };
-        let reading = Reading { is_explicit, place: spec[node].span };
+        let reading = NumericUse { is_explicit, place: spec[node].span };
         sets.into_iter().for_each(|set| search.follow(set, &[], reading));
     }
     let mut found = search.found;
@@ -68,22 +68,22 @@ fn find(spec: &Spec, roots: &[ExprId]) -> Vec<(Option<SigId>, Diagnostic)> {
 }
 
 /// Whether a `sum` quantifier is `sum n: numbers | n`, which is just `sum numbers`.
-fn adds_its_range(spec: &Spec, decls: &[Decl], body: ExprId) -> bool {
+fn adds_its_range(spec: &TypedSpec, decls: &[Decl], body: ExprId) -> bool {
     let term = if let ExprKind::SumOfSet(set) = spec[body].kind { set } else { body };
     matches!(decls, [decl] if spec[term].kind == ExprKind::Var(decl.var))
 }
 
 /// A use of a set as a number.
 #[derive(Clone, Copy)]
-struct Reading {
+struct NumericUse {
     /// The text says `sum`, so its author expects several values.
     is_explicit: bool,
     /// The last place on the way that is in the user's own text.
     place: Span,
 }
 
-struct Search<'a> {
-    spec: &'a Spec,
+struct MistakeSearch<'a> {
+    spec: &'a TypedSpec,
     counts: Multiplicities<'a>,
     /// The calls of each function that the roots reach.
     calls: HashMap<FuncId, Vec<ExprId>>,
@@ -92,13 +92,13 @@ struct Search<'a> {
     found: Vec<(Option<SigId>, Diagnostic)>,
 }
 
-impl Search<'_> {
+impl MistakeSearch<'_> {
     fn is_embedded(&self, span: Span) -> bool {
         self.spec.sources.file(span.file).builtin
     }
 
     /// Examines each expression whose value `set` can have. `stack` has the calls that led into it.
-    fn follow(&mut self, set: ExprId, stack: &[ExprId], mut reading: Reading) {
+    fn follow(&mut self, set: ExprId, stack: &[ExprId], mut reading: NumericUse) {
         if !self.seen.insert((set, stack.last().copied(), reading.is_explicit)) {
             return;
         }
@@ -132,7 +132,7 @@ impl Search<'_> {
         });
     }
 
-    fn examine(&mut self, set: ExprId, stack: &[ExprId], reading: Reading) {
+    fn examine(&mut self, set: ExprId, stack: &[ExprId], reading: NumericUse) {
         let ty = self.types.of(set);
         if !ty.fits_integer(self.spec) {
             return self.found.push((None, self.not_a_number(&ty, reading.place)));
@@ -191,7 +191,7 @@ impl Search<'_> {
 
     /// Whether the operands of these `+` and `-` are single numbers. Without the word `sum`, a field
     /// of several objects passes for one beside them, as in `o.total - o.refunds.amount > 0`.
-    fn is_meant_as_number(&self, expr: ExprId, reading: Reading) -> bool {
+    fn is_meant_as_number(&self, expr: ExprId, reading: NumericUse) -> bool {
         let mut has_single = false;
         let (mut pending, mut seen) = (vec![expr], HashSet::default());
         while let Some(expr) = pending.pop() {
@@ -238,7 +238,12 @@ impl Search<'_> {
         with_stack(|| format!("{name}[{}, {}]", self.with_functions(a), self.with_functions(b)))
     }
 
-    fn drops_equal_values(&self, join: ExprId, [owners, field]: [ExprId; 2], reading: Reading) -> Diagnostic {
+    fn drops_equal_values(
+        &self,
+        join: ExprId,
+        [owners, field]: [ExprId; 2],
+        reading: NumericUse,
+    ) -> Diagnostic {
         let error = Diagnostic::error("this adds up a set of numbers, in which equal values count only once")
             .at(reading.place, "the values of several objects");
         if self.is_embedded(self.spec[join].span) || self.spec[owners].kind == Kind::SeqInt.into() {

@@ -2,23 +2,23 @@
 
 use std::path::Path;
 
-use crate::check::{Checker, Namespace};
+use crate::check::{Namespace, TypeChecker};
 use crate::modules::{ROOT, UNTYPED, load_modules, read_source};
 use crate::{
     Constraint, ConstraintKind, Diagnostic, Diagnostics, ExprId, ForeignNames, FuncId, Kind, Quantifier,
-    Scope, Sort, SourceFile, Sources, Span, Spec, VarId, limits, syntax,
+    Scope, Sort, SourceFile, Sources, Span, TypedSpec, VarId, limits, syntax,
 };
 
 /// Loads an `.als` or Markdown file with the modules that it opens.
-pub fn load(path: &Path) -> Result<Spec, Diagnostics> {
+pub fn load(path: &Path) -> Result<TypedSpec, Diagnostics> {
     let source =
         read_source(path).map_err(|error| Diagnostics { sources: Sources::default(), items: vec![error] })?;
     load_str(&source.name, &source.text)
 }
 
 /// Loads text as if it were the file `name`, beside which its modules are looked for.
-pub fn load_str(name: &str, text: &str) -> Result<Spec, Diagnostics> {
-    let mut spec = Spec::default();
+pub fn load_str(name: &str, text: &str) -> Result<TypedSpec, Diagnostics> {
+    let mut spec = TypedSpec::default();
     // `include_str!` keeps a file's byte order mark.
     spec.load_root(name, &text[embee_text::utf8_start(text.as_bytes()).unwrap_or(0)..], false)?;
     Ok(spec)
@@ -29,7 +29,7 @@ pub fn syntax_error(sources: &Sources, span: Span) -> Option<Diagnostic> {
     syntax::parse_expr(sources, span).err()
 }
 
-impl Spec {
+impl TypedSpec {
     fn load_root(&mut self, name: &str, text: &str, builtin: bool) -> Result<(), Diagnostics> {
         let root = self.add_source(name, text, builtin)?.file;
         let modules = syntax::parse_module(&self.sources, root).and_then(|syntax| {
@@ -73,14 +73,15 @@ impl Spec {
     fn with_checker<T>(
         &mut self,
         foreign: Option<&mut dyn ForeignNames>,
-        job: impl FnOnce(&mut Checker) -> Result<T, Diagnostic>,
+        job: impl FnOnce(&mut TypeChecker) -> Result<T, Diagnostic>,
     ) -> Result<T, Diagnostics> {
         // A specification built by hand has no modules, but still has the integer functions.
         if self.names.modules.ids().is_empty() {
             self.load_root("util/root.als", "", true)?;
         }
         let mut names: Namespace = std::mem::take(&mut self.names);
-        let mut checker = Checker::new(self, &mut names, foreign.map(|names| names as &mut dyn ForeignNames));
+        let mut checker =
+            TypeChecker::new(self, &mut names, foreign.map(|names| names as &mut dyn ForeignNames));
         let result = job(&mut checker);
         let (errors, warnings) = checker.finish();
         self.names = names;

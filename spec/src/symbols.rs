@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use crate::check::Type;
 use crate::modules::{ModuleId, ROOT, SigRef, bare};
 use crate::syntax::{self, ast};
-use crate::{FieldId, FileId, SigId, Span, Spec};
+use crate::{FieldId, FileId, SigId, Span, TypedSpec};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum SymbolKind {
@@ -46,9 +46,11 @@ pub struct Symbols {
 }
 
 impl Symbols {
-    pub fn new(spec: &Spec) -> Self {
-        let mut index =
-            Index { spec, symbols: Self { declared: BTreeMap::new(), uses: spec.names.uses.clone() } };
+    pub fn new(spec: &TypedSpec) -> Self {
+        let mut index = SymbolIndexer {
+            spec,
+            symbols: Self { declared: BTreeMap::new(), uses: spec.names.uses.clone() },
+        };
         spec.sig_ids().for_each(|sig| index.add_sig(sig));
         spec.names.modules.ids().for_each(|module| index.add_module(module));
         for (span, ty) in &spec.names.variables {
@@ -99,7 +101,7 @@ impl Symbols {
     }
 
     /// What an expression at this offset of the root module can name. Variables come first.
-    pub fn visible(&self, spec: &Spec, file: FileId, offset: u32) -> Vec<&Symbol> {
+    pub fn visible(&self, spec: &TypedSpec, file: FileId, offset: u32) -> Vec<&Symbol> {
         let paragraphs = syntax::paragraphs(&syntax::code(&spec.sources, file));
         let start =
             paragraphs.iter().map(|range| range.start as u32).rfind(|&start| start <= offset).unwrap_or(0);
@@ -120,7 +122,7 @@ impl Symbols {
 impl Symbol {
     /// Whether completion should offer the symbol `next` after `self` and a dot: the join can have tuples, or it
     /// is a call whose first argument fits.
-    pub fn may_precede(&self, spec: &Spec, next: &Self) -> bool {
+    pub fn may_precede(&self, spec: &TypedSpec, next: &Self) -> bool {
         let last = self.ty.as_ref().map(|ty| ty.column(spec, ty.arity() - 1));
         let first = match next.kind {
             SymbolKind::Field(_) => next.ty.as_ref().map(|ty| ty.column(spec, 0)),
@@ -131,12 +133,12 @@ impl Symbol {
     }
 }
 
-struct Index<'a> {
-    spec: &'a Spec,
+struct SymbolIndexer<'a> {
+    spec: &'a TypedSpec,
     symbols: Symbols,
 }
 
-impl Index<'_> {
+impl SymbolIndexer<'_> {
     fn add(
         &mut self,
         name: &str,
@@ -269,7 +271,7 @@ impl Index<'_> {
         let start = Span { end: span.start, ..span };
         self.add(&command.label, SymbolKind::Command, start, span, format!("{word} {}", command.label), None);
         command.scope.entries.iter().for_each(|entry| self.add_sig_use(ROOT, &entry.name));
-        if let ast::Target::Named(name) = &command.target {
+        if let ast::CommandTarget::Named(name) = &command.target {
             let declaration = match command.kind {
                 crate::CommandKind::Run => spec.names.find_func(&name.text).map(|func| spec[func].span),
                 crate::CommandKind::Check => spec

@@ -8,16 +8,16 @@ use foldhash::HashMap;
 
 use crate::analysis::Binder;
 use crate::check::Type;
-use crate::{BinaryOp, ExprId, ExprKind, Kind, Literal, Sort, Spec, UnaryOp, VarId, with_stack};
+use crate::{BinaryOp, ExprId, ExprKind, Kind, Literal, Sort, TypedSpec, UnaryOp, VarId, with_stack};
 
 pub struct Types<'a> {
-    spec: &'a Spec,
+    spec: &'a TypedSpec,
     binders: HashMap<VarId, Binder>,
     known: RefCell<HashMap<ExprId, Type>>,
 }
 
 impl<'a> Types<'a> {
-    pub fn new(spec: &'a Spec) -> Self {
+    pub fn new(spec: &'a TypedSpec) -> Self {
         Self { spec, binders: spec.binders(), known: RefCell::default() }
     }
 

@@ -6,9 +6,9 @@ mod rust_type;
 use std::any::type_name;
 use std::fmt::Display;
 
-use embee_heap::{Builder, Equality, Handle, Heap, Id, Reading, Word};
+use embee_heap::{Equality, Heap, HeapBuilder, Id, ObjectHandle, Reading, Word};
 use embee_mapping::is_alike;
-use embee_spec::{Multiplicity, SigId, SigKind, Spec, with_stack};
+use embee_spec::{Multiplicity, SigId, SigKind, TypedSpec, with_stack};
 use serde::ser::{self, Serialize};
 
 use self::rust_type::RustType;
@@ -23,8 +23,8 @@ const JSON_NUMBER: &str = "$serde_json::private::Number";
 /// The map that serde's derive makes of a variant with a flattened field.
 const FLATTENED_VARIANT: &str = "__EnumFlatten";
 
-pub(crate) fn capture<T: Serialize + ?Sized>(value: &T, spec: &Spec) -> Result<Heap, Error> {
-    let mut builder = Builder::new();
+pub(crate) fn capture<T: Serialize + ?Sized>(value: &T, spec: &TypedSpec) -> Result<Heap, Error> {
+    let mut builder = HeapBuilder::new();
     let (root, _) = add(&mut builder, &mut 0, value, spec)?;
     builder.set_root("value", root);
     builder.finish().map_err(Error::new)
@@ -32,11 +32,11 @@ pub(crate) fn capture<T: Serialize + ?Sized>(value: &T, spec: &Spec) -> Result<H
 
 /// Gives the value's word and its objects, whose ids follow `last_id`.
 pub(crate) fn add<T: Serialize + ?Sized>(
-    builder: &mut Builder,
+    builder: &mut HeapBuilder,
     last_id: &mut u64,
     value: &T,
-    spec: &Spec,
-) -> Result<(Word, Vec<Handle>), Error> {
+    spec: &TypedSpec,
+) -> Result<(Word, Vec<ObjectHandle>), Error> {
     let mut capture =
         Capture { builder, spec, last_id, objects: Vec::new(), depth: 0, rust_type: "", variant: None };
     Ok((capture.value(value)?, capture.objects))
@@ -49,10 +49,10 @@ impl ser::Error for Error {
 }
 
 struct Capture<'c> {
-    builder: &'c mut Builder,
-    spec: &'c Spec,
+    builder: &'c mut HeapBuilder,
+    spec: &'c TypedSpec,
     last_id: &'c mut u64,
-    objects: Vec<Handle>,
+    objects: Vec<ObjectHandle>,
     depth: usize,
     /// Of the value in hand.
     rust_type: &'static str,
@@ -74,18 +74,25 @@ impl<'c> Capture<'c> {
         word
     }
 
-    fn object(&mut self, name: &'static str, variant: Option<&str>) -> Object<'_, 'c> {
+    fn object(&mut self, name: &'static str, variant: Option<&str>) -> ObjectSerializer<'_, 'c> {
         *self.last_id += 1;
         let (id, variant) = (*self.last_id, variant.map(str::to_owned));
-        Object { capture: self, id, name, variant, fields: Vec::new(), unnamed: Vec::new() }
+        ObjectSerializer { capture: self, id, name, variant, fields: Vec::new(), unnamed: Vec::new() }
     }
 
-    fn items(&mut self, compound: Compound) -> Items<'_, 'c> {
+    fn items(&mut self, compound: Compound) -> ItemSerializer<'_, 'c> {
         let ty = RustType::new(self.rust_type);
-        Items { variant: self.variant.take(), capture: self, ty, compound, words: Vec::new(), tag: None }
+        ItemSerializer {
+            variant: self.variant.take(),
+            capture: self,
+            ty,
+            compound,
+            words: Vec::new(),
+            tag: None,
+        }
     }
 
-    fn add_object(&mut self, id: u64, name: &str, variant: Option<&str>) -> Handle {
+    fn add_object(&mut self, id: u64, name: &str, variant: Option<&str>) -> ObjectHandle {
         let ty = match variant {
             None => self.builder.type_named(name),
             Some(variant) => {
@@ -121,7 +128,7 @@ impl<'c> Capture<'c> {
     }
 }
 
-struct Object<'a, 'c> {
+struct ObjectSerializer<'a, 'c> {
     capture: &'a mut Capture<'c>,
     id: u64,
     name: &'static str,
@@ -130,7 +137,7 @@ struct Object<'a, 'c> {
     unnamed: Vec<Word>,
 }
 
-impl Object<'_, '_> {
+impl ObjectSerializer<'_, '_> {
     fn named<T: Serialize + ?Sized>(&mut self, name: &'static str, value: &T) -> Result<(), Error> {
         let word = self.capture.value(value)?;
         if self.fields.is_empty() && self.variant.is_none() {
@@ -176,7 +183,7 @@ enum Compound {
     MapOfUnknownLength,
 }
 
-struct Items<'a, 'c> {
+struct ItemSerializer<'a, 'c> {
     capture: &'a mut Capture<'c>,
     ty: RustType,
     compound: Compound,
@@ -185,7 +192,7 @@ struct Items<'a, 'c> {
     tag: Option<String>,
 }
 
-impl Items<'_, '_> {
+impl ItemSerializer<'_, '_> {
     fn next<T: Serialize + ?Sized>(&mut self, value: &T) -> Result<(), Error> {
         self.words.push(self.capture.value(value)?);
         Ok(())
@@ -247,13 +254,13 @@ macro_rules! integers {
 impl<'a, 'c> ser::Serializer for &'a mut Capture<'c> {
     type Ok = Word;
     type Error = Error;
-    type SerializeSeq = Items<'a, 'c>;
-    type SerializeTuple = Items<'a, 'c>;
-    type SerializeMap = Items<'a, 'c>;
-    type SerializeStruct = Object<'a, 'c>;
-    type SerializeStructVariant = Object<'a, 'c>;
-    type SerializeTupleStruct = Object<'a, 'c>;
-    type SerializeTupleVariant = Object<'a, 'c>;
+    type SerializeSeq = ItemSerializer<'a, 'c>;
+    type SerializeTuple = ItemSerializer<'a, 'c>;
+    type SerializeMap = ItemSerializer<'a, 'c>;
+    type SerializeStruct = ObjectSerializer<'a, 'c>;
+    type SerializeStructVariant = ObjectSerializer<'a, 'c>;
+    type SerializeTupleStruct = ObjectSerializer<'a, 'c>;
+    type SerializeTupleVariant = ObjectSerializer<'a, 'c>;
 
     integers! {
         serialize_i8(i8) serialize_i16(i16) serialize_i32(i32) serialize_i64(i64) serialize_i128(i128)
@@ -334,23 +341,23 @@ impl<'a, 'c> ser::Serializer for &'a mut Capture<'c> {
         object.next(value).map(|()| object.close())
     }
 
-    fn serialize_seq(self, _: Option<usize>) -> Result<Items<'a, 'c>, Error> {
+    fn serialize_seq(self, _: Option<usize>) -> Result<ItemSerializer<'a, 'c>, Error> {
         Ok(self.items(Compound::Sequence))
     }
 
-    fn serialize_tuple(self, _: usize) -> Result<Items<'a, 'c>, Error> {
+    fn serialize_tuple(self, _: usize) -> Result<ItemSerializer<'a, 'c>, Error> {
         Ok(self.items(Compound::Tuple))
     }
 
-    fn serialize_map(self, length: Option<usize>) -> Result<Items<'a, 'c>, Error> {
+    fn serialize_map(self, length: Option<usize>) -> Result<ItemSerializer<'a, 'c>, Error> {
         Ok(self.items(if length.is_some() { Compound::Map } else { Compound::MapOfUnknownLength }))
     }
 
-    fn serialize_struct(self, name: &'static str, _: usize) -> Result<Object<'a, 'c>, Error> {
+    fn serialize_struct(self, name: &'static str, _: usize) -> Result<ObjectSerializer<'a, 'c>, Error> {
         Ok(self.object(name, None))
     }
 
-    fn serialize_tuple_struct(self, name: &'static str, _: usize) -> Result<Object<'a, 'c>, Error> {
+    fn serialize_tuple_struct(self, name: &'static str, _: usize) -> Result<ObjectSerializer<'a, 'c>, Error> {
         Ok(self.object(name, None))
     }
 
@@ -360,7 +367,7 @@ impl<'a, 'c> ser::Serializer for &'a mut Capture<'c> {
         _: u32,
         variant: &'static str,
         _: usize,
-    ) -> Result<Object<'a, 'c>, Error> {
+    ) -> Result<ObjectSerializer<'a, 'c>, Error> {
         Ok(self.object(name, Some(variant)))
     }
 
@@ -370,7 +377,7 @@ impl<'a, 'c> ser::Serializer for &'a mut Capture<'c> {
         _: u32,
         variant: &'static str,
         _: usize,
-    ) -> Result<Object<'a, 'c>, Error> {
+    ) -> Result<ObjectSerializer<'a, 'c>, Error> {
         Ok(self.object(name, Some(variant)))
     }
 }
@@ -398,11 +405,11 @@ macro_rules! compound {
 }
 
 compound! {
-    SerializeSeq for Items { serialize_element() => next }
-    SerializeTuple for Items { serialize_element() => next }
-    SerializeMap for Items { serialize_key() => next, serialize_value() => entry_value }
-    SerializeStruct for Object { serialize_field(name) => named; skip_field }
-    SerializeStructVariant for Object { serialize_field(name) => named; skip_field }
-    SerializeTupleStruct for Object { serialize_field() => next }
-    SerializeTupleVariant for Object { serialize_field() => next }
+    SerializeSeq for ItemSerializer { serialize_element() => next }
+    SerializeTuple for ItemSerializer { serialize_element() => next }
+    SerializeMap for ItemSerializer { serialize_key() => next, serialize_value() => entry_value }
+    SerializeStruct for ObjectSerializer { serialize_field(name) => named; skip_field }
+    SerializeStructVariant for ObjectSerializer { serialize_field(name) => named; skip_field }
+    SerializeTupleStruct for ObjectSerializer { serialize_field() => next }
+    SerializeTupleVariant for ObjectSerializer { serialize_field() => next }
 }

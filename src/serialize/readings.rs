@@ -1,13 +1,13 @@
 //! The decimals, times and durations behind the forms in which well-known types serialize themselves.
 
-use embee_heap::{Builder, Reading, Word};
+use embee_heap::{HeapBuilder, Reading, Word};
 
 use super::rust_type::RustType;
 
 const NANOSECONDS: i128 = 1_000_000_000;
 
 /// For a type that writes itself as this string, whose word is `plain`.
-pub(super) fn of_text(builder: &mut Builder, ty: RustType, text: &str, plain: Word) -> Option<Reading> {
+pub(super) fn of_text(builder: &mut HeapBuilder, ty: RustType, text: &str, plain: Word) -> Option<Reading> {
     Some(match (ty.package(), ty.simple_name()) {
         ("rust_decimal", "Decimal") | ("bigdecimal", "BigDecimal") | ("time", "Duration") => {
             Reading::Number(builder.decimal(text).unwrap_or(Word::UNKNOWN))
@@ -24,7 +24,7 @@ pub(super) fn of_text(builder: &mut Builder, ty: RustType, text: &str, plain: Wo
 }
 
 /// For a type that writes itself as a tuple of integers.
-pub(super) fn of_tuple(builder: &mut Builder, ty: RustType, items: &[Word]) -> Option<Reading> {
+pub(super) fn of_tuple(builder: &mut HeapBuilder, ty: RustType, items: &[Word]) -> Option<Reading> {
     if !["chrono", "time"].contains(&ty.package()) {
         return None;
     }
@@ -43,7 +43,7 @@ pub(super) fn of_tuple(builder: &mut Builder, ty: RustType, items: &[Word]) -> O
 }
 
 /// For the two structs of the standard library.
-pub(super) fn of_struct(builder: &mut Builder, name: &str, fields: &[(&str, Word)]) -> Option<Reading> {
+pub(super) fn of_struct(builder: &mut HeapBuilder, name: &str, fields: &[(&str, Word)]) -> Option<Reading> {
     let (seconds, part) = match (name, fields) {
         ("Duration", &[("secs", seconds), ("nanos", part)])
         | ("SystemTime", &[("secs_since_epoch", seconds), ("nanos_since_epoch", part)]) => (seconds, part),

@@ -10,24 +10,24 @@ use std::{rc, sync};
 use super::{Snapshot, Walker};
 
 /// A `Weak` of either kind.
-pub(super) trait Observer: Snapshot {
+pub(super) trait WeakPointer: Snapshot {
     fn owners(&self) -> usize;
 }
 
-impl<T: Snapshot + ?Sized> Observer for rc::Weak<T> {
+impl<T: Snapshot + ?Sized> WeakPointer for rc::Weak<T> {
     fn owners(&self) -> usize {
         self.strong_count()
     }
 }
 
-impl<T: Snapshot + ?Sized> Observer for sync::Weak<T> {
+impl<T: Snapshot + ?Sized> WeakPointer for sync::Weak<T> {
     fn owners(&self) -> usize {
         self.strong_count()
     }
 }
 
-struct Shared<'a> {
-    observer: Box<dyn Observer + 'a>,
+struct SharedValue<'a> {
+    observer: Box<dyn WeakPointer + 'a>,
     /// The addresses of the owning pointers that were met.
     owners_met: BTreeSet<usize>,
 }
@@ -38,7 +38,7 @@ pub struct Kept<'a> {
     is_keeping: bool,
     references: Vec<Box<dyn Snapshot + 'a>>,
     /// By the address that is shared.
-    shared: BTreeMap<usize, Shared<'a>>,
+    shared: BTreeMap<usize, SharedValue<'a>>,
 }
 
 impl<'a> Kept<'a> {
@@ -58,14 +58,14 @@ impl<'a> Kept<'a> {
     }
 
     /// `owner` is the address of the pointer that leads to `target`, unless that is a weak one.
-    pub(super) fn share<O: Observer + 'a>(
+    pub(super) fn share<O: WeakPointer + 'a>(
         &mut self,
         target: usize,
         owner: Option<usize>,
         observe: impl FnOnce() -> O,
     ) {
         if self.is_keeping {
-            let new = || Shared { observer: Box::new(observe()), owners_met: BTreeSet::new() };
+            let new = || SharedValue { observer: Box::new(observe()), owners_met: BTreeSet::new() };
             self.shared.entry(target).or_insert_with(new).owners_met.extend(owner);
         }
     }

@@ -8,8 +8,8 @@ use std::any::{Any, type_name};
 use std::ops::Range;
 use std::sync::Arc;
 
-use embee_heap::{Builder, Equality, Handle, Heap, Id, Metadata, Reading, TypeIndex, Word};
-use embee_spec::{Spec, with_stack};
+use embee_heap::{Equality, Heap, HeapBuilder, Id, Metadata, ObjectHandle, Reading, TypeIndex, Word};
+use embee_spec::{TypedSpec, with_stack};
 use foldhash::{HashMap, HashSet};
 use serde::Serialize;
 
@@ -56,7 +56,7 @@ pub struct Value(Word);
 
 /// Each object's number, and the walk that last met it.
 #[derive(Default)]
-pub(crate) struct Ids {
+pub(crate) struct ObjectIds {
     known: HashMap<(usize, &'static str), Known>,
     count: u64,
     walk: u32,
@@ -64,7 +64,7 @@ pub(crate) struct Ids {
     movable: Option<HashSet<&'static str>>,
 }
 
-impl Ids {
+impl ObjectIds {
     /// For the two ends of a call.
     pub fn noting_movable_types() -> Self {
         Self { movable: Some(HashSet::default()), ..Self::default() }
@@ -91,9 +91,9 @@ struct Known {
 
 /// A dump in the making.
 pub struct Walker {
-    builder: Builder,
-    spec: Arc<Spec>,
-    ids: Ids,
+    builder: HeapBuilder,
+    spec: Arc<TypedSpec>,
+    ids: ObjectIds,
     /// They live as long as the walk, so that no other object takes one of their addresses.
     temporaries: Vec<Box<dyn Any>>,
     /// The objects from here on are those that a call has removed.
@@ -116,7 +116,7 @@ pub struct Walker {
 pub struct Fields<'a> {
     walker: &'a mut Walker,
     ty: TypeIndex,
-    object: Handle,
+    object: ObjectHandle,
 }
 
 impl Fields<'_> {
@@ -134,8 +134,8 @@ impl Fields<'_> {
     }
 }
 
-pub(crate) fn capture<T: Snapshot + ?Sized>(value: &T, spec: &Arc<Spec>) -> Result<Heap, Error> {
-    let mut walker = Walker::new(Ids::default(), spec);
+pub(crate) fn capture<T: Snapshot + ?Sized>(value: &T, spec: &Arc<TypedSpec>) -> Result<Heap, Error> {
+    let mut walker = Walker::new(ObjectIds::default(), spec);
     let root = value.snapshot(&mut walker);
     walker.set_root("value", root);
     walker.finish().0
@@ -197,11 +197,11 @@ impl Walker {
         self.is_detaching = true;
     }
 
-    pub(crate) fn new(mut ids: Ids, spec: &Arc<Spec>) -> Self {
+    pub(crate) fn new(mut ids: ObjectIds, spec: &Arc<TypedSpec>) -> Self {
         ids.walk += 1;
         ids.known.reserve(64);
         Self {
-            builder: Builder::new(),
+            builder: HeapBuilder::new(),
             spec: Arc::clone(spec),
             ids,
             temporaries: Vec::new(),
@@ -225,7 +225,7 @@ impl Walker {
         self.builder.metadata_mut()
     }
 
-    pub(crate) fn finish(self) -> (Result<Heap, Error>, Ids) {
+    pub(crate) fn finish(self) -> (Result<Heap, Error>, ObjectIds) {
         (self.error.map_or_else(|| self.builder.finish().map_err(Error::new), Err), self.ids)
     }
 
@@ -260,7 +260,7 @@ impl Walker {
             (address, _) => address,
         };
         let ty = self.type_named(name, parent);
-        let Ids { known, count, walk, movable } = &mut self.ids;
+        let ObjectIds { known, count, walk, movable } = &mut self.ids;
         if let Some(movable) = movable {
             movable.extend(self.slot.contains(&address).then_some(name));
             if movable.contains(name) {

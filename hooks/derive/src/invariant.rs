@@ -8,7 +8,7 @@ use syn::{
 
 use crate::contract::check_contract;
 use crate::method::{Receiver, deferred_body, loaded, other_instances, receiver};
-use crate::outcome::Outcome;
+use crate::outcome::ReturnKind;
 
 #[derive(PartialEq)]
 enum Marker {
@@ -162,13 +162,13 @@ fn look_last(method: &mut ImplItemFn, spec: &Expr) {
 /// The checks of the receiver and the result, once the body has run. `None` if the method is not watched at all.
 fn checks_after(method: &ImplItemFn, spec: &Expr, own: &Type) -> Option<TokenStream> {
     let (receiver, this) = (receiver(method, own), check(spec, &quote!(&*self)));
-    let after = match (Outcome::of(&method.sig.output, own), receiver) {
-        (Outcome::Receiver, _) => check(spec, &quote!(&*embee_result)),
-        (Outcome::Instance(pattern, value), _) => {
+    let after = match (ReturnKind::of(&method.sig.output, own), receiver) {
+        (ReturnKind::Receiver, _) => check(spec, &quote!(&*embee_result)),
+        (ReturnKind::Instance(pattern, value), _) => {
             let (made, this) = (check(spec, &value), (receiver == Receiver::Mutable).then_some(&this));
             quote!(#this if let #pattern = &embee_result { #made })
         }
-        (Outcome::Other, Receiver::Mutable) => this,
+        (ReturnKind::Other, Receiver::Mutable) => this,
         _ => quote!(),
     };
     let takes_instance = receiver != Receiver::None || !other_instances(method, own).is_empty();
@@ -177,7 +177,7 @@ fn checks_after(method: &ImplItemFn, spec: &Expr, own: &Type) -> Option<TokenStr
 
 /// `count` enters the call in the account.
 fn check_calls(method: &mut ImplItemFn, spec: &Expr, own: &Type, after: &TokenStream, count: &TokenStream) {
-    let (receiver, outcome) = (receiver(method, own), Outcome::of(&method.sig.output, own));
+    let (receiver, outcome) = (receiver(method, own), ReturnKind::of(&method.sig.output, own));
     let (private, body) = (quote!(::embee::__private), deferred_body(method));
     if method.sig.asyncness.is_some() {
         // A task may move between threads, so an async method cannot tell whether it is the outermost.
@@ -199,8 +199,8 @@ fn check_calls(method: &mut ImplItemFn, spec: &Expr, own: &Type, after: &TokenSt
         if embee_inside.is_outermost { #count }
         #look
     };
-    let is_borrowed = matches!(outcome, Outcome::Borrow);
-    let others = if is_borrowed || matches!(outcome, Outcome::Receiver) {
+    let is_borrowed = matches!(outcome, ReturnKind::Borrow);
+    let others = if is_borrowed || matches!(outcome, ReturnKind::Receiver) {
         Vec::new()
     } else {
         other_instances(method, own)

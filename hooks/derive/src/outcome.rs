@@ -4,7 +4,7 @@ use proc_macro2::{TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use syn::{GenericArgument, PathArguments, ReturnType, Type};
 
-pub enum Outcome {
+pub enum ReturnKind {
     /// It holds a value of the type: a pattern for a reference to the result, and the `&Self` that it gives.
     Instance(TokenStream, TokenStream),
     /// `&mut Self`, as a builder's methods return.
@@ -14,7 +14,7 @@ pub enum Outcome {
     Other,
 }
 
-impl Outcome {
+impl ReturnKind {
     pub fn of(output: &ReturnType, own: &Type) -> Self {
         let ReturnType::Type(_, result) = output else { return Self::Other };
         let words = words(result.to_token_stream());

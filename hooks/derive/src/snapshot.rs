@@ -6,7 +6,7 @@ use syn::ext::IdentExt;
 use syn::{Attribute, Data, DeriveInput, Fields, LitStr, Result, parse_quote};
 
 #[derive(Clone, Copy, PartialEq)]
-enum Place {
+enum AttributeSite {
     Type,
     Variant,
     Field,
@@ -14,7 +14,7 @@ enum Place {
 
 /// How a field is read.
 #[derive(Default)]
-enum Reading {
+enum FieldReading {
     #[default]
     Snapshot,
     Skip,
@@ -23,26 +23,26 @@ enum Reading {
 }
 
 #[derive(Default)]
-struct Options {
+struct SnapshotAttributes {
     rename: Option<String>,
-    reading: Reading,
+    reading: FieldReading,
     calls: Vec<syn::Ident>,
     is_value: bool,
 }
 
-impl Options {
-    fn parse(attributes: &[Attribute], place: Place) -> Result<Self> {
+impl SnapshotAttributes {
+    fn parse(attributes: &[Attribute], place: AttributeSite) -> Result<Self> {
         let mut options = Self::default();
         for attribute in attributes.iter().filter(|attribute| attribute.path().is_ident("snapshot")) {
             attribute.parse_nested_meta(|meta| {
                 let text = || meta.value()?.parse::<LitStr>();
                 match (meta.path.require_ident()?.to_string().as_str(), place) {
                     ("rename", _) => options.rename = Some(text()?.value()),
-                    ("skip", Place::Field) => options.reading = Reading::Skip,
-                    ("serde", Place::Field) => options.reading = Reading::Serde,
-                    ("with", Place::Field) => options.reading = Reading::With(text()?.parse()?),
-                    ("call", Place::Type) => options.calls.push(text()?.parse()?),
-                    ("value", Place::Type) => options.is_value = true,
+                    ("skip", AttributeSite::Field) => options.reading = FieldReading::Skip,
+                    ("serde", AttributeSite::Field) => options.reading = FieldReading::Serde,
+                    ("with", AttributeSite::Field) => options.reading = FieldReading::With(text()?.parse()?),
+                    ("call", AttributeSite::Type) => options.calls.push(text()?.parse()?),
+                    ("value", AttributeSite::Type) => options.is_value = true,
                     _ => return Err(meta.error(
                         "expected `rename = \"name\"`; on a field `skip`, `serde` or `with = \"function\"`; \
                          or on the type `call = \"method\"` or `value`",
@@ -67,7 +67,7 @@ impl Options {
 }
 
 pub fn derive(mut input: DeriveInput) -> Result<TokenStream> {
-    let options = Options::parse(&input.attrs, Place::Type)?;
+    let options = SnapshotAttributes::parse(&input.attrs, AttributeSite::Type)?;
     let (type_name, extra) = (options.name(&input.ident), options.for_each_object());
     let full_name = quote!(::core::concat!(::core::module_path!(), "::", #type_name));
     let mut captured_types = Vec::new();
@@ -82,8 +82,10 @@ pub fn derive(mut input: DeriveInput) -> Result<TokenStream> {
         )?],
         Data::Enum(data) => {
             let arm = |variant: &syn::Variant| {
-                let (ident, name) =
-                    (&variant.ident, Options::parse(&variant.attrs, Place::Variant)?.name(&variant.ident));
+                let (ident, name) = (
+                    &variant.ident,
+                    SnapshotAttributes::parse(&variant.attrs, AttributeSite::Variant)?.name(&variant.ident),
+                );
                 if variant.fields.is_empty() {
                     return Ok(quote!(Self::#ident { .. } => walker.constant(#name),));
                 }
@@ -147,16 +149,16 @@ fn object_arm(
 ) -> Result<TokenStream> {
     let (mut patterns, mut additions) = (Vec::new(), Vec::new());
     for (position, (field, member)) in fields.iter().zip(fields.members()).enumerate() {
-        let options = Options::parse(&field.attrs, Place::Field)?;
+        let options = SnapshotAttributes::parse(&field.attrs, AttributeSite::Field)?;
         let name = options.name(&field.ident.clone().unwrap_or_else(|| format_ident!("_{position}")));
         let binding = format_ident!("field_{position}");
         additions.push(match options.reading {
-            Reading::Skip => continue,
-            Reading::Serde => quote!(_fields.add_with(#name, |walker| walker.serde(#binding));),
-            Reading::With(adapter) => {
+            FieldReading::Skip => continue,
+            FieldReading::Serde => quote!(_fields.add_with(#name, |walker| walker.serde(#binding));),
+            FieldReading::With(adapter) => {
                 quote!(_fields.add_with(#name, |walker| walker.owned(#adapter(#binding)));)
             }
-            Reading::Snapshot => {
+            FieldReading::Snapshot => {
                 captured_types.push(field.ty.to_token_stream());
                 quote!(_fields.add(#name, #binding, _kept);)
             }

@@ -9,9 +9,9 @@ use std::process::Command;
 use serde::Serialize;
 
 use crate::fit::geometric_mean;
-use crate::process::{Ending, Measured};
+use crate::process::{Measured, ProcessEnding};
 use crate::table::{self, figure};
-use crate::{PerfError, Results, Setup};
+use crate::{PerfError, PerfResults, Setup};
 
 macro_rules! embedded {
     ($($path:literal),*) => { [$(($path, include_str!(concat!("../../events/", $path)))),*] };
@@ -33,25 +33,25 @@ const LOG: &str = "log.jsonl";
 const MAX_SCRIPT_EVENTS: usize = 200_000;
 
 #[derive(Serialize)]
-struct Row {
+struct EventsRow {
     workload: &'static str,
     events: usize,
-    embee: Option<Timing>,
+    embee: Option<LogTiming>,
     /// Absent if there is none for this log, if it ran out of time or memory, or if there is no Python.
-    script: Option<Timing>,
+    script: Option<LogTiming>,
     /// Embee's time, divided by its time on this workload's log of the size before.
     growth: Option<f64>,
 }
 
 #[derive(Clone, Copy, Serialize)]
-struct Timing {
+struct LogTiming {
     seconds: f64,
     peak_mb: f64,
     /// It named the last event as the first at fault.
     is_right: bool,
 }
 
-impl Row {
+impl EventsRow {
     fn ratio(&self) -> Option<f64> {
         Some(self.embee?.seconds / self.script?.seconds)
     }
@@ -62,7 +62,7 @@ impl Row {
 }
 
 /// No names means all workloads.
-pub(crate) fn run(setup: &Setup<'_>, sizes: &[usize], wanted: &[String]) -> Result<Results, PerfError> {
+pub(crate) fn run(setup: &Setup<'_>, sizes: &[usize], wanted: &[String]) -> Result<PerfResults, PerfError> {
     let names = logs::WORKLOADS.map(|(name, _)| name);
     if let Some(unknown) = wanted.iter().find(|name| !names.contains(&name.as_str())) {
         return Err(PerfError::UnknownWorkload {
@@ -75,7 +75,7 @@ pub(crate) fn run(setup: &Setup<'_>, sizes: &[usize], wanted: &[String]) -> Resu
     }
     let mut workloads = logs::WORKLOADS.to_vec();
     workloads.retain(|(name, _)| wanted.is_empty() || wanted.iter().any(|it| it == name));
-    let mut rows: Vec<Row> = Vec::new();
+    let mut rows: Vec<EventsRow> = Vec::new();
     for &(workload, make) in &workloads {
         for &size in sizes {
             (setup.progress)(&format!("{workload} at {size}"), workloads.len() * sizes.len());
@@ -90,12 +90,12 @@ pub(crate) fn run(setup: &Setup<'_>, sizes: &[usize], wanted: &[String]) -> Resu
             });
             let before = rows.last().filter(|row| row.workload == workload).and_then(|row| row.embee);
             let growth = embee.zip(before).map(|(now, before)| now.seconds / before.seconds);
-            rows.push(Row { workload, events, embee, script: script.flatten(), growth });
+            rows.push(EventsRow { workload, events, embee, script: script.flatten(), growth });
         }
     }
     let (report, json) = (report(&rows), format!("{}\n", serde_json::json!({ "embee": 1, "events": rows })));
     let files = vec![("report.md".to_owned(), report.clone()), ("results.json".to_owned(), json.clone())];
-    Ok(Results { report, json, files, has_wrong_answer: rows.iter().any(Row::is_wrong) })
+    Ok(PerfResults { report, json, files, has_wrong_answer: rows.iter().any(EventsRow::is_wrong) })
 }
 
 /// Returns the number of events.
@@ -110,17 +110,17 @@ fn write_log(setup: &Setup<'_>, size: usize, make: logs::Maker) -> io::Result<us
 }
 
 /// The quickest of the repeats. `None` unless they all ran to their end.
-fn time(setup: &Setup<'_>, command: &mut Command, is_right: impl Fn(&str) -> bool) -> Option<Timing> {
+fn time(setup: &Setup<'_>, command: &mut Command, is_right: impl Fn(&str) -> bool) -> Option<LogTiming> {
     command.current_dir(&setup.scratch);
-    let has_ended = |run: &Measured| matches!(run.ending, Ending::Exited(_));
+    let has_ended = |run: &Measured| matches!(run.ending, ProcessEnding::Exited(_));
     let runs = (0..setup.repeats.max(1)).map(|_| setup.runner.measure(command).ok().filter(has_ended));
     let best = runs.collect::<Option<Vec<_>>>()?.into_iter().min_by_key(|run| run.time)?;
     let peak_mb = best.peak_bytes as f64 / f64::from(1 << 20);
-    Some(Timing { seconds: best.time.as_secs_f64(), peak_mb, is_right: is_right(&best.stdout) })
+    Some(LogTiming { seconds: best.time.as_secs_f64(), peak_mb, is_right: is_right(&best.stdout) })
 }
 
-fn report(rows: &[Row]) -> String {
-    let cells = |row: &Row| {
+fn report(rows: &[EventsRow]) -> String {
+    let cells = |row: &EventsRow| {
         let timings = [row.embee, row.script]
             .into_iter()
             .flat_map(|it| [it.map(|it| it.seconds), it.map(|it| it.peak_mb)]);
@@ -131,7 +131,7 @@ fn report(rows: &[Row]) -> String {
             .collect()
     };
     let headings = ["Workload", "Events", "Embee s", "Embee MB", "Script s", "Script MB", "Ratio", "Growth"];
-    let mean = geometric_mean(rows.iter().filter_map(Row::ratio))
+    let mean = geometric_mean(rows.iter().filter_map(EventsRow::ratio))
         .map(|mean| format!("\nEmbee takes {mean:.2} times as long as the script (geometric mean).\n"));
     format!(
         "## Event logs\n\n{}{}",

@@ -2,10 +2,10 @@
 
 use super::FAMILIES;
 use crate::fit::{geometric_mean, power_law};
-use crate::plot::{Line, Plot};
-use crate::record::{Record, Status, distinct};
+use crate::plot::{Plot, PlotLine};
+use crate::record::{RunRecord, RunStatus, distinct};
 use crate::table::{self, figure};
-use crate::{Analysis, PerfError};
+use crate::{ExperimentAnalysis, PerfError};
 
 /// After these scopes the prototype became slow, and wrong.
 const THRESHOLDS: [usize; 2] = [16, 32];
@@ -15,17 +15,21 @@ const JUMP: f64 = 1.5;
 const SETTLED_SCOPE: usize = 8;
 const GOOD_FIT: f64 = 0.9;
 
-struct Runs<'a> {
-    records: &'a [Record],
+struct SeriesRuns<'a> {
+    records: &'a [RunRecord],
     series: Vec<&'a String>,
     engines: Vec<&'a String>,
     max_scope: usize,
 }
 
-pub fn analyse(records: &[Record], max_scope: usize, whole_runs: &str) -> Result<Analysis, PerfError> {
+pub fn analyse(
+    records: &[RunRecord],
+    max_scope: usize,
+    whole_runs: &str,
+) -> Result<ExperimentAnalysis, PerfError> {
     let (series, engines) =
         (distinct(records, |record| &record.workload), distinct(records, |record| &record.contestant));
-    let runs = Runs { records, series, engines, max_scope };
+    let runs = SeriesRuns { records, series, engines, max_scope };
     let sections =
         [runs.formula_sizes(), whole_runs.to_owned(), runs.phases(), runs.thresholds(), runs.prediction()];
     let text = sections.into_iter().filter(|section| !section.is_empty()).collect::<Vec<_>>().join("\n");
@@ -35,24 +39,24 @@ pub fn analyse(records: &[Record], max_scope: usize, whole_runs: &str) -> Result
             plots.push((name.to_owned(), svg));
         }
     }
-    Ok(Analysis { text, plots })
+    Ok(ExperimentAnalysis { text, plots })
 }
 
 /// Phase 3 where the contestant says, and otherwise its whole process.
-fn millis(record: &Record) -> f64 {
+fn millis(record: &RunRecord) -> f64 {
     record.inside.timing_ms.map_or(record.seconds * 1e3, |phases| phases.checking())
 }
 
-fn gates_and_millis(record: &Record) -> Option<(f64, f64)> {
+fn gates_and_millis(record: &RunRecord) -> Option<(f64, f64)> {
     Some((record.inside.formula?.gates as f64, millis(record)))
 }
 
-impl Runs<'_> {
-    fn clean(&self) -> impl Iterator<Item = &Record> {
+impl SeriesRuns<'_> {
+    fn clean(&self) -> impl Iterator<Item = &RunRecord> {
         self.records.iter().filter(|record| record.is_clean_success())
     }
 
-    fn find(&self, engine: &str, series: &str, scope: usize) -> Option<&Record> {
+    fn find(&self, engine: &str, series: &str, scope: usize) -> Option<&RunRecord> {
         self.clean()
             .find(|record| record.size == scope && record.workload == series && record.contestant == engine)
     }
@@ -82,13 +86,13 @@ impl Runs<'_> {
 
     fn phases(&self) -> String {
         let row = |&engine: &&String| {
-            let sum = |part: fn(&Record) -> Option<f64>| {
+            let sum = |part: fn(&RunRecord) -> Option<f64>| {
                 self.clean()
                     .filter(|record| record.contestant == *engine)
                     .filter_map(part)
                     .reduce(|a, b| a + b)
             };
-            let parts: [fn(&Record) -> Option<f64>; 6] = [
+            let parts: [fn(&RunRecord) -> Option<f64>; 6] = [
                 |record| Some(record.inside.timing_ms?.read),
                 |record| Some(record.inside.timing_ms?.map),
                 |record| record.inside.formula.and(Some(record.inside.timing_ms?.encode)),
@@ -131,7 +135,7 @@ impl Runs<'_> {
             let wrong = |is_late: bool| {
                 own()
                     .filter(|record| {
-                        record.status == Status::WrongAnswer && (record.size > THRESHOLDS[1]) == is_late
+                        record.status == RunStatus::WrongAnswer && (record.size > THRESHOLDS[1]) == is_late
                     })
                     .count()
                     .to_string()
@@ -183,12 +187,12 @@ impl Runs<'_> {
         )
     }
 
-    fn lines(&self, engine: &str, point: impl Fn(&Record) -> Option<(f64, f64)>) -> Vec<Line> {
+    fn lines(&self, engine: &str, point: impl Fn(&RunRecord) -> Option<(f64, f64)>) -> Vec<PlotLine> {
         let series = FAMILIES
             .iter()
             .enumerate()
             .flat_map(|(hue, family)| (0..=family.facts()).map(move |facts| (hue, family, facts)));
-        let line = |(hue, family, facts): (usize, &super::Family, usize)| Line {
+        let line = |(hue, family, facts): (usize, &super::SeriesFamily, usize)| PlotLine {
             name: format!("{}, {facts} fact{}", family.name, if facts == 1 { "" } else { "s" }),
             hue,
             strength: facts as f64 / family.facts() as f64,

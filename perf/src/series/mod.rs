@@ -5,11 +5,11 @@ mod states;
 mod whole_runs;
 
 pub use self::states::dump;
-use crate::contestant::Problem;
+use crate::contestant::RaceProblem;
 use crate::race::Race;
-use crate::{Analysis, PerfError};
+use crate::{ExperimentAnalysis, PerfError};
 
-pub struct Family {
+pub struct SeriesFamily {
     name: &'static str,
     spec: &'static str,
     first_scope: usize,
@@ -17,22 +17,22 @@ pub struct Family {
     program: &'static str,
 }
 
-const FAMILIES: [Family; 3] = [
-    Family {
+const FAMILIES: [SeriesFamily; 3] = [
+    SeriesFamily {
         name: "list",
         spec: include_str!("../../series/list.als"),
         first_scope: 1,
         class: "List",
         program: include_str!("../../series/List.java"),
     },
-    Family {
+    SeriesFamily {
         name: "graph",
         spec: include_str!("../../series/graph.als"),
         first_scope: 2,
         class: "Graph",
         program: include_str!("../../series/Graph.java"),
     },
-    Family {
+    SeriesFamily {
         name: "tree",
         spec: include_str!("../../series/tree.als"),
         first_scope: 1,
@@ -41,7 +41,7 @@ const FAMILIES: [Family; 3] = [
     },
 ];
 
-impl Family {
+impl SeriesFamily {
     fn facts(&self) -> usize {
         self.spec.matches("\nfact ").count()
     }
@@ -56,7 +56,7 @@ impl Family {
 }
 
 /// Each family's fullest specification is also given a faulty state, or "conforms" would always be right.
-pub(crate) fn run(race: &mut Race<'_>, max_scope: usize) -> Result<Analysis, PerfError> {
+pub(crate) fn run(race: &mut Race<'_>, max_scope: usize) -> Result<ExperimentAnalysis, PerfError> {
     let mut problems = Vec::new();
     for family in &FAMILIES {
         for facts in 0..=family.facts() {
@@ -72,7 +72,7 @@ pub(crate) fn run(race: &mut Race<'_>, max_scope: usize) -> Result<Analysis, Per
             race.write("state.json", &dump(family.name, scope, is_faulty))?,
         );
         let fault = is_faulty.then(|| "planted".to_owned());
-        race.enter(&Problem {
+        race.enter(&RaceProblem {
             workload: family.series(facts),
             size: scope,
             fault,

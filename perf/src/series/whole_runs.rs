@@ -2,9 +2,9 @@
 
 use std::process::Command;
 
-use super::{FAMILIES, Family};
+use super::{FAMILIES, SeriesFamily};
 use crate::PerfError;
-use crate::process::Ending;
+use crate::process::ProcessEnding;
 use crate::race::Race;
 use crate::record::CheckReport;
 use crate::table::{self, figure};
@@ -35,7 +35,7 @@ pub fn table(race: &Race<'_>, max_scope: usize) -> Result<String, PerfError> {
                 .map_err(PerfError::io("run", race.setup.embee.display()))?;
             let report = serde_json::from_str::<CheckReport>(&measured.stdout)
                 .ok()
-                .filter(|_| measured.ending == Ending::Exited(0));
+                .filter(|_| measured.ending == ProcessEnding::Exited(0));
             let figures = report.as_ref().map(|report| {
                 let (first, rest) = report.dumps.split_at(FIRST_BREAKPOINTS.min(report.dumps.len()));
                 let [first, rest] = [first, rest].map(|dumps| {
@@ -76,7 +76,7 @@ pub fn table(race: &Race<'_>, max_scope: usize) -> Result<String, PerfError> {
     Ok(title + &table::markdown(&headings, rows))
 }
 
-fn command(race: &Race<'_>, family: &Family, engine: &str, nodes: usize) -> Result<Command, PerfError> {
+fn command(race: &Race<'_>, family: &SeriesFamily, engine: &str, nodes: usize) -> Result<Command, PerfError> {
     let (class, mut command) = (format!("demo.{}", family.class), Command::new(&race.setup.embee));
     command.arg("run").arg(race.write("series.als", family.spec)?).args([
         "--format=json",

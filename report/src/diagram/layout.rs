@@ -5,7 +5,7 @@
 use std::collections::BTreeMap;
 use std::ops::{Add, Mul, Sub};
 
-use super::picture::{Edge, History, Picture};
+use super::picture::{History, Picture, PictureEdge};
 
 const BETWEEN_SIBLINGS: f64 = 60.0;
 const BETWEEN_LEVELS: f64 = 70.0;
@@ -52,13 +52,13 @@ impl Mul<f64> for Point {
     }
 }
 
-pub struct Layout {
+pub struct DiagramLayout {
     pub centres: Vec<Point>,
     /// By edge: whether it belongs to the forest, and so can be straight.
     pub in_forest: Vec<bool>,
 }
 
-struct Forest {
+struct SpanningForest {
     /// Parents before their children.
     order: Vec<usize>,
     parents: Vec<Option<usize>>,
@@ -66,7 +66,7 @@ struct Forest {
     in_forest: Vec<bool>,
 }
 
-impl Forest {
+impl SpanningForest {
     /// Depth first, so that a list with a `last` link is still drawn as a chain.
     fn new(picture: &Picture) -> Self {
         let count = picture.nodes.len();
@@ -121,16 +121,17 @@ fn forward_edges(picture: &Picture) -> Vec<usize> {
         let rank = ranks[&edge.label];
         best.entry((edge.from, edge.to)).and_modify(|known| *known = rank.min(*known)).or_insert(rank);
     }
-    let is_back =
-        |edge: &Edge| best.get(&(edge.to, edge.from)).is_some_and(|mirror| *mirror < ranks[&edge.label]);
+    let is_back = |edge: &PictureEdge| {
+        best.get(&(edge.to, edge.from)).is_some_and(|mirror| *mirror < ranks[&edge.label])
+    };
     let back_labels: Vec<_> =
         present().filter(|(_, edge)| is_back(edge)).map(|(_, edge)| &edge.label).collect();
     present().filter(|(_, edge)| !back_labels.contains(&&edge.label)).map(|(index, _)| index).collect()
 }
 
 /// `sizes` are the nodes' widths and heights.
-pub fn layout(picture: &Picture, sizes: &[Point]) -> Layout {
-    let Forest { order, parents, depths, in_forest } = Forest::new(picture);
+pub fn layout(picture: &Picture, sizes: &[Point]) -> DiagramLayout {
+    let SpanningForest { order, parents, depths, in_forest } = SpanningForest::new(picture);
     let leaves = (0..sizes.len()).filter(|&node| !parents.contains(&Some(node))).count();
     let turn = |point: Point| if leaves <= CHAIN_LEAVES { point.transposed() } else { point };
     // From here on, levels go down and siblings across.
@@ -155,5 +156,5 @@ pub fn layout(picture: &Picture, sizes: &[Point]) -> Layout {
         next_child[node] = middle - below[node] / 2.0;
         centres[node] = turn(Point { x: middle, y: level(depths[node]) });
     }
-    Layout { centres, in_forest }
+    DiagramLayout { centres, in_forest }
 }

@@ -7,8 +7,8 @@ mod scene;
 mod svg;
 
 pub use dot::dot;
-pub(crate) use picture::Node;
 pub use picture::Picture;
+pub(crate) use picture::PictureNode;
 pub(crate) use scene::Album;
 pub use scene::picture;
 pub use svg::svg;

@@ -2,14 +2,14 @@
 
 #[derive(Clone, Debug, Default)]
 pub struct Picture {
-    pub nodes: Vec<Node>,
-    pub edges: Vec<Edge>,
+    pub nodes: Vec<PictureNode>,
+    pub edges: Vec<PictureEdge>,
     /// Atoms of the state that are not shown.
     pub omitted: usize,
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Node {
+pub struct PictureNode {
     pub name: String,
     /// Its plain values and subset signatures: `key: 7`, `Red`.
     pub attributes: Vec<String>,
@@ -25,7 +25,7 @@ pub struct Node {
 
 /// Between positions in [`Picture::nodes`].
 #[derive(Clone, Debug)]
-pub struct Edge {
+pub struct PictureEdge {
     pub from: usize,
     pub to: usize,
     pub label: String,

@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use super::picture::{Edge, History, Node, Picture};
-use embee_engine::{Violation, show};
+use super::picture::{History, Picture, PictureEdge, PictureNode};
+use embee_engine::{FoundViolation, show};
 use embee_heap::Heap;
 use embee_mapping::{Mapped, Mapping};
-use embee_session::{DumpOutcome, Loaded, ReadMembers, Speller};
-use embee_spec::{SigKind, Spec};
-use embee_state::{Atom, State, Value};
+use embee_session::{DumpOutcome, LoadedState, ReadMembers, Speller};
+use embee_spec::{SigKind, TypedSpec};
+use embee_state::{Atom, State, StateValue};
 use foldhash::{HashMap, HashSet};
 
 /// A state this small is drawn whole; of a larger one, about half as much.
@@ -41,8 +41,11 @@ impl Album {
         let has_room = is_novel || *count < PICTURES_KEPT;
         *count += usize::from(has_room);
         let picture = has_room.then(|| {
-            let scene =
-                Scene::new(mapping.spec(), &loaded.observation.trace.states[0], loaded.mapped.as_ref());
+            let scene = DiagramScene::new(
+                mapping.spec(),
+                &loaded.observation.trace.states[0],
+                loaded.mapped.as_ref(),
+            );
             let atoms = scene.choose(violations, SMALL_STATE, NEIGHBOURHOOD);
             let mut picture = scene.draw(mapping, &atoms, violations);
             self.mark_changes(&scene, &atoms, &mut picture);
@@ -55,7 +58,7 @@ impl Album {
         picture
     }
 
-    fn mark_changes(&self, scene: &Scene<'_>, atoms: &[Atom], picture: &mut Picture) -> Option<()> {
+    fn mark_changes(&self, scene: &DiagramScene<'_>, atoms: &[Atom], picture: &mut Picture) -> Option<()> {
         let ((heap, state, old_atoms), mapped) = (self.previous.as_ref()?, scene.mapped?);
         let earlier = |atom: Atom| old_atoms[heap.find(mapped.heap.id(mapped.object(atom)?))? as usize];
         let positions: HashMap<_, _> = atoms
@@ -65,13 +68,13 @@ impl Album {
             .collect();
         let mut is_object = vec![false; state.universe.atom_count() as usize];
         old_atoms.iter().flatten().for_each(|&atom| is_object[atom as usize] = true);
-        let before = Scene { spec: scene.spec, state, mapped: None, is_node: is_object }
+        let before = DiagramScene { spec: scene.spec, state, mapped: None, is_node: is_object }
             .contents(&positions, atoms.len());
         for (position, node) in picture.nodes.iter_mut().enumerate() {
             node.changed = !positions.values().any(|&kept| kept == position)
                 || node.attributes != before.nodes[position].attributes;
         }
-        let same = |a: &Edge, b: &Edge| (a.from, a.to, &a.label) == (b.from, b.to, &b.label);
+        let same = |a: &PictureEdge, b: &PictureEdge| (a.from, a.to, &a.label) == (b.from, b.to, &b.label);
         let removed: Vec<_> = before
             .edges
             .iter()
@@ -81,7 +84,9 @@ impl Album {
         for edge in picture.edges.iter_mut().filter(|edge| !before.edges.iter().any(|old| same(old, edge))) {
             edge.history = History::Added;
         }
-        picture.edges.extend(removed.into_iter().map(|edge| Edge { history: History::Removed, ..edge }));
+        picture
+            .edges
+            .extend(removed.into_iter().map(|edge| PictureEdge { history: History::Removed, ..edge }));
         Some(())
     }
 }
@@ -89,17 +94,17 @@ impl Album {
 /// One step of a trace: all of it if it has at most `limit` atoms, and otherwise that many around the violations.
 pub fn picture(
     mapping: &Mapping,
-    loaded: &Loaded,
+    loaded: &LoadedState,
     step: usize,
-    violations: &[Violation],
+    violations: &[FoundViolation],
     limit: usize,
 ) -> Picture {
-    let scene = Scene::new(mapping.spec(), loaded.observation.trace.at(step), loaded.mapped.as_ref());
+    let scene = DiagramScene::new(mapping.spec(), loaded.observation.trace.at(step), loaded.mapped.as_ref());
     scene.draw(mapping, &scene.choose(violations, limit, limit), violations)
 }
 
-struct Scene<'a> {
-    spec: &'a Spec,
+struct DiagramScene<'a> {
+    spec: &'a TypedSpec,
     state: &'a State,
     mapped: Option<&'a Mapped>,
     /// By atom. Constants and plain values are written inside the nodes that hold them.
@@ -108,12 +113,12 @@ struct Scene<'a> {
 
 /// A tuple as it is drawn: an arrow, or a line of text in its owner.
 enum Drawn<'a> {
-    Link { from: Atom, to: Atom, keys: &'a [Value] },
-    Attribute { owner: Atom, rest: &'a [Value] },
+    Link { from: Atom, to: Atom, keys: &'a [StateValue] },
+    Attribute { owner: Atom, rest: &'a [StateValue] },
 }
 
-impl<'a> Scene<'a> {
-    fn new(spec: &'a Spec, state: &'a State, mapped: Option<&'a Mapped>) -> Self {
+impl<'a> DiagramScene<'a> {
+    fn new(spec: &'a TypedSpec, state: &'a State, mapped: Option<&'a Mapped>) -> Self {
         let mut is_node = vec![false; state.universe.atom_count() as usize];
         for sig in spec.sig_ids().filter(|&sig| spec[sig].kind == SigKind::TopLevel) {
             let is_scaffolding = spec[sig].is_enum
@@ -129,7 +134,7 @@ impl<'a> Scene<'a> {
         Self { spec, state, mapped, is_node }
     }
 
-    fn node(&self, value: Value) -> Option<Atom> {
+    fn node(&self, value: StateValue) -> Option<Atom> {
         value.as_atom().filter(|&atom| self.is_node.get(atom as usize) == Some(&true))
     }
 
@@ -153,7 +158,7 @@ impl<'a> Scene<'a> {
         }
     }
 
-    fn choose(&self, violations: &[Violation], whole_up_to: usize, limit: usize) -> Vec<Atom> {
+    fn choose(&self, violations: &[FoundViolation], whole_up_to: usize, limit: usize) -> Vec<Atom> {
         let nodes = (0..).zip(&self.is_node).filter_map(|(atom, &is_node)| is_node.then_some(atom));
         if nodes.clone().nth(whole_up_to).is_none() {
             return nodes.collect();
@@ -211,10 +216,10 @@ impl<'a> Scene<'a> {
     /// The attributes of the atoms at these positions, and the links among them.
     fn contents(&self, positions: &HashMap<Atom, usize>, count: usize) -> Picture {
         let universe = &self.state.universe;
-        let mut picture = Picture { nodes: vec![Node::default(); count], ..Picture::default() };
+        let mut picture = Picture { nodes: vec![PictureNode::default(); count], ..Picture::default() };
         for sig in self.spec.sig_ids().filter(|&sig| matches!(self.spec[sig].kind, SigKind::Subset { .. })) {
             let members =
-                positions.iter().filter(|&(&atom, _)| self.state[sig].contains(&[Value::atom(atom)]));
+                positions.iter().filter(|&(&atom, _)| self.state[sig].contains(&[StateValue::atom(atom)]));
             members.for_each(|(_, &position)| {
                 picture.nodes[position].attributes.push(self.spec[sig].name.clone())
             });
@@ -244,7 +249,7 @@ impl<'a> Scene<'a> {
                     let parallel =
                         picture.edges.iter().filter(|edge| (edge.from, edge.to) == (from, to)).count();
                     if parallel < MAX_ATTRIBUTES {
-                        picture.edges.push(Edge {
+                        picture.edges.push(PictureEdge {
                             from,
                             to,
                             label,
@@ -260,13 +265,14 @@ impl<'a> Scene<'a> {
         picture
     }
 
-    fn draw(&self, mapping: &Mapping, atoms: &[Atom], violations: &[Violation]) -> Picture {
+    fn draw(&self, mapping: &Mapping, atoms: &[Atom], violations: &[FoundViolation]) -> Picture {
         let mut picture = self.contents(&atoms.iter().copied().zip(0..).collect(), atoms.len());
         picture.omitted = self.is_node.iter().filter(|&&is_node| is_node).count() - atoms.len();
         let explanations = || violations.iter().map(|found| &found.explanation);
         for (node, &atom) in picture.nodes.iter_mut().zip(atoms) {
-            node.name = self.state.universe.label(Value::atom(atom));
-            node.at_fault = explanations().any(|explanation| explanation.atoms.contains(&Value::atom(atom)));
+            node.name = self.state.universe.label(StateValue::atom(atom));
+            node.at_fault =
+                explanations().any(|explanation| explanation.atoms.contains(&StateValue::atom(atom)));
             if let Some((mapped, object)) =
                 self.mapped.and_then(|mapped| Some((mapped, mapped.object(atom)?)))
             {
@@ -279,7 +285,7 @@ impl<'a> Scene<'a> {
             }
         }
         for edge in &mut picture.edges {
-            let ends = (Value::atom(atoms[edge.from]), Value::atom(atoms[edge.to]));
+            let ends = (StateValue::atom(atoms[edge.from]), StateValue::atom(atoms[edge.to]));
             // An explanation that names no link blames those between its atoms.
             edge.at_fault = explanations().any(|explanation| match &explanation.edges[..] {
                 [] => explanation.atoms.contains(&ends.0) && explanation.atoms.contains(&ends.1),

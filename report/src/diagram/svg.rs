@@ -2,11 +2,11 @@
 
 use std::fmt::Write;
 
-use super::picture::{Edge, History, Node, Picture};
+use super::picture::{History, Picture, PictureEdge, PictureNode};
 use embee_engine::show::shortened;
 use quick_xml::escape::escape;
 
-use super::layout::{Layout, Point, layout};
+use super::layout::{DiagramLayout, Point, layout};
 use crate::words::{count, printable};
 
 pub const STYLE: &str = include_str!("diagram.css");
@@ -71,7 +71,7 @@ fn draw(picture: &Picture, style: &str) -> String {
     )
 }
 
-fn lines(node: &Node) -> Vec<String> {
+fn lines(node: &PictureNode) -> Vec<String> {
     [&node.name]
         .into_iter()
         .chain(&node.attributes)
@@ -128,7 +128,7 @@ impl Canvas {
         );
     }
 
-    fn node(&mut self, position: usize, node: &Node, lines: &[String], centre: Point, size: Point) {
+    fn node(&mut self, position: usize, node: &PictureNode, lines: &[String], centre: Point, size: Point) {
         self.include(centre, size);
         let class =
             classes("node", &[(node.changed, "changed"), (node.at_fault, "fault"), (node.has_more, "more")]);
@@ -148,8 +148,8 @@ impl Canvas {
         self.body += "</g>\n";
     }
 
-    fn edge(&mut self, picture: &Picture, index: usize, layout: &Layout, sizes: &[Point]) {
-        let Edge { from, to, ref label, at_fault, history } = picture.edges[index];
+    fn edge(&mut self, picture: &Picture, index: usize, layout: &DiagramLayout, sizes: &[Point]) {
+        let PictureEdge { from, to, ref label, at_fault, history } = picture.edges[index];
         let is_parallel = |other: usize| {
             !layout.in_forest[other] && (picture.edges[other].from, picture.edges[other].to) == (from, to)
         };

@@ -5,24 +5,24 @@ use std::sync::Arc;
 
 use embee_engine::show;
 use embee_mapping::Mapping;
-use embee_session::{DumpOutcome, Summary, Verdict};
-use embee_spec::{Sources, Span, Spec};
+use embee_session::{DumpOutcome, SessionVerdict, Summary};
+use embee_spec::{Sources, Span, TypedSpec};
 use serde_json::{Value, json};
 
 use crate::baseline::allowances;
-use crate::tally::{self, Tally};
+use crate::tally::{self, FindingTally};
 use crate::words::{self, millis, printable, printable_lines};
-use crate::{Report, account_lines, diagram, text, violation};
+use crate::{ReportWriter, account_lines, diagram, text, violation};
 
 const PAGE: &str = include_str!("page.html");
 const STYLE: &str = include_str!("page.css");
 const SCRIPT: &str = include_str!("page.js");
 
 pub struct Html {
-    spec: Arc<Spec>,
+    spec: Arc<TypedSpec>,
     mapping: Arc<Mapping>,
     album: diagram::Album,
-    tally: Tally,
+    tally: FindingTally,
 }
 
 impl Html {
@@ -31,7 +31,7 @@ impl Html {
             spec: Arc::clone(mapping.spec()),
             mapping,
             album: diagram::Album::default(),
-            tally: Tally::default(),
+            tally: FindingTally::default(),
         }
     }
 
@@ -68,7 +68,7 @@ impl Html {
                 .map(|(heading, text)| json!([printable(heading), printable(&text)]))
                 .collect();
             finding(
-                Verdict::Violation,
+                SessionVerdict::Violation,
                 &format!("{} is false", words::constraint(&found.constraint, found.kind)),
                 &found.message,
                 &rows,
@@ -79,15 +79,21 @@ impl Html {
             let title = format!("{} is undecided", words::constraint(&found.constraint, found.kind));
             let rows: Vec<_> =
                 found.reason.help.iter().map(|help| json!(["help", printable(help)])).collect();
-            finding(Verdict::Undecided, &title, &found.reason.message, &rows, &[range(found.span, sources)])
+            finding(
+                SessionVerdict::Undecided,
+                &title,
+                &found.reason.message,
+                &rows,
+                &[range(found.span, sources)],
+            )
         });
         let error = tally::error_text(dump, &self.spec)
-            .map(|error| finding(Verdict::Error, "this dump could not be checked", &error, &[], &[]));
+            .map(|error| finding(SessionVerdict::Error, "this dump could not be checked", &error, &[], &[]));
         error.into_iter().chain(violations).chain(undecided).collect()
     }
 }
 
-fn finding(verdict: Verdict, title: &str, message: &str, rows: &[Value], marks: &[Value]) -> Value {
+fn finding(verdict: SessionVerdict, title: &str, message: &str, rows: &[Value], marks: &[Value]) -> Value {
     json!({ "verdict": verdict.word(), "title": printable(title), "message": printable_lines(message), "rows": rows, "marks": marks })
 }
 
@@ -102,7 +108,7 @@ fn embedded(value: &Value) -> String {
     value.to_string().replace('<', "\\u003c")
 }
 
-impl Report for Html {
+impl ReportWriter for Html {
     fn dump(&mut self, dump: &DumpOutcome, out: &mut dyn Write) -> io::Result<()> {
         if self.tally.dumps() == 0 { self.begin(out) } else { out.write_all(b",") }?;
         self.tally.add(dump, &self.spec);
@@ -122,7 +128,7 @@ impl Report for Html {
             "findings": self.findings(dump, picture.is_some()),
         });
         if let Some(picture) = &picture {
-            let node = |node: &diagram::Node| {
+            let node = |node: &diagram::PictureNode| {
                 let attributes =
                     node.attributes.iter().map(|line| line.split_once(": ").unwrap_or((line, "")));
                 let fields = node

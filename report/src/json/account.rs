@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use embee_session::Account;
+use embee_session::MethodAccount;
 use serde::{Deserialize, Serialize};
 
 #[derive(Default, Serialize, Deserialize)]
@@ -15,8 +15,8 @@ pub struct WireAccount {
 }
 
 impl WireAccount {
-    pub fn new(account: &Account) -> Option<Self> {
-        let Account { hit, never_hit, unwatchable, skipped } = account.clone();
+    pub fn new(account: &MethodAccount) -> Option<Self> {
+        let MethodAccount { hit, never_hit, unwatchable, skipped } = account.clone();
         (!account.is_empty()).then_some(Self { hit, never_hit, unwatchable, skipped })
     }
 

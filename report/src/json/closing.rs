@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use embee_engine::Gap;
-use embee_session::{Property, Summary, Timing};
-use embee_spec::Spec;
+use embee_session::{PhaseTimes, Property, Summary};
+use embee_spec::TypedSpec;
 use serde::{Deserialize, Serialize};
 
 use super::account::WireAccount;
-use super::{Pairs, Place};
+use super::{OrderedMembers, SourcePlace};
 use crate::baseline::WireBaseline;
 use crate::words::{self, millis};
 
@@ -48,7 +48,7 @@ pub struct Closing {
 #[derive(Clone, Serialize, Deserialize)]
 pub struct WireGap {
     constraint: String,
-    at: Place,
+    at: SourcePlace,
     message: String,
 }
 
@@ -81,19 +81,19 @@ pub struct RunTiming {
 }
 
 impl Closing {
-    pub fn new(summary: &Summary, total: Timing, spec: &Spec) -> Self {
+    pub fn new(summary: &Summary, total: PhaseTimes, spec: &TypedSpec) -> Self {
         let sources = &spec.sources;
         let gap = |gap: &Gap| WireGap {
             constraint: gap.constraint.clone(),
-            at: Place::new(gap.span, sources),
+            at: SourcePlace::new(gap.span, sources),
             message: gap.message.clone(),
         };
         let property = |property: &Property| {
             serde_json::json!({
                 "constraint": property.constraint,
-                "at": Place::new(property.span, sources),
+                "at": SourcePlace::new(property.span, sources),
                 "status": words::status(property.status),
-                "owed": property.owed.iter().map(|witness| Pairs(witness)).collect::<Vec<_>>(),
+                "owed": property.owed.iter().map(|witness| OrderedMembers(witness)).collect::<Vec<_>>(),
                 "owed_count": property.owed_count,
             })
         };

@@ -1,11 +1,11 @@
 //! One item of `dumps`.
 
-use embee_engine::{Object, Undecided, Violation};
+use embee_engine::{FoundViolation, ShownObject, Undecided};
 use embee_session::DumpOutcome;
-use embee_spec::{Sources, Spec};
+use embee_spec::{Sources, TypedSpec};
 use serde::Serialize;
 
-use super::{Pairs, Place};
+use super::{OrderedMembers, SourcePlace};
 use crate::tally;
 use crate::words::{self, millis};
 
@@ -38,11 +38,11 @@ pub struct WireDump<'a> {
 struct WireViolation<'a> {
     constraint: &'a str,
     kind: &'static str,
-    at: Place,
-    witness: Pairs<'a>,
+    at: SourcePlace,
+    witness: OrderedMembers<'a>,
     message: &'a str,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    other_witnesses: Vec<Pairs<'a>>,
+    other_witnesses: Vec<OrderedMembers<'a>>,
     evidence: Vec<String>,
     objects: Vec<WireObject<'a>>,
 }
@@ -51,7 +51,7 @@ struct WireViolation<'a> {
 struct WireObject<'a> {
     name: &'a str,
     r#type: &'a str,
-    fields: Pairs<'a>,
+    fields: OrderedMembers<'a>,
     path: Option<&'a str>,
 }
 
@@ -59,7 +59,7 @@ struct WireObject<'a> {
 struct WireUndecided<'a> {
     constraint: &'a str,
     kind: &'static str,
-    at: Place,
+    at: SourcePlace,
     message: String,
 }
 
@@ -107,7 +107,7 @@ struct DumpTiming {
 }
 
 impl<'a> WireDump<'a> {
-    pub fn new(dump: &'a DumpOutcome, spec: &Spec) -> Self {
+    pub fn new(dump: &'a DumpOutcome, spec: &TypedSpec) -> Self {
         let DumpOutcome { findings, origin, timing, .. } = dump;
         let [read, map, encode, check] = [timing.read, timing.map, timing.encode, timing.check].map(millis);
         Self {
@@ -164,20 +164,24 @@ impl<'a> WireDump<'a> {
 }
 
 impl<'a> WireViolation<'a> {
-    fn new(violation: &'a Violation, sources: &Sources) -> Self {
-        let object = |object: &'a Object| WireObject {
+    fn new(violation: &'a FoundViolation, sources: &Sources) -> Self {
+        let object = |object: &'a ShownObject| WireObject {
             name: &object.name,
             r#type: &object.type_name,
-            fields: Pairs(&object.fields),
+            fields: OrderedMembers(&object.fields),
             path: object.path.as_deref(),
         };
         Self {
             constraint: &violation.constraint,
             kind: words::kind(violation.kind),
-            at: Place::new(violation.span, sources),
-            witness: Pairs(&violation.witness),
+            at: SourcePlace::new(violation.span, sources),
+            witness: OrderedMembers(&violation.witness),
             message: &violation.message,
-            other_witnesses: violation.other_witnesses.iter().map(|witness| Pairs(witness)).collect(),
+            other_witnesses: violation
+                .other_witnesses
+                .iter()
+                .map(|witness| OrderedMembers(witness))
+                .collect(),
             evidence: violation
                 .explanation
                 .notes
@@ -199,7 +203,7 @@ impl<'a> WireUndecided<'a> {
         Self {
             constraint: &undecided.constraint,
             kind: words::kind(undecided.kind),
-            at: Place::new(undecided.span, sources),
+            at: SourcePlace::new(undecided.span, sources),
             message: sentences.join("; "),
         }
     }

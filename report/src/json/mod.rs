@@ -7,31 +7,31 @@ mod dump;
 use std::io::{self, Write};
 use std::sync::Arc;
 
-use embee_session::{DumpOutcome, Summary, Timing};
-use embee_spec::{Sources, Span, Spec};
+use embee_session::{DumpOutcome, PhaseTimes, Summary};
+use embee_spec::{Sources, Span, TypedSpec};
 use serde::ser::SerializeMap;
 use serde::{Deserialize, Serialize, Serializer};
 
 pub use self::closing::{Closing, WireShard};
 use self::dump::WireDump;
-use crate::Report;
+use crate::ReportWriter;
 
 /// The `verdict` and the totals follow the dumps, because they are known last.
 pub const OPENING: &str = "{\"embee\":1,\"dumps\":[";
 
-pub struct Json {
-    spec: Arc<Spec>,
+pub struct JsonReport {
+    spec: Arc<TypedSpec>,
     started: bool,
-    total: Timing,
+    total: PhaseTimes,
 }
 
-impl Json {
-    pub fn new(spec: Arc<Spec>) -> Self {
-        Self { spec, started: false, total: Timing::default() }
+impl JsonReport {
+    pub fn new(spec: Arc<TypedSpec>) -> Self {
+        Self { spec, started: false, total: PhaseTimes::default() }
     }
 }
 
-impl Report for Json {
+impl ReportWriter for JsonReport {
     fn dump(&mut self, dump: &DumpOutcome, out: &mut dyn Write) -> io::Result<()> {
         self.total += dump.timing;
         let mut line =
@@ -50,8 +50,8 @@ impl Report for Json {
 }
 
 /// The same report in one piece, to be part of another message.
-pub fn json_value(dumps: &[DumpOutcome], summary: &Summary, spec: &Spec) -> serde_json::Value {
-    let mut total = Timing::default();
+pub fn json_value(dumps: &[DumpOutcome], summary: &Summary, spec: &TypedSpec) -> serde_json::Value {
+    let mut total = PhaseTimes::default();
     dumps.iter().for_each(|dump| total += dump.timing);
     let mut report = serde_json::json!(Closing::new(summary, total, spec));
     report["embee"] = 1.into();
@@ -60,13 +60,13 @@ pub fn json_value(dumps: &[DumpOutcome], summary: &Summary, spec: &Spec) -> serd
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub struct Place {
+pub struct SourcePlace {
     file: String,
     line: usize,
     column: usize,
 }
 
-impl Place {
+impl SourcePlace {
     pub fn new(span: Span, sources: &Sources) -> Self {
         let position = sources.position(span);
         Self { file: position.file, line: position.line, column: position.column }
@@ -74,9 +74,9 @@ impl Place {
 }
 
 /// An object whose keys keep their order.
-struct Pairs<'a>(&'a [(String, String)]);
+struct OrderedMembers<'a>(&'a [(String, String)]);
 
-impl Serialize for Pairs<'_> {
+impl Serialize for OrderedMembers<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let mut map = serializer.serialize_map(Some(self.0.len()))?;
         self.0.iter().try_for_each(|(key, value)| map.serialize_entry(key, value))?;

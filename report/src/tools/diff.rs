@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use embee_diff::{Dump, Ending, Outcome};
+use embee_diff::{ComparedDump, DiffEnding, DiffOutcome};
 use serde_json::{Value, json};
 
 use crate::{count, printable};
@@ -10,14 +10,14 @@ use crate::{count, printable};
 /// How many of the steps before the separating one are shown.
 const SHOWN_STEPS: usize = 8;
 
-pub fn write_text(out: &mut dyn Write, outcome: &Outcome) -> io::Result<()> {
+pub fn write_text(out: &mut dyn Write, outcome: &DiffOutcome) -> io::Result<()> {
     let steps = outcome.steps.len();
     let difference = match &outcome.ending {
-        Ending::Agree => return writeln!(out, "the runs agree over {}", count(steps, "step")),
-        Ending::Undecided(reason) => {
+        DiffEnding::Agree => return writeln!(out, "the runs agree over {}", count(steps, "step")),
+        DiffEnding::Undecided(reason) => {
             return writeln!(out, "undecided after {}: {}", count(steps, "step"), printable(reason));
         }
-        Ending::Differ(difference) => difference,
+        DiffEnding::Differ(difference) => difference,
     };
     writeln!(out, "the runs differ at step {steps}, and no earlier")?;
     let hidden = steps.saturating_sub(SHOWN_STEPS + 1);
@@ -43,15 +43,15 @@ pub fn write_text(out: &mut dyn Write, outcome: &Outcome) -> io::Result<()> {
     Ok(())
 }
 
-pub fn to_json(outcome: &Outcome) -> Value {
+pub fn to_json(outcome: &DiffOutcome) -> Value {
     let steps = outcome.steps.len();
     match &outcome.ending {
-        Ending::Agree => json!({"embee": 1, "verdict": "agree", "steps": steps}),
-        Ending::Undecided(reason) => {
+        DiffEnding::Agree => json!({"embee": 1, "verdict": "agree", "steps": steps}),
+        DiffEnding::Undecided(reason) => {
             json!({"embee": 1, "verdict": "undecided", "steps": steps, "reason": reason})
         }
-        Ending::Differ(difference) => {
-            let dump = |dump: &Dump| json!({"file": dump.name, "call": dump.call});
+        DiffEnding::Differ(difference) => {
+            let dump = |dump: &ComparedDump| json!({"file": dump.name, "call": dump.call});
             let prefix = outcome
                 .steps
                 .iter()

@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use embee_spec::{Diagnostic, Diagnostics, Fix, Lint, Severity, Sources, Span};
 use serde_json::{Value, json};
 
-use crate::{Place, count, printable_lines, sarif};
+use crate::{SourcePlace, count, printable_lines, sarif};
 
 fn each(findings: &[Diagnostics]) -> impl Iterator<Item = (&Diagnostic, &Sources)> {
     findings.iter().flat_map(|group| group.items.iter().map(|item| (item, &group.sources)))
@@ -46,7 +46,7 @@ pub fn write_text(
 
 pub fn write_json(findings: &[Diagnostics], out: &mut dyn Write) -> io::Result<()> {
     let finding = |(item, sources): (&Diagnostic, &Sources)| {
-        let start = |span: Span| Place::new(span, sources);
+        let start = |span: Span| SourcePlace::new(span, sources);
         let end = |span: Span| start(Span { start: span.end, ..span });
         let fix = |fix: &Fix| json!({ "start": start(fix.span), "end": end(fix.span), "text": fix.text });
         json!({

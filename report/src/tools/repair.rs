@@ -3,14 +3,14 @@
 use std::io::{self, Write};
 use std::path::Path;
 
-use embee_repair::{Change, Options, Outcome, Repair};
+use embee_repair::{Repair, RepairChange, RepairOptions, RepairOutcome};
 use serde_json::{Value, json};
 
 use crate::printable;
 
 pub struct RepairReport<'a> {
-    pub outcome: &'a Outcome,
-    pub options: &'a Options,
+    pub outcome: &'a RepairOutcome,
+    pub options: &'a RepairOptions,
     /// Why the search did not finish.
     pub unfinished: Option<&'a str>,
     pub wanted_file: Option<&'a Path>,
@@ -25,7 +25,7 @@ impl RepairReport<'_> {
             if repairs.len() > 1 {
                 writeln!(out, "repair {} of {}:", index + 1, repairs.len())?;
             }
-            for Change { text, was, .. } in &repair.changes {
+            for RepairChange { text, was, .. } in &repair.changes {
                 let was = was.as_ref().map_or(String::new(), |old| format!("  (was {old})"));
                 writeln!(out, "  {}", printable(&format!("{text}{was}")))?;
             }
@@ -88,7 +88,7 @@ impl RepairReport<'_> {
     }
 }
 
-fn why_abstract(outcome: &Outcome) -> Option<String> {
+fn why_abstract(outcome: &RepairOutcome) -> Option<String> {
     match &outcome.repairs.first()?.dump {
         Some(Err(cause)) => Some(cause.to_string()),
         _ => None,
@@ -96,6 +96,6 @@ fn why_abstract(outcome: &Outcome) -> Option<String> {
 }
 
 fn changes_json(repair: &Repair) -> Value {
-    let change = |change: &Change| json!({"text": change.text, "part": change.part, "added": change.added, "removed": change.removed});
+    let change = |change: &RepairChange| json!({"text": change.text, "part": change.part, "added": change.added, "removed": change.removed});
     repair.changes.iter().map(change).collect()
 }

@@ -9,14 +9,14 @@ use serde::Deserialize;
 /// Each method is in exactly one of [`Self::hit`], [`Self::never_hit`] and [`Self::unwatchable`].
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(default)]
-pub struct Account {
+pub struct CaptureAccount {
     /// Every watched method, with 0 if it was never hit.
     hit: BTreeMap<String, u64>,
     unwatchable: BTreeMap<String, String>,
     skipped: u64,
 }
 
-impl Account {
+impl CaptureAccount {
     /// The methods that were hit, by name, each with its number of hits.
     pub fn hit(&self) -> impl Iterator<Item = (&str, u64)> {
         self.watched().filter(|&(_, hits)| hits > 0)
@@ -63,7 +63,7 @@ mod tests {
 
     #[test]
     fn processes_add_up_and_each_method_is_listed_once() {
-        let account = |json| serde_json::from_str::<Account>(json).unwrap();
+        let account = |json| serde_json::from_str::<CaptureAccount>(json).unwrap();
         let mut total = account(r#"{"hit": {"put": 2, "get": 0, "clear": 0, "update": 1}, "skipped": 1}"#);
         total.merge(&account(r#"{"hit": {"put": 1, "get": 4}, "unwatchable": {"update": "inlined"}}"#));
         assert_eq!(total.hit().collect::<Vec<_>>(), [("get", 4), ("put", 3)]);

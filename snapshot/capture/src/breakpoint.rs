@@ -13,14 +13,14 @@ pub struct Breakpoint {
     /// The place as it was typed, without `:entry`, `:exit` or `:call`.
     pub text: String,
     #[serde(flatten)]
-    pub place: Place,
-    pub when: When,
+    pub place: CodePlace,
+    pub when: CallMoment,
 }
 
 /// The code that a breakpoint watches.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[serde(tag = "kind", rename_all = "lowercase")]
-pub enum Place {
+pub enum CodePlace {
     /// `function` or `Class.method`; `params` holds the types that choose one overload.
     Function { name: String, params: Option<Vec<String>> },
     /// `Class.*`: the outermost calls of the class's public methods.
@@ -32,7 +32,7 @@ pub enum Place {
 /// The moment of a call at which a dump is taken.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum When {
+pub enum CallMoment {
     /// On entering the function, or on reaching the line.
     Entry,
     /// On leaving the function, by a return or an exception.
@@ -54,16 +54,16 @@ impl FromStr for Breakpoint {
     fn from_str(typed: &str) -> Result<Self, CaptureError> {
         let refuse = |reason| CaptureError::BadBreakpoint { text: typed.to_owned(), reason };
         let (text, when) = match split_suffix(typed.trim()) {
-            Some((text, "entry")) => (text, Some(When::Entry)),
-            Some((text, "exit")) => (text, Some(When::Exit)),
-            Some((text, "call")) => (text, Some(When::Call)),
+            Some((text, "entry")) => (text, Some(CallMoment::Entry)),
+            Some((text, "exit")) => (text, Some(CallMoment::Exit)),
+            Some((text, "call")) => (text, Some(CallMoment::Call)),
             _ => (typed.trim(), None),
         };
         let place = parse_place(text).map_err(refuse)?;
         let when = match (&place, when) {
-            (Place::Line { .. }, Some(_)) => return Err(refuse("a line has no entry or exit")),
-            (Place::Line { .. }, None) => When::Entry,
-            (_, when) => when.unwrap_or(When::Exit),
+            (CodePlace::Line { .. }, Some(_)) => return Err(refuse("a line has no entry or exit")),
+            (CodePlace::Line { .. }, None) => CallMoment::Entry,
+            (_, when) => when.unwrap_or(CallMoment::Exit),
         };
         Ok(Self { text: text.to_owned(), place, when })
     }
@@ -72,8 +72,8 @@ impl FromStr for Breakpoint {
 impl fmt::Display for Breakpoint {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match (&self.place, self.when) {
-            (Place::Line { .. }, _) | (_, When::Exit | When::Call) => f.write_str(&self.text),
-            (_, When::Entry) => write!(f, "{}:entry", self.text),
+            (CodePlace::Line { .. }, _) | (_, CallMoment::Exit | CallMoment::Call) => f.write_str(&self.text),
+            (_, CallMoment::Entry) => write!(f, "{}:entry", self.text),
         }
     }
 }
@@ -83,23 +83,23 @@ fn split_suffix(text: &str) -> Option<(&str, &str)> {
     text.rsplit_once(':').filter(|(before, _)| !before.ends_with(':'))
 }
 
-fn parse_place(text: &str) -> Result<Place, &'static str> {
+fn parse_place(text: &str) -> Result<CodePlace, &'static str> {
     if let Some((file, line)) = split_suffix(text) {
         return match line.parse() {
             Ok(0) => Err("lines count from 1"),
             Ok(_) if file.is_empty() => Err("the file's name is missing"),
-            Ok(line) => Ok(Place::Line { file: file.to_owned(), line }),
+            Ok(line) => Ok(CodePlace::Line { file: file.to_owned(), line }),
             Err(_) => Err("only a line number, `entry`, `exit` or `call` may follow the colon"),
         };
     }
     if let Some(class) = text.strip_suffix(".*").or_else(|| text.strip_suffix("::*")) {
-        return Ok(Place::Class { name: checked_name(class)? });
+        return Ok(CodePlace::Class { name: checked_name(class)? });
     }
     let Some((name, rest)) = text.split_once('(') else {
-        return Ok(Place::Function { name: checked_name(text)?, params: None });
+        return Ok(CodePlace::Function { name: checked_name(text)?, params: None });
     };
     let list = rest.strip_suffix(')').ok_or("the list of parameter types must end with `)`")?;
-    Ok(Place::Function { name: checked_name(name)?, params: Some(split_params(list)) })
+    Ok(CodePlace::Function { name: checked_name(name)?, params: Some(split_params(list)) })
 }
 
 fn checked_name(name: &str) -> Result<String, &'static str> {

@@ -11,13 +11,13 @@ use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
 use crate::CaptureError;
-use crate::launch::{Launch, Sources};
+use crate::launch::{AgentSources, Launch};
 
 /// The contents of the entry for `sources`, which `build` makes if the cache has none that is `intact`.
 pub(crate) fn cached(
     launch: &Launch,
     name: &str,
-    sources: &Sources,
+    sources: &AgentSources,
     intact: impl Fn(&[u8]) -> bool,
     build: impl FnOnce() -> Result<Vec<u8>, CaptureError>,
 ) -> Result<Vec<u8>, CaptureError> {

@@ -23,7 +23,7 @@ const PAUSE: Duration = Duration::from_millis(1);
 const CHUNK: usize = 1 << 16;
 const SHORT_LINE: usize = 1 << 10;
 
-pub(crate) struct Line {
+pub(crate) struct AgentLine {
     pub process: u64,
     /// Ends with a line feed, unless the process ended first. Empty once the process has ended.
     pub bytes: Vec<u8>,
@@ -42,7 +42,7 @@ pub(crate) struct Channel {
     created: u64,
     claimed: u64,
     chunk: Vec<u8>,
-    lines: VecDeque<Line>,
+    lines: VecDeque<AgentLine>,
     /// The last reads gave only a few whole lines.
     is_trickling: bool,
 }
@@ -67,7 +67,7 @@ impl Channel {
         self.pipes.iter().any(|pipe| pipe.heard)
     }
 
-    pub fn take_line(&mut self) -> Option<Line> {
+    pub fn take_line(&mut self) -> Option<AgentLine> {
         self.lines.pop_front()
     }
 
@@ -106,9 +106,9 @@ impl Channel {
         for index in ended.into_iter().rev() {
             let pipe = self.pipes.remove(index);
             if !pipe.partial.is_empty() {
-                self.lines.push_back(Line { process: pipe.process, bytes: pipe.partial });
+                self.lines.push_back(AgentLine { process: pipe.process, bytes: pipe.partial });
             }
-            self.lines.push_back(Line { process: pipe.process, bytes: Vec::new() });
+            self.lines.push_back(AgentLine { process: pipe.process, bytes: Vec::new() });
         }
         let length: usize = self.lines.iter().map(|line| line.bytes.len()).sum();
         self.is_trickling =
@@ -129,7 +129,7 @@ impl Channel {
         pipe.partial.try_reserve(rest.len())?;
         while let Some(end) = memchr::memchr(b'\n', rest) {
             pipe.partial.extend_from_slice(&rest[..=end]);
-            self.lines.push_back(Line { process: pipe.process, bytes: mem::take(&mut pipe.partial) });
+            self.lines.push_back(AgentLine { process: pipe.process, bytes: mem::take(&mut pipe.partial) });
             rest = &rest[end + 1..];
         }
         pipe.partial.extend_from_slice(rest);

@@ -18,7 +18,7 @@ pub(crate) const VARIABLE: &str = "EMBEE_CAPTURE";
 /// How long a process has to act on each signal.
 const GRACE: Duration = Duration::from_secs(2);
 
-struct Process {
+struct ProcessEntry {
     id: i32,
     parent: i32,
 }
@@ -63,7 +63,7 @@ pub(crate) fn end(child: Option<i32>, folder: &Path) {
     }
 }
 
-fn living_from_proc() -> Option<Vec<Process>> {
+fn living_from_proc() -> Option<Vec<ProcessEntry>> {
     let read = |entry: fs::DirEntry| {
         let id = entry.file_name().to_str()?.parse().ok()?;
         let stat = fs::read(entry.path().join("stat")).ok()?;
@@ -74,7 +74,7 @@ fn living_from_proc() -> Option<Vec<Process>> {
     (!processes.is_empty()).then_some(processes)
 }
 
-fn living_from_ps() -> Vec<Process> {
+fn living_from_ps() -> Vec<ProcessEntry> {
     let listing = Command::new("ps").args(["-A", "-o", "pid=", "-o", "state=", "-o", "ppid="]).output();
     let read = |line: &str| {
         let (id, rest) = line.trim_start().split_once(' ')?;
@@ -83,8 +83,8 @@ fn living_from_ps() -> Vec<Process> {
     listing.map_or(Vec::new(), |ps| String::from_utf8_lossy(&ps.stdout).lines().filter_map(read).collect())
 }
 
-fn living(id: i32, state_and_parent: &str) -> Option<Process> {
+fn living(id: i32, state_and_parent: &str) -> Option<ProcessEntry> {
     let mut words = state_and_parent.split_whitespace();
     words.next().filter(|state| !state.starts_with(['Z', 'X']))?;
-    Some(Process { id, parent: words.next()?.parse().ok()? })
+    Some(ProcessEntry { id, parent: words.next()?.parse().ok()? })
 }

@@ -6,10 +6,10 @@ use std::fs::File;
 use std::io::Read;
 use std::process::Command;
 
-use crate::launch::{Launch, Program, Sources, embed, find_program};
+use crate::launch::{AgentSources, Launch, UserProgram, embed, find_program};
 use crate::{CaptureError, python};
 
-const SOURCES: &Sources = embed!["gdb":
+const SOURCES: &AgentSources = embed!["gdb":
     "main.py",
     "embee_gdb/__init__.py",
     "embee_gdb/arenas.py",
@@ -68,17 +68,17 @@ const EARLY_SETTINGS: &[&str] = &[
 /// Variables that gdb sets or obeys. The agent gives the program the values that are saved here.
 const SAVED_VARIABLES: &[&str] = &["SHELL", "LINES", "COLUMNS", "PYTHONHOME", "PYTHONPATH"];
 
-pub(crate) fn recognises(program: &Program) -> bool {
+pub(crate) fn recognises(program: &UserProgram) -> bool {
     program.name == "cargo" || is_executable(program)
 }
 
-fn is_executable(program: &Program) -> bool {
+fn is_executable(program: &UserProgram) -> bool {
     let mut magic = [0; 4];
     let read = File::open(&program.path).and_then(|mut file| file.read_exact(&mut magic));
     read.is_ok() && magic == *b"\x7fELF"
 }
 
-pub(crate) fn command(program: &Program, launch: &Launch) -> Result<Command, CaptureError> {
+pub(crate) fn command(program: &UserProgram, launch: &Launch) -> Result<Command, CaptureError> {
     let gdb = find_program("gdb").ok_or_else(|| CaptureError::MissingRuntime {
         needed: "gdb 13 or later, built with Python",
         detail: "there is no `gdb` on the PATH".to_owned(),
@@ -105,7 +105,7 @@ pub(crate) fn command(program: &Program, launch: &Launch) -> Result<Command, Cap
 }
 
 /// Has Cargo put the runner's words before each program and test that it starts.
-fn cargo_with_runner(cargo: &Program, runner: &[OsString]) -> Command {
+fn cargo_with_runner(cargo: &UserProgram, runner: &[OsString]) -> Command {
     let words: Vec<_> = runner.iter().map(|word| word.to_string_lossy()).collect();
     let setting = format!("target.'cfg(all())'.runner={}", serde_json::Value::from(words));
     let names_toolchain = cargo.args.first().is_some_and(|arg| arg.as_encoded_bytes().starts_with(b"+"));

@@ -3,7 +3,7 @@
 use std::process::Command;
 use std::str::FromStr;
 
-use crate::launch::{Launch, Program};
+use crate::launch::{Launch, UserProgram};
 use crate::{CaptureError, gdb, java, node, python};
 
 /// A runtime that has an agent.
@@ -18,7 +18,7 @@ pub enum Language {
 
 impl Language {
     /// Native comes last, because the other runtimes are native programs too.
-    pub(crate) fn of(program: &Program) -> Result<Self, CaptureError> {
+    pub(crate) fn of(program: &UserProgram) -> Result<Self, CaptureError> {
         if java::recognises(program) {
             Ok(Self::Java)
         } else if python::recognises(program) {
@@ -33,7 +33,7 @@ impl Language {
     }
 
     /// The command that runs the program with this language's agent in it.
-    pub(crate) fn command(self, program: &Program, launch: &Launch) -> Result<Command, CaptureError> {
+    pub(crate) fn command(self, program: &UserProgram, launch: &Launch) -> Result<Command, CaptureError> {
         match self {
             Self::Java => java::command(program, launch),
             Self::Python => python::command(program, launch),

@@ -9,12 +9,12 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use crate::{CaptureError, Stop};
+use crate::{CaptureError, StopHandle};
 
 /// Source files of an agent, as relative paths with their text.
-pub(crate) type Sources = [(&'static str, &'static str)];
+pub(crate) type AgentSources = [(&'static str, &'static str)];
 
-/// The [`Sources`] of these files, in a folder of `agents/`.
+/// The [`AgentSources`] of these files, in a folder of `agents/`.
 macro_rules! embed {
     ($folder:literal: $($file:literal),* $(,)?) => {
         &[$(($file, include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/agents/", $folder, "/", $file)))),*]
@@ -23,7 +23,7 @@ macro_rules! embed {
 pub(crate) use embed;
 
 /// The user's command, with its program found.
-pub(crate) struct Program {
+pub(crate) struct UserProgram {
     /// The program as it was typed.
     pub typed: OsString,
     /// Where it is. Links are not followed, because a virtual environment depends on that.
@@ -33,7 +33,7 @@ pub(crate) struct Program {
     pub args: Vec<OsString>,
 }
 
-impl Program {
+impl UserProgram {
     pub fn find(command: &[OsString]) -> Result<Self, CaptureError> {
         let (typed, args) = command.split_first().ok_or(CaptureError::NoCommand)?;
         let name = Path::new(typed).file_name().unwrap_or(typed).to_string_lossy().into_owned();
@@ -84,12 +84,12 @@ pub(crate) fn find_program(name: impl AsRef<OsStr>) -> Option<PathBuf> {
 pub(crate) struct Launch<'a> {
     /// The run's private folder, which is removed at its end.
     pub folder: &'a Path,
-    pub stop: &'a Stop,
+    pub stop: &'a StopHandle,
 }
 
 impl Launch<'_> {
     /// Writes an agent's sources into a new folder `name` within the run's, and returns its path.
-    pub fn unpack(&self, name: &str, sources: &Sources) -> Result<PathBuf, CaptureError> {
+    pub fn unpack(&self, name: &str, sources: &AgentSources) -> Result<PathBuf, CaptureError> {
         let root = self.folder.join(name);
         self.stop.unless_stopped(|| {
             for (relative, text) in sources {

@@ -1,7 +1,7 @@
 //! Runs a program and collects its dumps.
 //!
-//! A [`Request`] says what to run and where to look. [`Run::start`] puts the language's agent into the
-//! program, the [`Run`] yields each [`Dump`] as it is completed, and [`Run::finish`] gives the [`Outcome`].
+//! A [`CaptureRequest`] says what to run and where to look. [`CaptureRun::start`] puts the language's agent into the
+//! program, the [`CaptureRun`] yields each [`Dump`] as it is completed, and [`CaptureRun::finish`] gives the [`CaptureOutcome`].
 //! This crate treats dumps as bytes and knows no Alloy. `agents/README.md` is the agents' side of it.
 
 mod account;
@@ -25,13 +25,13 @@ mod run;
 mod stop;
 mod tally;
 
-pub use account::Account;
-pub use breakpoint::{Breakpoint, Place, When};
+pub use account::CaptureAccount;
+pub use breakpoint::{Breakpoint, CallMoment, CodePlace};
 pub use error::CaptureError;
-pub use exit::Exit;
+pub use exit::ProgramExit;
 pub use java::{JavaClass, JavaField, read_classpath};
 pub use language::Language;
-pub use request::{Call, Hints, Keep, Length, Request, Target};
-pub use run::{Dump, Outcome, Run};
-pub use stop::Stop;
+pub use request::{AgentGetter, AgentHints, AgentLength, CaptureRequest, CaptureTarget, Keep};
+pub use run::{CaptureOutcome, CaptureRun, Dump};
+pub use stop::StopHandle;
 pub use tally::Hits;

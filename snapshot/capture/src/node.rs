@@ -6,9 +6,9 @@
 use std::process::Command;
 
 use crate::CaptureError;
-use crate::launch::{Launch, Program, Sources, embed, prepend_to_variable};
+use crate::launch::{AgentSources, Launch, UserProgram, embed, prepend_to_variable};
 
-const SOURCES: &Sources = embed!["node":
+const SOURCES: &AgentSources = embed!["node":
     "account.js",
     "announcements.js",
     "audit.js",
@@ -63,16 +63,16 @@ const SOURCES: &Sources = embed!["node":
 ];
 
 /// The folder may lie below a package that makes `.js` mean an ES module.
-const PACKAGE: &Sources = &[("package.json", r#"{"type": "commonjs"}"#)];
+const PACKAGE: &AgentSources = &[("package.json", r#"{"type": "commonjs"}"#)];
 
 const PROGRAMS: &[&str] = &["node", "nodejs", "npm", "npx", "yarn", "pnpm"];
 
-pub(crate) fn recognises(program: &Program) -> bool {
+pub(crate) fn recognises(program: &UserProgram) -> bool {
     PROGRAMS.contains(&program.name.as_str())
         || program.shebang().is_some_and(|line| line.split([' ', '/']).any(|word| word == "node"))
 }
 
-pub(crate) fn command(program: &Program, launch: &Launch) -> Result<Command, CaptureError> {
+pub(crate) fn command(program: &UserProgram, launch: &Launch) -> Result<Command, CaptureError> {
     launch.unpack("node", PACKAGE)?;
     let preload = launch.unpack("node", SOURCES)?.join("preload.js");
     let quoted = preload.to_string_lossy().replace('\\', r"\\").replace('"', "\\\"");

@@ -8,9 +8,9 @@ use std::ffi::{OsStr, OsString};
 use std::process::Command;
 
 use crate::CaptureError;
-use crate::launch::{Launch, Program, Sources, embed, prepend_to_variable};
+use crate::launch::{AgentSources, Launch, UserProgram, embed, prepend_to_variable};
 
-pub(crate) const SOURCES: &Sources = embed!["python":
+pub(crate) const SOURCES: &AgentSources = embed!["python":
     "embee_start.py",
     "isolated.py",
     "sitecustomize.py",
@@ -76,14 +76,14 @@ pub(crate) const SOURCES: &Sources = embed!["python":
 /// Tools that start Python without being Python scripts themselves.
 const LAUNCHERS: &[&str] = &["uv", "uvx", "pytest", "py.test", "poetry", "pipenv", "pdm", "hatch", "tox"];
 
-pub(crate) fn recognises(program: &Program) -> bool {
+pub(crate) fn recognises(program: &UserProgram) -> bool {
     program.name.starts_with("python")
         || LAUNCHERS.contains(&program.name.as_str())
         || program.name.ends_with(".py")
         || program.shebang().is_some_and(|line| line.contains("python"))
 }
 
-pub(crate) fn command(program: &Program, launch: &Launch) -> Result<Command, CaptureError> {
+pub(crate) fn command(program: &UserProgram, launch: &Launch) -> Result<Command, CaptureError> {
     if let Some(flag) = isolating_flag(&program.args)
         && program.name.starts_with("python")
     {

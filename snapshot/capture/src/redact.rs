@@ -14,7 +14,7 @@ use std::hash::{BuildHasher, RandomState};
 
 use serde_json::json;
 
-use crate::Hints;
+use crate::AgentHints;
 
 /// Keys of a tagged value whose string is not the program's text.
 const NOT_TEXT: [&[u8]; 5] = [b"ref", b"float", b"int", b"into", b"invalid"];
@@ -32,13 +32,13 @@ pub(crate) struct Redactor {
 }
 
 /// An open JSON array or object.
-enum Level<'a> {
+enum OpenBracket<'a> {
     Array,
     Object { key: Option<&'a [u8]> },
 }
 
 /// What a JSON string is, by its place in a dump.
-enum Role {
+enum StringRole {
     /// A part of the format, or a name from the program's source.
     Structure,
     /// The type of the object that is being read.
@@ -51,7 +51,7 @@ enum Role {
 }
 
 impl Redactor {
-    pub fn new(hints: &Hints) -> Self {
+    pub fn new(hints: &AgentHints) -> Self {
         let spared = json!({"strings": hints.literals, "names": hints.names});
         Self {
             key: RandomState::new(),
@@ -75,37 +75,39 @@ impl Redactor {
             let (token, after) = rest.split_at(if byte == b'"' { string_length(rest) } else { 1 });
             rest = after;
             let inside = token.get(1..token.len() - 1).unwrap_or_default();
-            let mut role = Role::Structure;
+            let mut role = StringRole::Structure;
             match (byte, path.last_mut()) {
-                (b'[', _) => path.push(Level::Array),
+                (b'[', _) => path.push(OpenBracket::Array),
                 (b'{', _) => {
                     // An object counts as plain until it has given its type.
                     is_plain |= path.len() == 2;
-                    path.push(Level::Object { key: None });
+                    path.push(OpenBracket::Object { key: None });
                 }
                 (b']' | b'}', _) => drop(path.pop()),
-                (b',', Some(Level::Object { key })) => *key = None,
-                (b'"', Some(Level::Object { key: key @ None })) => {
+                (b',', Some(OpenBracket::Object { key })) => *key = None,
+                (b'"', Some(OpenBracket::Object { key: key @ None })) => {
                     *key = Some(inside);
                     if is_field_name(&path) && (is_plain || !could_be_declared(inside)) {
-                        role = Role::Text;
+                        role = StringRole::Text;
                     }
                 }
                 (b'"', _) => role = role_at(&path),
                 _ => {}
             }
             match role {
-                Role::Text => self.write_text(token, &mut out),
-                Role::Thread if !is_default_thread_name(inside) => self.write_text(token, &mut out),
+                StringRole::Text => self.write_text(token, &mut out),
+                StringRole::Thread if !is_default_thread_name(inside) => self.write_text(token, &mut out),
                 // With no specification every constant would be hidden, and no later check could read one.
-                Role::EnumName if !self.names.is_empty() => self.write_text(token, &mut out),
-                Role::Instant => out.extend_from_slice(br#"{"unknown":true}"#),
-                Role::Type => {
+                StringRole::EnumName if !self.names.is_empty() => self.write_text(token, &mut out),
+                StringRole::Instant => out.extend_from_slice(br#"{"unknown":true}"#),
+                StringRole::Type => {
                     is_plain = PLAIN_TYPES.contains(&inside);
                     out.extend_from_slice(token);
                 }
-                Role::Test if !could_be_test_function(inside) => self.write_text(token, &mut out),
-                Role::Structure | Role::Thread | Role::Test | Role::EnumName => out.extend_from_slice(token),
+                StringRole::Test if !could_be_test_function(inside) => self.write_text(token, &mut out),
+                StringRole::Structure | StringRole::Thread | StringRole::Test | StringRole::EnumName => {
+                    out.extend_from_slice(token)
+                }
             }
         }
         out
@@ -168,35 +170,35 @@ fn string_length(text: &[u8]) -> usize {
     text.len()
 }
 
-fn key_at<'a>(path: &[Level<'a>], depth: usize) -> Option<&'a [u8]> {
+fn key_at<'a>(path: &[OpenBracket<'a>], depth: usize) -> Option<&'a [u8]> {
     match path.get(depth) {
-        Some(&Level::Object { key }) => key,
+        Some(&OpenBracket::Object { key }) => key,
         _ => None,
     }
 }
 
-fn is_field_name(path: &[Level]) -> bool {
+fn is_field_name(path: &[OpenBracket]) -> bool {
     path.len() == 4
         && matches!((key_at(path, 0), key_at(path, 2)), (Some(b"objects" | b"detached"), Some(b"fields")))
 }
 
 /// The role of a string that is not a key.
-fn role_at(path: &[Level]) -> Role {
+fn role_at(path: &[OpenBracket]) -> StringRole {
     // Keys up to this depth are the format's or the program's names. Deeper ones are the tags of values.
     let value_depth = match (key_at(path, 0), key_at(path, 2)) {
-        (Some(b"thread"), _) => return Role::Thread,
-        (Some(b"test"), _) => return Role::Test,
-        (Some(b"objects" | b"detached"), Some(b"type")) => return Role::Type,
+        (Some(b"thread"), _) => return StringRole::Thread,
+        (Some(b"test"), _) => return StringRole::Test,
+        (Some(b"objects" | b"detached"), Some(b"type")) => return StringRole::Type,
         (Some(b"roots"), _) => 2,
         (Some(b"objects" | b"detached"), Some(b"value" | b"edits")) => 3,
         (Some(b"objects" | b"detached"), Some(b"fields")) | (Some(b"types"), Some(b"statics")) => 4,
-        _ => return Role::Structure,
+        _ => return StringRole::Structure,
     };
     match key_at(path, path.len() - 1).filter(|_| path.len() > value_depth) {
-        Some(b"enum") => Role::EnumName,
-        Some(b"instant") => Role::Instant,
-        Some(tag) if NOT_TEXT.contains(&tag) => Role::Structure,
-        _ => Role::Text,
+        Some(b"enum") => StringRole::EnumName,
+        Some(b"instant") => StringRole::Instant,
+        Some(tag) if NOT_TEXT.contains(&tag) => StringRole::Structure,
+        _ => StringRole::Text,
     }
 }
 
@@ -208,7 +210,7 @@ mod tests {
 
     fn redactor(literals: &[&str], names: &[&str]) -> Redactor {
         let owned = |texts: &[&str]| texts.iter().map(|&text| text.to_owned()).collect();
-        Redactor::new(&Hints { literals: owned(literals), names: owned(names), ..Hints::default() })
+        Redactor::new(&AgentHints { literals: owned(literals), names: owned(names), ..AgentHints::default() })
     }
 
     fn redacted(redactor: &Redactor, dump: &str) -> Value {

@@ -10,9 +10,9 @@ use crate::{Breakpoint, Language};
 
 /// A program, its breakpoints and the limits on their dumps. It serialises to what an agent reads.
 #[derive(Clone, Debug, Serialize)]
-pub struct Request {
+pub struct CaptureRequest {
     #[serde(skip)]
-    pub target: Target,
+    pub target: CaptureTarget,
     /// Recognised from the command when absent.
     #[serde(skip)]
     pub language: Option<Language>,
@@ -38,15 +38,15 @@ pub struct Request {
     #[serde(skip)]
     pub yields_changes: bool,
     #[serde(flatten)]
-    pub hints: Hints,
+    pub hints: AgentHints,
     /// Where the dumps are also written.
     #[serde(skip)]
     pub keep: Option<Keep>,
 }
 
-impl Request {
+impl CaptureRequest {
     /// A request for every hit, whole.
-    pub fn new(target: Target, breakpoints: Vec<Breakpoint>) -> Self {
+    pub fn new(target: CaptureTarget, breakpoints: Vec<Breakpoint>) -> Self {
         Self {
             target,
             language: None,
@@ -60,7 +60,7 @@ impl Request {
             changes: false,
             audit: false,
             yields_changes: false,
-            hints: Hints::default(),
+            hints: AgentHints::default(),
             keep: None,
         }
     }
@@ -68,7 +68,7 @@ impl Request {
 
 /// The program to watch.
 #[derive(Clone, Debug)]
-pub enum Target {
+pub enum CaptureTarget {
     /// A program to start, and its arguments.
     Command(Vec<OsString>),
     /// `HOST:PORT` of a running JVM's debug agent. That JVM is left running.
@@ -80,13 +80,13 @@ pub enum Target {
 /// A type is spelled as in a mapping: any suffix of its full name, with `/`, `.`, `$` or `::` between the
 /// parts. A hint that fits no type is ignored.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
-pub struct Hints {
+pub struct AgentHints {
     /// Library types whose own fields are wanted, with those of their subtypes and nested classes.
     pub internals: Vec<String>,
-    pub lengths: Vec<Length>,
+    pub lengths: Vec<AgentLength>,
     /// Static fields to list under `types`, each as `Type.field`, or as `field` for any type in the dump.
     pub statics: Vec<String>,
-    pub calls: Vec<Call>,
+    pub calls: Vec<AgentGetter>,
     /// Strings that redaction leaves alone, because the specification compares with them.
     #[serde(skip)]
     pub literals: Vec<String>,
@@ -97,7 +97,7 @@ pub struct Hints {
 
 /// A getter, or a method with no arguments, that the user allows the agent to run.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct Call {
+pub struct AgentGetter {
     /// Absent for any type that has it.
     pub owner: Option<String>,
     pub name: String,
@@ -105,7 +105,7 @@ pub struct Call {
 
 /// Says that the pointer `owner.field` leads to as many items as `owner.length` holds.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct Length {
+pub struct AgentLength {
     pub owner: String,
     pub field: String,
     pub length: String,

@@ -8,14 +8,17 @@ use std::fs;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use embee_heap::kept::{Bases, Forgotten, Role};
+use embee_heap::kept::{Bases, DumpRole, Forgotten};
 
-use crate::channel::{Channel, Line};
+use crate::channel::{AgentLine, Channel};
 use crate::folder::{self, DumpFolder};
-use crate::launch::{Launch, Program};
+use crate::launch::{Launch, UserProgram};
 use crate::redact::Redactor;
-use crate::tally::{Message, Tally};
-use crate::{Account, CaptureError, Exit, Hits, Language, Request, Stop, Target, audit, family, java};
+use crate::tally::{HitTally, Message};
+use crate::{
+    CaptureAccount, CaptureError, CaptureRequest, CaptureTarget, Hits, Language, ProgramExit, StopHandle,
+    audit, family, java,
+};
 
 const DUMP_START: &str = r#"{"embee":1,"#;
 
@@ -35,8 +38,8 @@ pub struct Dump {
     pub file: PathBuf,
     /// One line of JSON, without the mark of its role.
     pub bytes: Vec<u8>,
-    /// Always [`Role::Alone`], unless [`Request::yields_changes`].
-    pub role: Role,
+    /// Always [`DumpRole::Alone`], unless [`CaptureRequest::yields_changes`].
+    pub role: DumpRole,
     /// The bases that were given up since the dump before.
     pub forgotten: Vec<Forgotten>,
 }
@@ -44,13 +47,13 @@ pub struct Dump {
 /// The end of a run.
 #[derive(Debug)]
 #[must_use = "the dumps are complete only if the outcome has no errors"]
-pub struct Outcome {
+pub struct CaptureOutcome {
     /// Absent if the program was not left to end by itself.
-    pub exit: Option<Exit>,
+    pub exit: Option<ProgramExit>,
     /// One for each of the request's breakpoints.
     pub hits: Vec<Hits>,
     /// The methods of all the breakpoints together.
-    pub account: Account,
+    pub account: CaptureAccount,
     /// Whether watched code ran, or may have run, without the agent. The errors then say why.
     pub escaped: bool,
     /// Whether the program ended by itself and each of its hits was dumped: none was left out by `every`
@@ -64,10 +67,10 @@ pub struct Outcome {
 /// A running program, as an iterator over its dumps. The program waits while they are not taken.
 ///
 /// Dropping a run ends its processes.
-pub struct Run {
-    scope: Scope,
+pub struct CaptureRun {
+    scope: RunGuard,
     channel: Channel,
-    tally: Tally,
+    tally: HitTally,
     kept: Option<DumpFolder>,
     redactor: Option<Redactor>,
     /// Present if some change must be made a whole dump here.
@@ -79,41 +82,41 @@ pub struct Run {
     /// Present for a Java program.
     strays: Option<java::Strays>,
     seq: u64,
-    exited: Option<(Exit, Instant)>,
+    exited: Option<(ProgramExit, Instant)>,
     told_of_waiting: bool,
-    end: Option<End>,
+    end: Option<RunEnd>,
 }
 
-enum End {
+enum RunEnd {
     Complete,
     Stopped,
     Failed(CaptureError),
 }
 
 /// Cleans up on every path out of a run.
-struct Scope {
-    stop: Stop,
+struct RunGuard {
+    stop: StopHandle,
     folder: PathBuf,
 }
 
-impl Drop for Scope {
+impl Drop for RunGuard {
     fn drop(&mut self) {
         self.stop.clean_up();
     }
 }
 
-impl Run {
+impl CaptureRun {
     /// Starts the program, which shares this process's standard streams.
-    pub fn start(request: &Request, stop: &Stop) -> Result<Self, CaptureError> {
+    pub fn start(request: &CaptureRequest, stop: &StopHandle) -> Result<Self, CaptureError> {
         if request.breakpoints.is_empty() {
             return Err(CaptureError::NoBreakpoint);
         }
-        let scope = Scope { folder: stop.create_folder()?, stop: stop.clone() };
+        let scope = RunGuard { folder: stop.create_folder()?, stop: stop.clone() };
         let launch = Launch { folder: &scope.folder, stop };
         let (mut command, is_java) = match &request.target {
-            Target::Attach(address) => (java::attach_command(address, &launch)?, false),
-            Target::Command(words) => {
-                let program = Program::find(words)?;
+            CaptureTarget::Attach(address) => (java::attach_command(address, &launch)?, false),
+            CaptureTarget::Command(words) => {
+                let program = UserProgram::find(words)?;
                 let language = request.language.map_or_else(|| Language::of(&program), Ok)?;
                 (language.command(&program, &launch)?, language == Language::Java)
             }
@@ -132,7 +135,7 @@ impl Run {
             strays,
             scope,
             channel,
-            tally: Tally::new(request),
+            tally: HitTally::new(request),
             kept,
             redactor: request.redact.then(|| Redactor::new(&request.hints)),
             bases: (!request.yields_changes || request.audit || request.keep.is_some()).then(Bases::default),
@@ -147,19 +150,19 @@ impl Run {
     }
 
     /// Says how the run went. If the iterator has not ended, this stops the program.
-    pub fn finish(self) -> Outcome {
+    pub fn finish(self) -> CaptureOutcome {
         let hits = self.tally.hits();
         // Cargo runs several programs under debuggers, and may fail although the last of them did not.
         let failed = self.tally.exit.filter(|exit| exit.code() != 0);
         let exit = failed.or(self.exited.map(|(exit, _)| exit));
-        let mut account = Account::default();
+        let mut account = CaptureAccount::default();
         hits.iter().for_each(|hits| account.merge(&hits.account));
         let (exit, saw_every_hit, errors) = match self.end {
-            Some(End::Complete) => (exit, self.tally.saw_every_hit(), self.tally.errors()),
-            Some(End::Failed(error)) => (None, false, vec![error]),
-            Some(End::Stopped) | None => (None, false, Vec::new()),
+            Some(RunEnd::Complete) => (exit, self.tally.saw_every_hit(), self.tally.errors()),
+            Some(RunEnd::Failed(error)) => (None, false, vec![error]),
+            Some(RunEnd::Stopped) | None => (None, false, Vec::new()),
         };
-        Outcome { exit, hits, account, escaped: self.tally.has_escaped(), saw_every_hit, errors }
+        CaptureOutcome { exit, hits, account, escaped: self.tally.has_escaped(), saw_every_hit, errors }
     }
 
     fn next_dump(&mut self) -> Result<Option<Dump>, CaptureError> {
@@ -196,7 +199,10 @@ impl Run {
         false
     }
 
-    fn interpret(&mut self, Line { process, mut bytes }: Line) -> Result<Option<Dump>, CaptureError> {
+    fn interpret(
+        &mut self,
+        AgentLine { process, mut bytes }: AgentLine,
+    ) -> Result<Option<Dump>, CaptureError> {
         let Some((breakpoint, start)) = dump_header(&bytes) else {
             return self.take_message(process, &bytes).map(|()| None);
         };
@@ -206,7 +212,7 @@ impl Run {
             return Ok(None);
         }
         bytes.drain(..start);
-        let mut role = Role::strip(&mut bytes)?;
+        let mut role = DumpRole::strip(&mut bytes)?;
         if !bytes.starts_with(DUMP_START.as_bytes()) {
             return Err(garbled(&bytes));
         }
@@ -224,7 +230,7 @@ impl Run {
         if let Some(bases) = &mut self.bases {
             change = self.yields_changes.then(|| bytes.clone());
             bytes = bases.whole(process, role, bytes)?;
-            role = if self.yields_changes { role } else { Role::Alone };
+            role = if self.yields_changes { role } else { DumpRole::Alone };
         }
         if let Some(audited) = &mut self.audited {
             audited.insert(process, (self.seq, bytes.clone()));
@@ -287,7 +293,7 @@ impl Run {
     }
 }
 
-impl Iterator for Run {
+impl Iterator for CaptureRun {
     type Item = Dump;
 
     fn next(&mut self) -> Option<Dump> {
@@ -296,9 +302,9 @@ impl Iterator for Run {
         }
         self.end = Some(match self.next_dump() {
             Ok(Some(dump)) => return Some(dump),
-            Ok(None) => End::Complete,
-            Err(CaptureError::Stopped) => End::Stopped,
-            Err(error) => End::Failed(error),
+            Ok(None) => RunEnd::Complete,
+            Err(CaptureError::Stopped) => RunEnd::Stopped,
+            Err(error) => RunEnd::Failed(error),
         });
         self.scope.stop.clean_up();
         None

@@ -1,7 +1,7 @@
 //! Ending a run from any thread.
 //!
 //! Processes are started and files written only under this module's lock, and never after a stop. So when
-//! [`Stop::stop`] returns, the caller may exit at once and leave nothing behind.
+//! [`StopHandle::stop`] returns, the caller may exit at once and leave nothing behind.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -13,10 +13,10 @@ use crate::{CaptureError, family};
 
 /// A handle that ends a run early. Its clones are the same handle; it serves one run at a time.
 #[derive(Clone, Debug, Default)]
-pub struct Stop(Arc<Shared>);
+pub struct StopHandle(Arc<StopState>);
 
 #[derive(Debug, Default)]
-struct Shared {
+struct StopState {
     stopped: AtomicBool,
     owned: Mutex<Owned>,
 }
@@ -30,7 +30,7 @@ struct Owned {
     status: Option<ExitStatus>,
 }
 
-impl Stop {
+impl StopHandle {
     /// Ends every process of the run and removes its temporary files, before returning.
     pub fn stop(&self) {
         self.0.stopped.store(true, Ordering::SeqCst);

@@ -5,7 +5,7 @@ use std::num::NonZeroU64;
 
 use serde::Deserialize;
 
-use crate::{Account, Breakpoint, CaptureError, Exit, Place, Request, When};
+use crate::{Breakpoint, CallMoment, CaptureAccount, CaptureError, CaptureRequest, CodePlace, ProgramExit};
 
 const MOST_SUGGESTIONS: usize = 3;
 
@@ -32,7 +32,7 @@ pub(crate) enum Message {
 pub(crate) struct BreakpointAccount {
     breakpoint: usize,
     #[serde(flatten)]
-    account: Account,
+    account: CaptureAccount,
 }
 
 #[derive(Deserialize)]
@@ -56,23 +56,23 @@ pub struct Hits {
     pub hits: u64,
     /// The dumps of hits, and so not those of the last look.
     pub dumps: u64,
-    pub account: Account,
+    pub account: CaptureAccount,
 }
 
 #[derive(Default)]
-struct Count {
+struct BreakpointCount {
     found: bool,
     missing: Option<Missing>,
     hits: u64,
     dumps: u64,
     dumps_by_process: BTreeMap<u64, u64>,
     cut: bool,
-    account: Account,
+    account: CaptureAccount,
 }
 
-pub(crate) struct Tally {
+pub(crate) struct HitTally {
     breakpoints: Vec<Breakpoint>,
-    counts: Vec<Count>,
+    counts: Vec<BreakpointCount>,
     every: u64,
     max_hits: Option<NonZeroU64>,
     /// The processes that have left out a hit, or may do so from now on.
@@ -83,14 +83,14 @@ pub(crate) struct Tally {
     started: bool,
     warnings: BTreeSet<String>,
     /// The program's end, when it is not the launcher's own child.
-    pub exit: Option<Exit>,
+    pub exit: Option<ProgramExit>,
 }
 
-impl Tally {
-    pub fn new(request: &Request) -> Self {
+impl HitTally {
+    pub fn new(request: &CaptureRequest) -> Self {
         Self {
             breakpoints: request.breakpoints.clone(),
-            counts: request.breakpoints.iter().map(|_| Count::default()).collect(),
+            counts: request.breakpoints.iter().map(|_| BreakpointCount::default()).collect(),
             every: request.every.get(),
             max_hits: request.max_hits,
             with_gaps: BTreeSet::new(),
@@ -141,8 +141,8 @@ impl Tally {
             Message::Warning(text) if self.warnings.insert(text.clone()) => tracing::warn!("{text}"),
             Message::Warning(_) => {}
             Message::Error(text) => return Err(CaptureError::Agent(text)),
-            Message::Exit(code) => self.exit = Some(Exit::Code(code)),
-            Message::Signal(signal) => self.exit = Some(Exit::Signal(signal)),
+            Message::Exit(code) => self.exit = Some(ProgramExit::Code(code)),
+            Message::Signal(signal) => self.exit = Some(ProgramExit::Signal(signal)),
         }
         Ok(())
     }
@@ -153,7 +153,7 @@ impl Tally {
             let (breakpoint, count) = (&self.breakpoints[index], &mut self.counts[index]);
             let dumps = count.dumps_by_process.get(&process).copied().unwrap_or_default();
             let has_last_look =
-                matches!(breakpoint.place, Place::Class { .. }) && breakpoint.when != When::Entry;
+                matches!(breakpoint.place, CodePlace::Class { .. }) && breakpoint.when != CallMoment::Entry;
             if has_last_look && dumps < most_dumps(breakpoint, self.max_hits) {
                 self.escapes.insert(format!(
                     "a process was killed before the last look at the instances of `{breakpoint}`; \
@@ -207,7 +207,7 @@ impl Tally {
     }
 
     pub fn hits(&self) -> Vec<Hits> {
-        let hits = |(breakpoint, count): (&Breakpoint, &Count)| {
+        let hits = |(breakpoint, count): (&Breakpoint, &BreakpointCount)| {
             let dumped = count.dumps.div_ceil(dumps_per_hit(breakpoint));
             let hits = count.hits.max(dumped.saturating_mul(self.every));
             Hits { breakpoint: breakpoint.clone(), hits, dumps: count.dumps, account: count.account.clone() }
@@ -217,12 +217,12 @@ impl Tally {
 
     /// What is wrong with a run that went to its end.
     pub fn errors(&self) -> Vec<CaptureError> {
-        let error = |(breakpoint, count): (&Breakpoint, &Count)| {
+        let error = |(breakpoint, count): (&Breakpoint, &BreakpointCount)| {
             let breakpoint = breakpoint.to_string();
             match count {
-                Count { cut: true, .. } => Some(CaptureError::CutDump { breakpoint }),
-                Count { dumps: 1.., .. } => None,
-                &Count { hits: hits @ 1.., .. } if self.every > 1 => {
+                BreakpointCount { cut: true, .. } => Some(CaptureError::CutDump { breakpoint }),
+                BreakpointCount { dumps: 1.., .. } => None,
+                &BreakpointCount { hits: hits @ 1.., .. } if self.every > 1 => {
                     Some(CaptureError::TooFewHits { breakpoint, hits, every: self.every })
                 }
                 _ => Some(CaptureError::NeverHit { breakpoint, reason: self.why_never_hit(count) }),
@@ -232,7 +232,7 @@ impl Tally {
         escapes.chain(self.breakpoints.iter().zip(&self.counts).filter_map(error)).collect()
     }
 
-    fn why_never_hit(&self, count: &Count) -> String {
+    fn why_never_hit(&self, count: &BreakpointCount) -> String {
         match &count.missing {
             _ if count.account.skipped() > 0 => "each hit overlapped a call in another thread".to_owned(),
             _ if count.found => "the code exists, but the program did not reach it".to_owned(),
@@ -245,7 +245,7 @@ impl Tally {
         }
     }
 
-    fn count(&mut self, breakpoint: usize) -> Result<&mut Count, CaptureError> {
+    fn count(&mut self, breakpoint: usize) -> Result<&mut BreakpointCount, CaptureError> {
         self.counts.get_mut(breakpoint).ok_or_else(|| unknown_breakpoint(breakpoint))
     }
 }
@@ -255,7 +255,7 @@ fn unknown_breakpoint(index: usize) -> CaptureError {
 }
 
 fn dumps_per_hit(breakpoint: &Breakpoint) -> u64 {
-    if breakpoint.when == When::Call { 2 } else { 1 }
+    if breakpoint.when == CallMoment::Call { 2 } else { 1 }
 }
 
 /// How many dumps one process may give at a breakpoint.

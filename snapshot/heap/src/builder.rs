@@ -1,6 +1,6 @@
 //! Makes a heap, or a changed copy of one.
 //!
-//! Until [`Builder::finish`], a reference is the id that it names, so objects come in any order.
+//! Until [`HeapBuilder::finish`], a reference is the id that it names, so objects come in any order.
 
 use std::sync::Arc;
 
@@ -10,41 +10,42 @@ use crate::json::Scanner;
 use crate::resolve::{self, BuildError};
 use crate::word::tag;
 use crate::{
-    Column, Computed, Equality, Heap, Id, Limits, Metadata, ObjectIndex, Reading, Type, TypeIndex, Value,
-    Word,
+    Column, Computed, Equality, Heap, HeapType, HeapValue, Id, Limits, Metadata, ObjectIndex, Reading,
+    TypeIndex, Word,
 };
 
-/// An object of a [`Builder`].
+/// An object of a [`HeapBuilder`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Handle {
+pub struct ObjectHandle {
     pub(crate) ty: TypeIndex,
     pub(crate) row: u32,
 }
 
 /// A word belongs to the builder that made it, or to the heap that the builder started from.
 #[derive(Clone, Debug, Default)]
-pub struct Builder {
+pub struct HeapBuilder {
     pub(crate) heap: Heap,
     /// The objects of the heap that this builder started from.
-    originals: Vec<Handle>,
-    removed: Vec<Handle>,
-    detached: Vec<Handle>,
+    originals: Vec<ObjectHandle>,
+    removed: Vec<ObjectHandle>,
+    detached: Vec<ObjectHandle>,
 }
 
 impl Heap {
     /// A copy to change, without the detached objects. This heap's words keep their meaning in it.
-    pub fn to_builder(&self) -> Builder {
-        let handles =
-            |(ty, of): (TypeIndex, &Type)| (0..of.ids.len() as u32).map(move |row| Handle { ty, row });
+    pub fn to_builder(&self) -> HeapBuilder {
+        let handles = |(ty, of): (TypeIndex, &HeapType)| {
+            (0..of.ids.len() as u32).map(move |row| ObjectHandle { ty, row })
+        };
         let originals = self.types.iter().enumerate().flat_map(handles).collect();
         let mut heap = self.clone();
         heap.by_id.take();
         (heap.with_detached, heap.detached) = (None, Vec::new());
-        Builder { heap, originals, ..Builder::default() }
+        HeapBuilder { heap, originals, ..HeapBuilder::default() }
     }
 }
 
-impl Builder {
+impl HeapBuilder {
     pub fn new() -> Self {
         Self::default()
     }
@@ -58,7 +59,7 @@ impl Builder {
         let index = self.heap.type_names.intern(name) as usize;
         if index == self.heap.types.len() {
             let ids = Vec::with_capacity(if index < 8 { 64 } else { 0 });
-            self.heap.types.push(Type { name: name.to_owned(), ids, ..Type::default() });
+            self.heap.types.push(HeapType { name: name.to_owned(), ids, ..HeapType::default() });
         }
         index
     }
@@ -87,35 +88,35 @@ impl Builder {
         set_named(&mut self.heap.roots, name, value);
     }
 
-    pub fn add_object(&mut self, ty: TypeIndex, id: Id<'_>) -> Handle {
+    pub fn add_object(&mut self, ty: TypeIndex, id: Id<'_>) -> ObjectHandle {
         let id = self.reference(id);
         self.add_row(ty, id)
     }
 
     /// An object of the heap that this builder started from.
-    pub fn original(&self, object: ObjectIndex) -> Handle {
+    pub fn original(&self, object: ObjectIndex) -> ObjectHandle {
         self.originals[object as usize]
     }
 
     /// Nothing may refer to it when the heap is finished.
-    pub fn remove_object(&mut self, object: Handle) {
+    pub fn remove_object(&mut self, object: ObjectHandle) {
         self.removed.push(object);
     }
 
     /// Leaves the object to [`Heap::with_detached`]. Only other detached objects may refer to it.
-    pub fn detach(&mut self, object: Handle) {
+    pub fn detach(&mut self, object: ObjectHandle) {
         self.detached.push(object);
     }
 
     /// Replaces any earlier value. [`Word::ABSENT`] takes the field away.
-    pub fn set_field(&mut self, object: Handle, name: &str, value: Word) {
+    pub fn set_field(&mut self, object: ObjectHandle, name: &str, value: Word) {
         let ty = &mut self.heap.types[object.ty];
         let field = ty.field_index(name);
         ty.fields[field].set(object.row, value);
     }
 
     /// Makes the object a container: `value` is a list, set or map, or unknown if it cannot be read.
-    pub fn set_contents(&mut self, object: Handle, value: Word) {
+    pub fn set_contents(&mut self, object: ObjectHandle, value: Word) {
         self.heap.types[object.ty].contents.set(object.row, value);
     }
 
@@ -124,7 +125,7 @@ impl Builder {
         self.heap.store.id(id)
     }
 
-    pub fn reference_to(&self, object: Handle) -> Word {
+    pub fn reference_to(&self, object: ObjectHandle) -> Word {
         self.heap.types[object.ty].ids[object.row as usize]
     }
 
@@ -139,8 +140,8 @@ impl Builder {
     /// The integer that a word of this builder holds, if it is one of at most 128 bits.
     pub fn as_integer(&self, word: Word) -> Option<i128> {
         match self.heap.value(word) {
-            Value::Int(number) => Some(number.into()),
-            Value::BigInt(number) => number.try_into().ok(),
+            HeapValue::Int(number) => Some(number.into()),
+            HeapValue::BigInt(number) => number.try_into().ok(),
             _ => None,
         }
     }
@@ -243,10 +244,10 @@ impl Builder {
     }
 
     #[inline]
-    pub(crate) fn add_row(&mut self, ty: TypeIndex, id: Word) -> Handle {
+    pub(crate) fn add_row(&mut self, ty: TypeIndex, id: Word) -> ObjectHandle {
         let ids = &mut self.heap.types[ty].ids;
         ids.push(id);
-        Handle { ty, row: ids.len() as u32 - 1 }
+        ObjectHandle { ty, row: ids.len() as u32 - 1 }
     }
 
     /// Turns references by index back into ids, since the objects are about to be numbered anew.

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::fs::File;
 use std::io;
 
-use crate::Place;
+use crate::TextPosition;
 use crate::error::Scanned;
 use crate::json::Scanner;
 
@@ -49,7 +49,7 @@ impl<'a> Data<'a> {
     }
 
     /// Where `offset` is, if the data starts at `origin`.
-    pub fn place(self, mut origin: Place, offset: u64) -> Option<Place> {
+    pub fn place(self, mut origin: TextPosition, offset: u64) -> Option<TextPosition> {
         for start in (0..offset).step_by(BLOCK) {
             origin.advance(&self.slice(start, (offset - start).min(BLOCK as u64)).ok()?);
         }
@@ -74,7 +74,7 @@ fn read_at(file: &File, buffer: &mut [u8], offset: u64) -> io::Result<()> {
     Ok(())
 }
 
-pub(crate) struct Window<'a> {
+pub(crate) struct ByteWindow<'a> {
     data: Data<'a>,
     bytes: Cow<'a, [u8]>,
     /// The offset of `bytes` in the data.
@@ -83,7 +83,7 @@ pub(crate) struct Window<'a> {
     block: usize,
 }
 
-impl<'a> Window<'a> {
+impl<'a> ByteWindow<'a> {
     pub fn new(data: Data<'a>, offset: u64, block: usize) -> Self {
         match data {
             Data::Memory(bytes) => Self { data, bytes: bytes.into(), base: 0, at: offset as usize, block },

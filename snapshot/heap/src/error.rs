@@ -6,12 +6,12 @@ use crate::{BuildError, Limit, Limits, MAX_NESTING};
 
 /// Both count from 1, and the column counts characters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Place {
+pub struct TextPosition {
     pub line: u64,
     pub column: u64,
 }
 
-impl Place {
+impl TextPosition {
     pub(crate) const START: Self = Self { line: 1, column: 1 };
 
     pub(crate) fn advance(&mut self, text: &[u8]) {
@@ -28,7 +28,7 @@ impl Place {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ReadError {
     pub file: String,
-    pub place: Option<Place>,
+    pub place: Option<TextPosition>,
     pub message: String,
     /// The limit that was passed, so that the caller can say how to raise it.
     pub limit: Option<Limit>,
@@ -37,7 +37,9 @@ pub struct ReadError {
 impl fmt::Display for ReadError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.place {
-            Some(Place { line, column }) => write!(f, "{}:{line}:{column}: {}", self.file, self.message),
+            Some(TextPosition { line, column }) => {
+                write!(f, "{}:{line}:{column}: {}", self.file, self.message)
+            }
             None => write!(f, "{}: {}", self.file, self.message),
         }
     }
@@ -47,7 +49,7 @@ impl std::error::Error for ReadError {}
 
 /// A reader's error, before its offsets have been turned into lines and columns.
 #[derive(Clone, Debug)]
-pub(crate) struct Fault {
+pub(crate) struct ReadFault {
     pub offset: Option<u64>,
     /// The first of two things that clash.
     pub earlier: Option<u64>,
@@ -56,9 +58,9 @@ pub(crate) struct Fault {
 }
 
 /// Boxed, so that a result fits in registers.
-pub(crate) type Scanned<T> = Result<T, Box<Fault>>;
+pub(crate) type Scanned<T> = Result<T, Box<ReadFault>>;
 
-impl Fault {
+impl ReadFault {
     #[cold]
     pub fn new(message: impl Into<String>) -> Box<Self> {
         Box::new(Self { offset: None, earlier: None, message: message.into(), limit: None })
@@ -94,14 +96,14 @@ impl Fault {
     }
 }
 
-impl From<io::Error> for Box<Fault> {
+impl From<io::Error> for Box<ReadFault> {
     fn from(error: io::Error) -> Self {
-        Fault::new(format!("cannot read it: {error}"))
+        ReadFault::new(format!("cannot read it: {error}"))
     }
 }
 
-impl From<BuildError> for Box<Fault> {
+impl From<BuildError> for Box<ReadFault> {
     fn from(error: BuildError) -> Self {
-        Fault::new(error.to_string())
+        ReadFault::new(error.to_string())
     }
 }

@@ -3,16 +3,16 @@
 use std::sync::{Arc, OnceLock};
 
 use crate::ids::IdTable;
-use crate::value::Store;
+use crate::value::WordStore;
 use crate::word::{MAX_PAYLOAD, tag};
-use crate::{Id, Metadata, ObjectIndex, Reading, Strings, Type, TypeIndex, Value, Word};
+use crate::{HeapType, HeapValue, Id, Metadata, ObjectIndex, Reading, StringTable, TypeIndex, Word};
 
 /// The objects of a program at one moment.
 #[derive(Clone, Debug, Default)]
 pub struct Heap {
-    pub(crate) store: Store,
-    pub(crate) type_names: Strings,
-    pub(crate) types: Vec<Type>,
+    pub(crate) store: WordStore,
+    pub(crate) type_names: StringTable,
+    pub(crate) types: Vec<HeapType>,
     pub(crate) roots: Vec<(String, Word)>,
     pub(crate) metadata: Metadata,
     pub(crate) open_ended: foldhash::HashSet<Word>,
@@ -30,7 +30,7 @@ impl Heap {
     }
 
     /// Their ranges of objects follow one another from 0.
-    pub fn types(&self) -> &[Type] {
+    pub fn types(&self) -> &[HeapType] {
         &self.types
     }
 
@@ -44,12 +44,12 @@ impl Heap {
     }
 
     #[inline]
-    pub fn type_of(&self, object: ObjectIndex) -> &Type {
+    pub fn type_of(&self, object: ObjectIndex) -> &HeapType {
         &self.types[self.type_index(object)]
     }
 
     /// The direct and indirect supertypes, nearest first, each once.
-    pub fn supertypes<'a>(&'a self, ty: &'a Type) -> Vec<&'a str> {
+    pub fn supertypes<'a>(&'a self, ty: &'a HeapType) -> Vec<&'a str> {
         let mut seen = foldhash::HashSet::from_iter([ty.name()]);
         let mut found = vec![ty.name()];
         let mut next = 0;
@@ -100,7 +100,7 @@ impl Heap {
     }
 
     #[inline]
-    pub fn value(&self, word: Word) -> Value<'_> {
+    pub fn value(&self, word: Word) -> HeapValue<'_> {
         self.store.value(word)
     }
 
@@ -136,7 +136,7 @@ impl Heap {
     }
 
     /// Every string and enum name, among other text that no value need refer to.
-    pub fn strings(&self) -> &Strings {
+    pub fn strings(&self) -> &StringTable {
         &self.store.strings
     }
 

@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use crate::word::tag;
-use crate::{ObjectIndex, Type, Word};
+use crate::{HeapType, ObjectIndex, Word};
 
 /// An array is used while it has at most this many places for each id.
 const MAX_SPREAD: u64 = 6;
@@ -25,7 +25,7 @@ struct Dense {
 
 impl Dense {
     /// Covers the ids with this tag, or nothing if they are too far apart.
-    fn covering(types: &[Type], tag: u8) -> Self {
+    fn covering(types: &[HeapType], tag: u8) -> Self {
         let (mut least, mut greatest, mut count) = (u64::MAX, 0, 0);
         for ty in types {
             for id in ty.ids.iter().filter(|id| id.tag() == tag) {
@@ -46,7 +46,7 @@ impl Dense {
 
 impl IdTable {
     /// Fails with an id that two objects have.
-    pub fn new(types: &[Type]) -> Result<Self, Word> {
+    pub fn new(types: &[HeapType]) -> Result<Self, Word> {
         let count: usize = types.iter().map(|ty| ty.ids.len()).sum();
         let numbers = Dense::covering(types, tag::ID_NUMBER);
         let has_texts = types.iter().any(|ty| ty.ids.first().is_some_and(|id| id.tag() == tag::ID_TEXT));

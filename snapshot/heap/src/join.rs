@@ -5,7 +5,7 @@ use foldhash::{HashMap, HashSet};
 use crate::resolve::spell;
 use crate::types::add_names;
 use crate::word::tag;
-use crate::{BuildError, Builder, Heap, Id, IdScope, Metadata, ObjectIndex, Type, TypeIndex, Word};
+use crate::{BuildError, Heap, HeapBuilder, HeapType, Id, IdScope, Metadata, ObjectIndex, TypeIndex, Word};
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum JoinError {
@@ -30,7 +30,7 @@ pub enum JoinError {
 /// have becomes the list of their values.
 #[derive(Debug, Default)]
 pub struct Union {
-    builder: Builder,
+    builder: HeapBuilder,
     names: Vec<String>,
     /// The document that each id of a run came from.
     owners: HashMap<Word, usize>,
@@ -50,7 +50,7 @@ impl Union {
         let mut copier = Copier {
             from: heap,
             to: &mut self.builder,
-            id_of: |_: &mut Builder, object| ids[object as usize],
+            id_of: |_: &mut HeapBuilder, object| ids[object as usize],
         };
         for ty in heap.types() {
             let index = copier.describe(ty);
@@ -130,7 +130,7 @@ impl Heap {
             if self.find(older.id(object)).is_some() || !seen.insert(object) {
                 continue;
             }
-            let id_of = |builder: &mut Builder, reached| {
+            let id_of = |builder: &mut HeapBuilder, reached| {
                 if reached != object {
                     pending.push(reached);
                 }
@@ -159,13 +159,13 @@ impl Heap {
 /// Copies parts of a heap into a builder. `id_of` gives the builder's id for an object of the heap.
 struct Copier<'a, F> {
     from: &'a Heap,
-    to: &'a mut Builder,
+    to: &'a mut HeapBuilder,
     id_of: F,
 }
 
-impl<F: FnMut(&mut Builder, ObjectIndex) -> Word> Copier<'_, F> {
+impl<F: FnMut(&mut HeapBuilder, ObjectIndex) -> Word> Copier<'_, F> {
     /// Adds what the heap says of a type to what the builder knows of it.
-    fn describe(&mut self, theirs: &Type) -> TypeIndex {
+    fn describe(&mut self, theirs: &HeapType) -> TypeIndex {
         let index = self.to.type_named(&theirs.name);
         let ours = &mut self.to.heap.types[index];
         add_names(&mut ours.supers, &theirs.supers);
@@ -177,7 +177,7 @@ impl<F: FnMut(&mut Builder, ObjectIndex) -> Word> Copier<'_, F> {
     }
 
     /// A static on which two documents differ is unknown.
-    fn statics(&mut self, theirs: &Type, index: TypeIndex) {
+    fn statics(&mut self, theirs: &HeapType, index: TypeIndex) {
         for (name, word) in &theirs.statics {
             let word = self.word(*word);
             let differs =

@@ -1,6 +1,6 @@
 //! A program's objects, and the files that hold them. This crate knows no Alloy.
 //!
-//! A [`Heap`] keeps objects by [`Type`] and by [`Column`], with one [`Word`] for each value.
+//! A [`Heap`] keeps objects by [`HeapType`] and by [`Column`], with one [`Word`] for each value.
 //! Nothing is silently misread: a file gives exactly what it says, or a [`ReadError`].
 
 mod builder;
@@ -32,22 +32,22 @@ mod value;
 mod word;
 mod write;
 
-pub use builder::{Builder, Handle};
+pub use builder::{HeapBuilder, ObjectHandle};
 pub use column::Column;
-pub use error::{Place, ReadError};
+pub use error::{ReadError, TextPosition};
 pub use heap::Heap;
 pub use input::{Document, Input, Inputs, Source, inputs};
 pub use join::{JoinError, Union};
 pub use limits::{Limit, Limits, MAX_NESTING};
-pub use metadata::{Event, Format, IdScope, Metadata, Process, Spared, TraceStep};
+pub use metadata::{Event, HeapFormat, IdScope, Metadata, Process, Spared, TraceStep};
 pub use moves::Moves;
 pub use resolve::BuildError;
-pub use stencil::{Filling, Hole, HoleValue, Scalar, Stencil};
-pub use strings::Strings;
-pub use types::{Computed, Equality, Type, TypeIndex};
-pub use value::{Id, Reading, Value};
-pub use word::{Kind, ObjectIndex, Word};
-pub use write::Layout;
+pub use stencil::{Filling, HoleValue, Scalar, Stencil, StencilHole};
+pub use strings::StringTable;
+pub use types::{Computed, Equality, HeapType, TypeIndex};
+pub use value::{HeapValue, Id, Reading};
+pub use word::{ObjectIndex, Word, WordKind};
+pub use write::JsonStyle;
 
 /// The version of the dump format that is written, and the newest that is read.
 pub const FORMAT_VERSION: u64 = 1;

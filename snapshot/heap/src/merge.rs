@@ -1,13 +1,13 @@
 //! Joins the objects that two threads read, as if one had read them all.
 
-use crate::{Builder, Handle, Word};
+use crate::{HeapBuilder, ObjectHandle, Word};
 
-impl Builder {
+impl HeapBuilder {
     pub(crate) fn absorb_detached(&mut self, other: Self) {
         for theirs in &other.heap.types {
             let ty = self.type_named(&theirs.name);
             let first = self.heap.types[ty].ids.len() as u32;
-            (first..first + theirs.ids.len() as u32).for_each(|row| self.detach(Handle { ty, row }));
+            (first..first + theirs.ids.len() as u32).for_each(|row| self.detach(ObjectHandle { ty, row }));
         }
         self.absorb(other);
     }

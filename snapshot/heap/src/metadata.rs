@@ -39,7 +39,7 @@ impl Event {
 
 /// The kind of file that a heap was read from.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Format {
+pub enum HeapFormat {
     #[default]
     Dump,
     /// Ids are made up, in document order.
@@ -98,7 +98,7 @@ pub struct TraceStep {
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Metadata {
-    pub format: Format,
+    pub format: HeapFormat,
     pub ids: IdScope,
     /// Only a state of a trace has one.
     pub step: Option<TraceStep>,

@@ -17,7 +17,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use foldhash::{HashMap, HashSet};
 
-use crate::{Equality, Heap, Id, ObjectIndex, Reading, Type, Value, Word};
+use crate::{Equality, Heap, HeapType, HeapValue, Id, ObjectIndex, Reading, Word};
 
 /// How deeply objects that are stored within one another are followed.
 const DEPTH: usize = 4;
@@ -35,14 +35,14 @@ pub struct Moves {
 
 /// The objects of one type in one heap, as they compare with those of their ids in the other heap.
 #[derive(Default)]
-struct Side {
+struct TypeSide {
     unchanged: Vec<(ObjectIndex, u64)>,
     changed: Vec<(ObjectIndex, u64)>,
     /// Those whose ids the other heap lacks.
     alone: Vec<(ObjectIndex, u64)>,
 }
 
-impl Side {
+impl TypeSide {
     fn differing(&self) -> impl Iterator<Item = (ObjectIndex, u64)> {
         self.changed.iter().chain(&self.alone).copied()
     }
@@ -59,7 +59,7 @@ impl Side {
     }
 }
 
-struct Comparison<'a> {
+struct MoveComparison<'a> {
     earlier: &'a Heap,
     /// The types that either heap calls movable. An empty vector says nothing about its items.
     movable: HashSet<&'a str>,
@@ -67,10 +67,10 @@ struct Comparison<'a> {
     pinned: HashSet<Id<'a>>,
 }
 
-impl<'a> Comparison<'a> {
+impl<'a> MoveComparison<'a> {
     fn new(earlier: &'a Heap, later: &'a Heap) -> Self {
         let types = earlier.types().iter().chain(later.types());
-        let movable = types.filter(|ty| ty.is_movable()).map(Type::name).collect();
+        let movable = types.filter(|ty| ty.is_movable()).map(HeapType::name).collect();
         let roots = |heap: &'a Heap| {
             heap.roots().iter().filter_map(move |&(_, word)| Some(heap.id(heap.plain(word).as_object()?)))
         };
@@ -81,8 +81,8 @@ impl<'a> Comparison<'a> {
         Self { earlier, movable, pinned: pinned.collect() }
     }
 
-    fn side(&self, name: &str, own: &'a Heap, other: &'a Heap) -> Side {
-        let mut side = Side::default();
+    fn side(&self, name: &str, own: &'a Heap, other: &'a Heap) -> TypeSide {
+        let mut side = TypeSide::default();
         let objects = own.find_type(name).map_or(0..0, |index| own.types()[index].objects());
         for object in objects.filter(|&object| !self.pinned.contains(&own.id(object))) {
             let content = self.content(own, object, DEPTH);
@@ -105,16 +105,18 @@ impl<'a> Comparison<'a> {
     fn value(&self, heap: &Heap, word: Word, depth: usize) -> u64 {
         let of = |&word: &Word| self.value(heap, word, depth);
         let plain = match heap.value(word) {
-            Value::Ref(object) | Value::Interior { object, .. } => match heap.type_of(object) {
+            HeapValue::Ref(object) | HeapValue::Interior { object, .. } => match heap.type_of(object) {
                 ty if ty.equality() != Equality::Identity && depth > 0 => {
                     self.content(heap, object, depth - 1)
                 }
                 ty if self.movable.contains(ty.name()) => hash(ty.name()),
                 _ => hash(heap.id(object)),
             },
-            Value::List(items) | Value::Tuple(items) => hash(items.iter().map(of).collect::<Vec<_>>()),
-            Value::Set(items) => items.iter().map(of).fold(0, u64::wrapping_add),
-            Value::Map(entries) => {
+            HeapValue::List(items) | HeapValue::Tuple(items) => {
+                hash(items.iter().map(of).collect::<Vec<_>>())
+            }
+            HeapValue::Set(items) => items.iter().map(of).fold(0, u64::wrapping_add),
+            HeapValue::Map(entries) => {
                 entries.iter().map(|[key, value]| hash([of(key), of(value)])).fold(0, u64::wrapping_add)
             }
             scalar => hash(format!("{scalar:?}")),
@@ -129,7 +131,7 @@ impl<'a> Comparison<'a> {
     }
 
     /// Adds the moves of one type, given its objects before and after. Says whether there were any.
-    fn trace(&self, before: &Side, after: &Side, moves: &mut Moves) -> bool {
+    fn trace(&self, before: &TypeSide, after: &TypeSide, moves: &mut Moves) -> bool {
         let came: HashMap<_, _> = after.differing().map(|(object, content)| (content, object)).collect();
         let found = before.differing().filter(|(_, content)| came.contains_key(content)).count();
         let (has_left, has_come) = (!before.alone.is_empty(), !after.alone.is_empty());
@@ -180,7 +182,7 @@ fn hash(value: impl Hash) -> u64 {
 impl Heap {
     /// Whether the id of some object may pass to another.
     pub fn has_movable_type(&self) -> bool {
-        self.types.iter().any(Type::is_movable)
+        self.types.iter().any(HeapType::is_movable)
     }
 
     /// What has moved between this heap and a later one of the same process.
@@ -189,9 +191,9 @@ impl Heap {
         if !self.has_movable_type() && !later.has_movable_type() {
             return moves;
         }
-        let comparison = Comparison::new(self, later);
+        let comparison = MoveComparison::new(self, later);
         let (mut unchanged, mut shifted) = (Vec::new(), HashSet::default());
-        for name in self.types.iter().map(Type::name).filter(|name| comparison.movable.contains(name)) {
+        for name in self.types.iter().map(HeapType::name).filter(|name| comparison.movable.contains(name)) {
             let (before, after) = (comparison.side(name, self, later), comparison.side(name, later, self));
             if comparison.trace(&before, &after, &mut moves) {
                 shifted.extend(before.changed.iter().map(|&(object, _)| object));
@@ -206,7 +208,7 @@ impl Heap {
     /// `None` if that would change nothing.
     pub fn renumbered(&self, moves: &Moves, later: &Self) -> Option<Self> {
         let is_movable_later =
-            |ty: &Type| later.find_type(ty.name()).is_some_and(|it| later.types[it].is_movable());
+            |ty: &HeapType| later.find_type(ty.name()).is_some_and(|it| later.types[it].is_movable());
         if moves.traced.is_empty() && self.types.iter().all(|ty| ty.is_movable() || !is_movable_later(ty)) {
             return None;
         }

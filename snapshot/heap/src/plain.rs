@@ -3,16 +3,16 @@
 //! Every JSON object is an object, whose type is the name of the member that it, or its array, sits
 //! under. Objects may nest to any depth, so the reader keeps its own stack.
 
-use crate::error::{Fault, Scanned};
+use crate::error::{ReadFault, Scanned};
 use crate::json::Scanner;
 use crate::word::tag;
-use crate::{Builder, Format, Heap, IdScope, Limits, MAX_NESTING, Strings, Word};
+use crate::{Heap, HeapBuilder, HeapFormat, IdScope, Limits, MAX_NESTING, StringTable, Word};
 
 const ROOT_TYPE: &str = "Root";
 const ROOT_NAME: &str = "root";
 
 /// An array or object whose closing bracket is still to come.
-struct Open {
+struct OpenContainer {
     /// `None` for an array.
     id: Option<u64>,
     /// The member that it sits under, as an index in `names`.
@@ -23,10 +23,10 @@ struct Open {
 }
 
 #[derive(Default)]
-struct Reader {
-    builder: Builder,
-    names: Strings,
-    open: Vec<Open>,
+struct PlainReader {
+    builder: HeapBuilder,
+    names: StringTable,
+    open: Vec<OpenContainer>,
     /// The items and member values of everything open.
     words: Vec<Word>,
     /// The name and offset of each member of the open objects.
@@ -35,18 +35,18 @@ struct Reader {
 }
 
 pub(crate) fn read(bytes: &[u8], limits: &Limits) -> Scanned<Heap> {
-    let mut reader = Reader::default();
+    let mut reader = PlainReader::default();
     reader.builder.heap.store.strings.defer_times();
     let mut scanner = Scanner::new(bytes);
     let root = reader.document(&mut scanner, limits)?;
     scanner.expect_end()?;
     reader.builder.set_root(ROOT_NAME, root);
     let metadata = reader.builder.metadata_mut();
-    (metadata.format, metadata.ids) = (Format::PlainJson, IdScope::Document);
+    (metadata.format, metadata.ids) = (HeapFormat::PlainJson, IdScope::Document);
     Ok(reader.builder.finish()?)
 }
 
-impl Reader {
+impl PlainReader {
     fn document(&mut self, scanner: &mut Scanner<'_>, limits: &Limits) -> Scanned<Word> {
         let mut under = self.names.intern(ROOT_TYPE);
         loop {
@@ -61,7 +61,7 @@ impl Reader {
                 finished = if more { None } else { self.close()? };
             }
             under = match self.open.last() {
-                Some(Open { id: None, under, .. }) => *under,
+                Some(OpenContainer { id: None, under, .. }) => *under,
                 _ => self.key(scanner)?,
             };
         }
@@ -73,9 +73,9 @@ impl Reader {
         self.objects += u64::from(id.is_some());
         let arrays = if id.is_some() { 0 } else { self.open.last().map_or(0, |open| open.arrays) + 1 };
         if arrays > MAX_NESTING {
-            return Err(Fault::too_deep(scanner.offset()));
+            return Err(ReadFault::too_deep(scanner.offset()));
         }
-        self.open.push(Open { id, under, arrays, first_word: self.words.len() });
+        self.open.push(OpenContainer { id, under, arrays, first_word: self.words.len() });
         if scanner.open(bracket, "a value")? { Ok(None) } else { self.close() }
     }
 
@@ -98,7 +98,7 @@ impl Reader {
         for ((name, offset), word) in self.keys.drain(self.keys.len() - words.len()..).zip(words) {
             let field = ty.field_index(self.names.get(name));
             if ty.fields[field].get(row) != Word::ABSENT {
-                return Err(Fault::repeated_key(offset, self.names.get(name)));
+                return Err(ReadFault::repeated_key(offset, self.names.get(name)));
             }
             ty.fields[field].set(row, word);
         }

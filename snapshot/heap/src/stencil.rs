@@ -34,7 +34,7 @@ pub enum HoleValue<'a> {
     List(Vec<Scalar<'a>>),
 }
 
-pub struct Hole {
+pub struct StencilHole {
     /// The id of the object that has the member. Objects are numbered from 1, in the order in which they open.
     pub object: u64,
     pub member: String,
@@ -44,7 +44,7 @@ pub struct Hole {
 }
 
 pub struct Stencil {
-    holes: Vec<Hole>,
+    holes: Vec<StencilHole>,
     end: Box<[u8]>,
     max_number_bytes: usize,
 }
@@ -69,7 +69,7 @@ impl Stencil {
         Some(Self { end: line[cutter.kept..].into(), ..cutter.stencil })
     }
 
-    pub fn holes(&self) -> &[Hole] {
+    pub fn holes(&self) -> &[StencilHole] {
         &self.holes
     }
 
@@ -138,7 +138,7 @@ impl Cutter<'_> {
             let is_list = next == b'[';
             if self.stencil.value(&mut self.scanner, is_list).is_some() {
                 let front = self.line[self.kept..start].into();
-                self.stencil.holes.push(Hole { object, member: member.into_owned(), is_list, front });
+                self.stencil.holes.push(StencilHole { object, member: member.into_owned(), is_list, front });
                 self.kept = self.scanner.at;
             } else {
                 self.scanner.at = start;

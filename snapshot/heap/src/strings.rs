@@ -16,11 +16,11 @@ const FEW: usize = 8;
 const PARALLEL_TIMES: usize = 1 << 16;
 
 #[derive(Clone, Debug, Default)]
-pub struct Strings {
+pub struct StringTable {
     text: String,
     ends: Vec<usize>,
     /// Empty while there are few strings.
-    table: HashTable<Entry>,
+    table: HashTable<StringEntry>,
     hasher: RandomState,
     is_deferring: bool,
     /// The times that were added while deferring, as their hash above their index. Sorted and distinct afterwards.
@@ -29,12 +29,12 @@ pub struct Strings {
 
 /// The hash is kept so that growing the table does not visit the text.
 #[derive(Clone, Copy, Debug)]
-struct Entry {
+struct StringEntry {
     hash: u32,
     index: u32,
 }
 
-impl Strings {
+impl StringTable {
     pub fn count(&self) -> u32 {
         self.ends.len() as u32
     }
@@ -181,7 +181,7 @@ impl Strings {
     }
 
     fn enter(&mut self, hash: u32, index: u32) {
-        self.table.insert_unique(spread(hash), Entry { hash, index }, |entry| spread(entry.hash));
+        self.table.insert_unique(spread(hash), StringEntry { hash, index }, |entry| spread(entry.hash));
     }
 }
 

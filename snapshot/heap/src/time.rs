@@ -3,11 +3,11 @@
 use jiff::SignedDuration;
 use jiff::civil::{self, DateTime};
 
-use crate::{Builder, Reading, Word};
+use crate::{HeapBuilder, Reading, Word};
 
 const NANOSECONDS: i128 = 1_000_000_000;
 
-impl Builder {
+impl HeapBuilder {
     /// The instant so many nanoseconds after 1970 began in UTC. It is unknown outside the years 1 to 9999.
     pub fn instant(&mut self, nanoseconds: i128) -> Reading {
         self.time(nanoseconds, "Z")

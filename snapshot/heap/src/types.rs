@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::{Column, ObjectIndex, Strings, Word};
+use crate::{Column, ObjectIndex, StringTable, Word};
 
 /// A type's place in [`crate::Heap::types`].
 pub type TypeIndex = usize;
@@ -44,7 +44,7 @@ pub enum Equality {
 
 /// A type may have no objects: a dump can describe one only for its supertypes or statics.
 #[derive(Clone, Debug, Default)]
-pub struct Type {
+pub struct HeapType {
     pub(crate) name: String,
     pub(crate) supers: Vec<String>,
     pub(crate) statics: Vec<(String, Word)>,
@@ -54,14 +54,14 @@ pub struct Type {
     pub(crate) is_movable: bool,
     pub(crate) first: ObjectIndex,
     pub(crate) ids: Vec<Word>,
-    pub(crate) field_names: Strings,
+    pub(crate) field_names: StringTable,
     pub(crate) fields: Vec<Column>,
     pub(crate) contents: Column,
     /// The JSON text of each object's keys that the format does not define.
     pub(crate) other_keys: Column,
 }
 
-impl Type {
+impl HeapType {
     pub fn name(&self) -> &str {
         &self.name
     }

@@ -7,11 +7,11 @@ use std::fmt;
 use num_bigint::BigInt;
 
 use crate::word::{MAX_PAYLOAD, tag};
-use crate::{Kind, ObjectIndex, Strings, Word};
+use crate::{ObjectIndex, StringTable, Word, WordKind};
 
 /// What a [`Word`] stands for. Of a value with two readings, this is the plain one.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Value<'a> {
+pub enum HeapValue<'a> {
     /// The object has no such member.
     Absent,
     Null,
@@ -79,13 +79,13 @@ impl fmt::Display for Id<'_> {
 
 /// Big integers and long fractions are kept as canonical text, so that equal ones have equal words.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Store {
-    pub strings: Strings,
+pub(crate) struct WordStore {
+    pub strings: StringTable,
     /// Each container is its length followed by its items. An empty one has no place here.
     pub arena: Vec<Word>,
 }
 
-impl Store {
+impl WordStore {
     pub fn text(&mut self, tag: u8, text: &str) -> Word {
         Word::new(tag, self.strings.intern(text).into())
     }
@@ -189,35 +189,35 @@ impl Store {
     }
 
     #[inline]
-    pub fn value(&self, word: Word) -> Value<'_> {
+    pub fn value(&self, word: Word) -> HeapValue<'_> {
         let word = self.plain(word);
         match word.kind() {
-            Kind::Dual => unreachable!("a plain reading has no second one"),
-            Kind::Ref => Value::Ref(word.payload() as u32),
-            Kind::Absent => Value::Absent,
-            Kind::Null => Value::Null,
-            Kind::Bool => Value::Bool(word == Word::TRUE),
-            Kind::Cut => Value::Cut,
-            Kind::Unknown => Value::Unknown,
-            Kind::Int => Value::Int(word.as_int().unwrap_or_default()),
-            Kind::BigInt => {
-                Value::BigInt(self.text_of(word).parse().expect("integers are stored in decimal"))
+            WordKind::Dual => unreachable!("a plain reading has no second one"),
+            WordKind::Ref => HeapValue::Ref(word.payload() as u32),
+            WordKind::Absent => HeapValue::Absent,
+            WordKind::Null => HeapValue::Null,
+            WordKind::Bool => HeapValue::Bool(word == Word::TRUE),
+            WordKind::Cut => HeapValue::Cut,
+            WordKind::Unknown => HeapValue::Unknown,
+            WordKind::Int => HeapValue::Int(word.as_int().unwrap_or_default()),
+            WordKind::BigInt => {
+                HeapValue::BigInt(self.text_of(word).parse().expect("integers are stored in decimal"))
             }
-            Kind::Fraction => Value::Fraction(match word.as_short_fraction() {
+            WordKind::Fraction => HeapValue::Fraction(match word.as_short_fraction() {
                 Some((digits, places)) => crate::number::fraction(digits, places).into(),
                 None => self.text_of(word).into(),
             }),
-            Kind::NonFinite => Value::NonFinite(self.text_of(word).parse().unwrap_or(f64::NAN)),
-            Kind::Str => Value::Str(self.text_of(word)),
-            Kind::Enum => Value::Enum(self.text_of(word)),
-            Kind::Invalid => Value::Invalid(self.text_of(word)),
-            Kind::List => Value::List(self.items(word)),
-            Kind::Set => Value::Set(self.items(word)),
-            Kind::Map => Value::Map(self.items(word).as_chunks().0),
-            Kind::Tuple => Value::Tuple(self.items(word)),
-            Kind::Interior => {
+            WordKind::NonFinite => HeapValue::NonFinite(self.text_of(word).parse().unwrap_or(f64::NAN)),
+            WordKind::Str => HeapValue::Str(self.text_of(word)),
+            WordKind::Enum => HeapValue::Enum(self.text_of(word)),
+            WordKind::Invalid => HeapValue::Invalid(self.text_of(word)),
+            WordKind::List => HeapValue::List(self.items(word)),
+            WordKind::Set => HeapValue::Set(self.items(word)),
+            WordKind::Map => HeapValue::Map(self.items(word).as_chunks().0),
+            WordKind::Tuple => HeapValue::Tuple(self.items(word)),
+            WordKind::Interior => {
                 let parts = self.items(word);
-                Value::Interior { object: parts[0].payload() as u32, path: self.text_of(parts[1]) }
+                HeapValue::Interior { object: parts[0].payload() as u32, path: self.text_of(parts[1]) }
             }
         }
     }

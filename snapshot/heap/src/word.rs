@@ -12,9 +12,9 @@ pub type ObjectIndex = u32;
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Word(u64);
 
-/// What a [`Word`] holds. The variants are those of [`crate::Value`], and `Dual`.
+/// What a [`Word`] holds. The variants are those of [`crate::HeapValue`], and `Dual`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Kind {
+pub enum WordKind {
     Ref,
     Absent,
     Null,
@@ -100,7 +100,7 @@ impl Word {
         Self(object as u64)
     }
 
-    /// `None` beyond 62 bits, where [`crate::Builder::integer`] is needed.
+    /// `None` beyond 62 bits, where [`crate::HeapBuilder::integer`] is needed.
     #[inline]
     pub const fn small(number: i64) -> Option<Self> {
         if -INT_BIAS <= number && number < INT_BIAS { Some(Self::int(number)) } else { None }
@@ -142,13 +142,13 @@ impl Word {
         })
     }
 
-    /// A string's index in the heap's [`crate::Strings`].
+    /// A string's index in the heap's [`crate::StringTable`].
     #[inline]
     pub const fn as_string(self) -> Option<u32> {
         if self.tag() == tag::STR { Some(self.0 as u32) } else { None }
     }
 
-    /// The index of an enum constant's name in the heap's [`crate::Strings`].
+    /// The index of an enum constant's name in the heap's [`crate::StringTable`].
     #[inline]
     pub const fn as_enum(self) -> Option<u32> {
         if self.tag() == tag::ENUM { Some(self.0 as u32) } else { None }
@@ -161,27 +161,27 @@ impl Word {
     }
 
     #[inline]
-    pub const fn kind(self) -> Kind {
+    pub const fn kind(self) -> WordKind {
         match self.tag() {
-            tag::REF | tag::ID_TEXT | tag::ID_DIGITS | tag::ID_NUMBER => Kind::Ref,
-            tag::ABSENT => Kind::Absent,
-            tag::NULL => Kind::Null,
-            tag::BOOL => Kind::Bool,
-            tag::CUT => Kind::Cut,
-            tag::UNKNOWN => Kind::Unknown,
-            tag::STR => Kind::Str,
-            tag::ENUM => Kind::Enum,
-            tag::BIG_INT => Kind::BigInt,
-            tag::FRACTION | tag::SHORT_FRACTION => Kind::Fraction,
-            tag::NON_FINITE => Kind::NonFinite,
-            tag::INVALID => Kind::Invalid,
-            tag::LIST => Kind::List,
-            tag::SET => Kind::Set,
-            tag::MAP => Kind::Map,
-            tag::TUPLE => Kind::Tuple,
-            tag::INTERIOR => Kind::Interior,
-            tag::INSTANT..=tag::ENUM_VALUE => Kind::Dual,
-            _ => Kind::Int,
+            tag::REF | tag::ID_TEXT | tag::ID_DIGITS | tag::ID_NUMBER => WordKind::Ref,
+            tag::ABSENT => WordKind::Absent,
+            tag::NULL => WordKind::Null,
+            tag::BOOL => WordKind::Bool,
+            tag::CUT => WordKind::Cut,
+            tag::UNKNOWN => WordKind::Unknown,
+            tag::STR => WordKind::Str,
+            tag::ENUM => WordKind::Enum,
+            tag::BIG_INT => WordKind::BigInt,
+            tag::FRACTION | tag::SHORT_FRACTION => WordKind::Fraction,
+            tag::NON_FINITE => WordKind::NonFinite,
+            tag::INVALID => WordKind::Invalid,
+            tag::LIST => WordKind::List,
+            tag::SET => WordKind::Set,
+            tag::MAP => WordKind::Map,
+            tag::TUPLE => WordKind::Tuple,
+            tag::INTERIOR => WordKind::Interior,
+            tag::INSTANT..=tag::ENUM_VALUE => WordKind::Dual,
+            _ => WordKind::Int,
         }
     }
 

@@ -2,10 +2,12 @@
 
 use std::io::{self, Write};
 
-use crate::{Computed, Equality, Heap, Id, Metadata, ObjectIndex, Reading, Spared, Type, Value, Word};
+use crate::{
+    Computed, Equality, Heap, HeapType, HeapValue, Id, Metadata, ObjectIndex, Reading, Spared, Word,
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Layout {
+pub enum JsonStyle {
     /// For files of many dumps.
     OneLine,
     /// For people and for `diff`.
@@ -14,23 +16,23 @@ pub enum Layout {
 
 impl Heap {
     /// Ends with a newline. It makes many small writes, so `out` should be buffered.
-    pub fn write(&self, out: &mut impl Write, layout: Layout) -> io::Result<()> {
-        Writer { heap: self, out }.dump(if layout == Layout::OneLine { "" } else { "\n" })
+    pub fn write(&self, out: &mut impl Write, layout: JsonStyle) -> io::Result<()> {
+        DumpWriter { heap: self, out }.dump(if layout == JsonStyle::OneLine { "" } else { "\n" })
     }
 
-    pub fn to_json(&self, layout: Layout) -> String {
+    pub fn to_json(&self, layout: JsonStyle) -> String {
         let mut bytes = Vec::new();
         self.write(&mut bytes, layout).expect("writing to memory does not fail");
         String::from_utf8(bytes).expect("JSON is UTF-8")
     }
 }
 
-struct Writer<'a, W> {
+struct DumpWriter<'a, W> {
     heap: &'a Heap,
     out: &'a mut W,
 }
 
-impl<'a, W: Write> Writer<'a, W> {
+impl<'a, W: Write> DumpWriter<'a, W> {
     fn dump(&mut self, line_break: &str) -> io::Result<()> {
         let heap = self.heap;
         write!(self.out, "{{\"embee\":{}", crate::FORMAT_VERSION)?;
@@ -39,7 +41,7 @@ impl<'a, W: Write> Writer<'a, W> {
             self.raw(",\"roots\":")?;
             self.members(heap.roots.iter().map(|(name, word)| (name.as_str(), *word)))?;
         }
-        let needs_entry = |ty: &&Type| {
+        let needs_entry = |ty: &&HeapType| {
             let is_described = ty.equality != Equality::Identity
                 || ty.computed != Computed::default()
                 || ty.is_movable
@@ -51,7 +53,7 @@ impl<'a, W: Write> Writer<'a, W> {
         }
         self.objects("objects", line_break, |_| true)?;
         if let Some(heap) = &heap.with_detached {
-            Writer { heap, out: self.out }
+            DumpWriter { heap, out: self.out }
                 .objects("detached", line_break, |object| heap.is_detached(object))?;
         }
         self.raw("}\n")
@@ -66,7 +68,7 @@ impl<'a, W: Write> Writer<'a, W> {
         write!(self.out, ",\"{key}\":[")?;
         let mut separator = "";
         for ty in &self.heap.types {
-            let mut cells = Cells::new(ty);
+            let mut cells = RowMajorFields::new(ty);
             for object in ty.objects() {
                 let fields = cells.of_row(object - ty.first);
                 if wanted(object) {
@@ -127,7 +129,7 @@ impl<'a, W: Write> Writer<'a, W> {
         Ok(())
     }
 
-    fn type_entry(&mut self, ty: &'a Type) -> io::Result<()> {
+    fn type_entry(&mut self, ty: &'a HeapType) -> io::Result<()> {
         self.key(&ty.name)?;
         self.sequence("{\"supers\":[", &ty.supers, "]", |this, name| this.string(name))?;
         if !ty.statics.is_empty() {
@@ -155,7 +157,7 @@ impl<'a, W: Write> Writer<'a, W> {
         self.raw("}")
     }
 
-    fn object(&mut self, ty: &Type, object: ObjectIndex, fields: Vec<(&str, Word)>) -> io::Result<()> {
+    fn object(&mut self, ty: &HeapType, object: ObjectIndex, fields: Vec<(&str, Word)>) -> io::Result<()> {
         let row = object - ty.first;
         self.raw("{\"id\":")?;
         self.id(object)?;
@@ -170,7 +172,7 @@ impl<'a, W: Write> Writer<'a, W> {
             self.raw(",\"value\":")?;
             self.value(contents)?;
         }
-        if let Value::Str(text) = self.heap.value(ty.other_keys.get(row)) {
+        if let HeapValue::Str(text) = self.heap.value(ty.other_keys.get(row)) {
             self.on_one_line(text)?;
         }
         self.raw("}")
@@ -189,28 +191,28 @@ impl<'a, W: Write> Writer<'a, W> {
             return self.dual(reading, self.heap.store.next_reading(word));
         }
         match self.heap.value(word) {
-            Value::Absent | Value::Null => self.raw("null"),
-            Value::Bool(value) => write!(self.out, "{value}"),
-            Value::Int(number) => write!(self.out, "{number}"),
-            Value::BigInt(number) if number.bits() < 64 => write!(self.out, "{number}"),
-            Value::BigInt(number) => write!(self.out, "{{\"int\":\"{number}\"}}"),
-            Value::NonFinite(number) if number.is_nan() => self.raw("{\"float\":\"nan\"}"),
-            Value::NonFinite(number) => write!(self.out, "{{\"float\":\"{number}\"}}"),
-            Value::Fraction(text) => self.raw(&text),
-            Value::Str(text) => self.string(text),
-            Value::Enum(name) => self.sequence("{\"enum\":", [name], "}", Self::string),
-            Value::Invalid(address) => self.sequence("{\"invalid\":", [address], "}", Self::string),
-            Value::Ref(object) => self.sequence("{\"ref\":", [object], "}", Self::id),
-            Value::Interior { object, path } => {
+            HeapValue::Absent | HeapValue::Null => self.raw("null"),
+            HeapValue::Bool(value) => write!(self.out, "{value}"),
+            HeapValue::Int(number) => write!(self.out, "{number}"),
+            HeapValue::BigInt(number) if number.bits() < 64 => write!(self.out, "{number}"),
+            HeapValue::BigInt(number) => write!(self.out, "{{\"int\":\"{number}\"}}"),
+            HeapValue::NonFinite(number) if number.is_nan() => self.raw("{\"float\":\"nan\"}"),
+            HeapValue::NonFinite(number) => write!(self.out, "{{\"float\":\"{number}\"}}"),
+            HeapValue::Fraction(text) => self.raw(&text),
+            HeapValue::Str(text) => self.string(text),
+            HeapValue::Enum(name) => self.sequence("{\"enum\":", [name], "}", Self::string),
+            HeapValue::Invalid(address) => self.sequence("{\"invalid\":", [address], "}", Self::string),
+            HeapValue::Ref(object) => self.sequence("{\"ref\":", [object], "}", Self::id),
+            HeapValue::Interior { object, path } => {
                 self.sequence("{\"ref\":", [object], ",", Self::id)?;
                 self.sequence("\"into\":", [path], "}", Self::string)
             }
-            Value::Cut => self.raw("{\"cut\":true}"),
-            Value::Unknown => self.raw("{\"unknown\":true}"),
-            Value::List(items) => self.sequence("[", items, "]", item),
-            Value::Set(items) => self.sequence("{\"set\":[", items, "]}", item),
-            Value::Tuple(items) => self.sequence("{\"tuple\":[", items, "]}", item),
-            Value::Map(entries) => {
+            HeapValue::Cut => self.raw("{\"cut\":true}"),
+            HeapValue::Unknown => self.raw("{\"unknown\":true}"),
+            HeapValue::List(items) => self.sequence("[", items, "]", item),
+            HeapValue::Set(items) => self.sequence("{\"set\":[", items, "]}", item),
+            HeapValue::Tuple(items) => self.sequence("{\"tuple\":[", items, "]}", item),
+            HeapValue::Map(entries) => {
                 self.sequence("{\"map\":[", entries, "]}", |this, entry| this.sequence("[", entry, "]", item))
             }
         }
@@ -218,7 +220,7 @@ impl<'a, W: Write> Writer<'a, W> {
 
     fn dual(&mut self, reading: Reading, plain: Word) -> io::Result<()> {
         match (reading, self.heap.value(plain)) {
-            (Reading::EnumValue(value), Value::Enum(name)) => {
+            (Reading::EnumValue(value), HeapValue::Enum(name)) => {
                 self.sequence("{\"enum\":", [name], ",", Self::string)?;
                 self.sequence("\"value\":", [value], "}", Self::value)
             }
@@ -271,14 +273,14 @@ impl<'a, W: Write> Writer<'a, W> {
 }
 
 /// A type's fields row by row, in time that follows the values present and not rows times columns.
-struct Cells<'a> {
-    ty: &'a Type,
+struct RowMajorFields<'a> {
+    ty: &'a HeapType,
     /// Row, field and value, last first.
     cells: Vec<(u32, u32, Word)>,
 }
 
-impl<'a> Cells<'a> {
-    fn new(ty: &'a Type) -> Self {
+impl<'a> RowMajorFields<'a> {
+    fn new(ty: &'a HeapType) -> Self {
         let columns = (0..).zip(&ty.fields);
         let cells =
             columns.flat_map(|(field, column)| column.present().map(move |(row, word)| (row, field, word)));

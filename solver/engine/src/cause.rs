@@ -3,7 +3,7 @@
 //! For example, `all n: Node | n.red implies n.parent.black` is false because of some `Binding` of `n`.
 //! Under that binding the implication is false because its conclusion is, `Given` that its premise holds.
 
-use embee_spec::{Decl, ExprId, ExprKind, Quantifier, Spec};
+use embee_spec::{Decl, ExprId, ExprKind, Quantifier, TypedSpec};
 
 /// A formula with its truth value.
 type Valued = (ExprId, bool);
@@ -20,7 +20,7 @@ pub enum Cause<'a> {
 impl<'a> Cause<'a> {
     /// Why `formula` has `value`, if a connective or a quantifier says so. `truth` evaluates an operand.
     pub fn of<E>(
-        spec: &'a Spec,
+        spec: &'a TypedSpec,
         formula: ExprId,
         value: bool,
         truth: impl Fn(ExprId) -> Result<bool, E>,

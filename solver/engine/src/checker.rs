@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use embee_sat::{SatEngine, Statistics};
 use embee_spec::{
-    Constraint, Diagnostic, ExprId, FuncId, Kind, Sources, Spec, TimeEquality, time_equalities,
+    Constraint, Diagnostic, ExprId, FuncId, Kind, Sources, TimeEquality, TypedSpec, time_equalities,
 };
 use embee_state::{Answer, Binding, Deadline, Evaluator, Observation, State, Stop, Trace, Zones};
 use foldhash::{HashMap, HashSet};
@@ -17,7 +17,7 @@ use rayon::prelude::*;
 use crate::engines::{Dispatch, Engine, Engines};
 use crate::explain::{self, Outline};
 use crate::timing::{at_most, halfway_to, time_left, with_grace};
-use crate::{Cases, Cost, Findings, FormulaSize, Undecided, Violation, open};
+use crate::{Cases, ConstraintCost, Findings, FormulaSize, FoundViolation, Undecided, open};
 
 /// Below this many tuples, threads and cost estimates take longer than the check.
 const LARGE_STATE: usize = 500;
@@ -28,7 +28,7 @@ const EXPLANATION_TIME: Duration = Duration::from_secs(10);
 pub type OnWarning = Arc<dyn Fn(&Diagnostic, &Sources) + Send + Sync>;
 
 #[derive(Clone)]
-pub struct Options {
+pub struct CheckOptions {
     pub engine: Engine,
     /// For each state.
     pub timeout: Option<Duration>,
@@ -41,9 +41,9 @@ pub struct Options {
     pub on_warning: Option<OnWarning>,
 }
 
-impl Default for Options {
+impl Default for CheckOptions {
     fn default() -> Self {
-        let max_circuit = embee_sat::Options::DEFAULT_MAX_CIRCUIT;
+        let max_circuit = embee_sat::SatOptions::DEFAULT_MAX_CIRCUIT;
         Self {
             engine: Engine::default(),
             timeout: None,
@@ -59,7 +59,7 @@ impl Default for Options {
 pub struct Checker {
     pub(crate) engines: Engines,
     sat: SatEngine,
-    options: Options,
+    options: CheckOptions,
     /// Predicates that an explanation does not look into.
     opaque: Vec<FuncId>,
     /// The cases that a baseline lists.
@@ -82,7 +82,7 @@ struct Judgement {
 }
 
 impl Checker {
-    pub fn new(spec: Arc<Spec>, options: Options) -> Self {
+    pub fn new(spec: Arc<TypedSpec>, options: CheckOptions) -> Self {
         Self {
             sat: SatEngine::new(Arc::clone(&spec), options.max_circuit),
             engines: Engines::new(spec, options.max_circuit),
@@ -119,11 +119,11 @@ impl Checker {
         self.known.as_ref()
     }
 
-    pub fn spec(&self) -> &Arc<Spec> {
+    pub fn spec(&self) -> &Arc<TypedSpec> {
         &self.engines.spec
     }
 
-    pub fn options(&self) -> &Options {
+    pub fn options(&self) -> &CheckOptions {
         &self.options
     }
 
@@ -197,7 +197,7 @@ impl Checker {
         for Judgement { index, false_at, time, steps } in judgements {
             let constraint = &self.spec().constraints[index];
             if self.options.costs {
-                findings.costs.push(Cost { constraint: constraint.name.clone(), time, steps });
+                findings.costs.push(ConstraintCost { constraint: constraint.name.clone(), time, steps });
             }
             if let Err(stop) = false_at {
                 findings.add_stop(constraint, stop);
@@ -213,7 +213,7 @@ impl Checker {
         trace: &Trace,
         judgements: &[Judgement],
         deadline: Deadline,
-    ) -> Vec<(usize, Violation)> {
+    ) -> Vec<(usize, FoundViolation)> {
         let failure = |judgement: &Judgement| match judgement.false_at {
             Ok(Some(step)) => Some((judgement.index, step)),
             _ => None,
@@ -289,7 +289,7 @@ impl Checker {
         formula: ExprId,
         bindings: &[Binding],
         deadline: Deadline,
-    ) -> Violation {
+    ) -> FoundViolation {
         self.explain_until(trace, step, constraint, (formula, bindings), with_grace(deadline))
     }
 
@@ -300,7 +300,7 @@ impl Checker {
         constraint: &Constraint,
         (formula, bindings): (ExprId, &[Binding]),
         deadline: Deadline,
-    ) -> Violation {
+    ) -> FoundViolation {
         let outline = {
             let mut outlines = self.outlines.lock().unwrap_or_else(PoisonError::into_inner);
             Arc::clone(
@@ -313,7 +313,16 @@ impl Checker {
         let (witnesses, known) = (self.options.witnesses, self.known.as_deref());
         explain::explain(
             &outline,
-            &explain::Request { trace, step, constraint, bindings, witnesses, deadline, known, only_lists },
+            &explain::ExplainRequest {
+                trace,
+                step,
+                constraint,
+                bindings,
+                witnesses,
+                deadline,
+                known,
+                only_lists,
+            },
         )
     }
 
@@ -362,7 +371,7 @@ impl Checker {
         trace: &Trace,
         chosen: &[usize],
         deadline: Deadline,
-    ) -> (Vec<Judgement>, Vec<(usize, Violation)>) {
+    ) -> (Vec<Judgement>, Vec<(usize, FoundViolation)>) {
         let is_large = size(trace) >= LARGE_STATE;
         let engine_until = |deadline| self.engines.at(self.options.engine, trace, 0, deadline);
         let judge_all = |first_step: Dispatch<'_>, indexes: &[usize]| {

@@ -8,8 +8,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use embee_spec::{
-    Constraint, ConstraintKind, Decl, ExprId, ExprKind, Multiplicity, Quantifier, Sort, Span, Spec,
-    TemporalOp, with_stack,
+    Constraint, ConstraintKind, Decl, ExprId, ExprKind, Multiplicity, Quantifier, Sort, Span, TemporalOp,
+    TypedSpec, with_stack,
 };
 use embee_state::{Deadline, Evaluator, Observation};
 
@@ -40,12 +40,12 @@ pub enum Depth {
 
 pub struct Coverage {
     engines: Engines,
-    probes: Vec<Probe>,
+    probes: Vec<CoverageProbe>,
     /// The facts in which each line is an `all` or a `no`. Each has its report, and a probe for each line's range.
     ranged_facts: Vec<(Gap, Vec<usize>)>,
 }
 
-struct Probe {
+struct CoverageProbe {
     formula: ExprId,
     /// What to report if it is never reached. The probes of `ranged_facts` are reported by their fact.
     gap: Option<Gap>,
@@ -87,7 +87,7 @@ impl Coverage {
 
     /// Whether no further state could add anything.
     pub fn is_complete(&self) -> bool {
-        self.probes.iter().all(Probe::is_reached)
+        self.probes.iter().all(CoverageProbe::is_reached)
     }
 
     pub fn observe(&self, checker: &Checker, observation: &Observation) {
@@ -114,14 +114,14 @@ impl Coverage {
 
     /// The probes that the next state would be asked about.
     pub fn unreached(&self) -> Vec<usize> {
-        let is_asked = |probe: &Probe| !probe.is_reached() && self.is_exposed(probe);
+        let is_asked = |probe: &CoverageProbe| !probe.is_reached() && self.is_exposed(probe);
         (0..self.probes.len()).filter(|&index| is_asked(&self.probes[index])).collect()
     }
 
     /// The specification with a further fact for each of these probes, which says that it is not reached.
     /// A state that conforms to that has nothing to add to the coverage.
-    pub fn forbidding(&self, probes: &[usize]) -> Spec {
-        let mut spec = Spec::clone(&self.engines.spec);
+    pub fn forbidding(&self, probes: &[usize]) -> TypedSpec {
+        let mut spec = TypedSpec::clone(&self.engines.spec);
         for probe in probes.iter().map(|&index| self.probes[index].formula) {
             let (name, span) = ("a probe of coverage".to_owned(), spec[probe].span);
             let formula = spec.add_expr(ExprKind::Not(probe), Sort::Formula, span);
@@ -161,7 +161,7 @@ impl Coverage {
     }
 
     /// Whether the part around the probe has been reached, so that the probe is worth asking.
-    fn is_exposed(&self, probe: &Probe) -> bool {
+    fn is_exposed(&self, probe: &CoverageProbe) -> bool {
         probe.within.is_none_or(|outer| self.probes[outer].is_reached())
     }
 }
@@ -175,7 +175,7 @@ fn vacuous(constraint: &Constraint) -> Gap {
     Gap { constraint: name, span: constraint.span, message: "its range was always empty".to_owned() }
 }
 
-impl Probe {
+impl CoverageProbe {
     fn new(formula: ExprId, gap: Option<Gap>, within: Option<usize>) -> Self {
         Self { formula, gap, within, reached: AtomicBool::new(false) }
     }
@@ -187,15 +187,15 @@ impl Probe {
 
 /// One of the conditions under which a part is evaluated at all.
 #[derive(Clone)]
-enum Condition {
+enum ProbeCondition {
     Exists(Vec<Decl>),
     Holds(ExprId),
 }
 
 struct ProbeFinder {
-    spec: Spec,
-    probes: Vec<Probe>,
-    context: Vec<Condition>,
+    spec: TypedSpec,
+    probes: Vec<CoverageProbe>,
+    context: Vec<ProbeCondition>,
     parts_left: usize,
 }
 
@@ -216,7 +216,7 @@ impl ProbeFinder {
                 let body = self.formula(ExprKind::And(self.lowered_guards(body)), span);
                 let is_filled =
                     self.formula(ExprKind::Quantified { quantifier: Quantifier::Some, decls, body }, span);
-                self.probes.push(Probe::new(is_filled, None, None));
+                self.probes.push(CoverageProbe::new(is_filled, None, None));
                 Some(vec![self.probes.len() - 1])
             }
             _ => None,
@@ -231,7 +231,7 @@ impl ProbeFinder {
                 let formula = self.formula(ExprKind::Test(Multiplicity::Some, atoms), span);
                 let gap =
                     Gap { constraint: name, span, message: "this signature never had an object".to_owned() };
-                self.probes.push(Probe::new(formula, Some(gap), None));
+                self.probes.push(CoverageProbe::new(formula, Some(gap), None));
             }
         }
     }
@@ -242,16 +242,19 @@ impl ProbeFinder {
             return;
         }
         self.parts_left -= 1;
-        let branch =
-            |finder: &mut Self, conditions: Vec<Condition>, place: ExprId, message: &str, inner: ExprId| {
-                finder.enter(
-                    constraint,
-                    conditions,
-                    (!node.synthetic).then_some((place, message)),
-                    inner,
-                    within,
-                );
-            };
+        let branch = |finder: &mut Self,
+                      conditions: Vec<ProbeCondition>,
+                      place: ExprId,
+                      message: &str,
+                      inner: ExprId| {
+            finder.enter(
+                constraint,
+                conditions,
+                (!node.synthetic).then_some((place, message)),
+                inner,
+                within,
+            );
+        };
         with_stack(|| match node.kind.clone() {
             ExprKind::Quantified { decls, body, .. } if decls.iter().all(|decl| !decl.higher_order) => {
                 let place = decls.last().map_or(formula, |decl| decl.domain);
@@ -261,21 +264,34 @@ impl ProbeFinder {
                 } else {
                     "this range never had enough distinct objects"
                 };
-                let conditions =
-                    [Condition::Exists(decls)].into_iter().chain(guards.into_iter().map(Condition::Holds));
+                let conditions = [ProbeCondition::Exists(decls)]
+                    .into_iter()
+                    .chain(guards.into_iter().map(ProbeCondition::Holds));
                 branch(self, conditions.collect(), place, message, body);
             }
             ExprKind::Quantified { .. } | ExprKind::Let { .. } | ExprKind::Call { .. } => {}
             ExprKind::Implies(premise, conclusion) => {
                 self.visit(constraint, premise, within);
-                branch(self, vec![Condition::Holds(premise)], premise, "this premise never held", conclusion);
+                branch(
+                    self,
+                    vec![ProbeCondition::Holds(premise)],
+                    premise,
+                    "this premise never held",
+                    conclusion,
+                );
             }
             ExprKind::If { condition, then, otherwise } => {
                 let negated = self.formula(ExprKind::Not(condition), node.span);
-                branch(self, vec![Condition::Holds(condition)], then, "this branch was never taken", then);
                 branch(
                     self,
-                    vec![Condition::Holds(negated)],
+                    vec![ProbeCondition::Holds(condition)],
+                    then,
+                    "this branch was never taken",
+                    then,
+                );
+                branch(
+                    self,
+                    vec![ProbeCondition::Holds(negated)],
                     otherwise,
                     "this branch was never taken",
                     otherwise,
@@ -300,15 +316,15 @@ impl ProbeFinder {
     fn enter(
         &mut self,
         constraint: &Constraint,
-        conditions: Vec<Condition>,
+        conditions: Vec<ProbeCondition>,
         gap: Option<(ExprId, &str)>,
         inner: ExprId,
         mut within: Option<usize>,
     ) {
         // A probe looks at one state, so it cannot follow a condition over time.
-        let over_time = |condition: &Condition| match condition {
-            Condition::Exists(decls) => decls.iter().any(|decl| self.spec.is_temporal(decl.domain)),
-            Condition::Holds(formula) => self.spec.is_temporal(*formula),
+        let over_time = |condition: &ProbeCondition| match condition {
+            ProbeCondition::Exists(decls) => decls.iter().any(|decl| self.spec.is_temporal(decl.domain)),
+            ProbeCondition::Holds(formula) => self.spec.is_temporal(*formula),
         };
         if conditions.iter().any(over_time) {
             return;
@@ -324,7 +340,7 @@ impl ProbeFinder {
                 message: message.to_owned(),
             };
             let formula = self.reached_formula(gap.span);
-            self.probes.push(Probe::new(formula, Some(gap), within));
+            self.probes.push(CoverageProbe::new(formula, Some(gap), within));
             within = Some(self.probes.len() - 1);
         }
         self.visit(constraint, inner, within);
@@ -334,10 +350,10 @@ impl ProbeFinder {
     fn reached_formula(&mut self, span: Span) -> ExprId {
         let truth = self.formula(ExprKind::Bool(true), span);
         self.context.clone().into_iter().rev().fold(truth, |body, condition| match condition {
-            Condition::Exists(decls) => {
+            ProbeCondition::Exists(decls) => {
                 self.formula(ExprKind::Quantified { quantifier: Quantifier::Some, decls, body }, span)
             }
-            Condition::Holds(formula) => self.formula(ExprKind::And(vec![formula, body]), span),
+            ProbeCondition::Holds(formula) => self.formula(ExprKind::And(vec![formula, body]), span),
         })
     }
 

@@ -2,11 +2,11 @@
 
 use std::sync::{Arc, OnceLock};
 
-use embee_planner::{Planner, Session};
+use embee_planner::{Planner, PlannerSession};
 use embee_reference::Reference;
 use embee_sat::SatEvaluator;
-use embee_spec::{Decl, Diagnostic, ExprId, Spec};
-use embee_state::{Answer, Binding, Deadline, Evaluator, Observation, Stop, Trace, Value};
+use embee_spec::{Decl, Diagnostic, ExprId, TypedSpec};
+use embee_state::{Answer, Binding, Deadline, Evaluator, Observation, StateValue, Stop, Trace};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Engine {
@@ -17,7 +17,7 @@ pub enum Engine {
 }
 
 pub struct Engines {
-    pub spec: Arc<Spec>,
+    pub spec: Arc<TypedSpec>,
     pub planner: Planner,
     max_circuit: usize,
     /// For each expression, whether it has a temporal operator. It is worked out when first needed.
@@ -25,17 +25,17 @@ pub struct Engines {
 }
 
 impl Engines {
-    pub fn new(spec: Arc<Spec>, max_circuit: usize) -> Self {
+    pub fn new(spec: Arc<TypedSpec>, max_circuit: usize) -> Self {
         let temporal = vec![OnceLock::new(); spec.exprs.len()];
         Self { planner: Planner::new(Arc::clone(&spec)), spec, max_circuit, temporal }
     }
 
-    pub fn for_spec(&self, spec: Arc<Spec>) -> Self {
+    pub fn for_spec(&self, spec: Arc<TypedSpec>) -> Self {
         Self::new(spec, self.max_circuit)
     }
 
-    pub fn sat_options(&self, deadline: Deadline) -> embee_sat::Options {
-        embee_sat::Options { max_circuit: self.max_circuit, deadline }
+    pub fn sat_options(&self, deadline: Deadline) -> embee_sat::SatOptions {
+        embee_sat::SatOptions { max_circuit: self.max_circuit, deadline }
     }
 
     pub fn is_temporal(&self, expr: ExprId) -> bool {
@@ -51,7 +51,7 @@ impl Engines {
     ) -> Dispatch<'a> {
         let planned =
             (engine == Engine::Planned).then(|| (self, self.planner.session(trace.at(step), deadline)));
-        let route = if engine == Engine::Sat { Route::Solver } else { Route::Evaluators };
+        let route = if engine == Engine::Sat { EngineRoute::Solver } else { EngineRoute::Evaluators };
         let options = self.sat_options(deadline);
         Dispatch { spec: &self.spec, trace, step, options, route, planned, observation: None }
     }
@@ -63,17 +63,17 @@ impl Engines {
 
 /// A second opinion on what the SAT solver found: the reference evaluator's, wherever it can give one.
 pub fn confirming_evaluator<'a>(
-    spec: &'a Spec,
+    spec: &'a TypedSpec,
     trace: &'a Trace,
     step: usize,
-    options: embee_sat::Options,
+    options: embee_sat::SatOptions,
 ) -> Dispatch<'a> {
     Dispatch {
         spec,
         trace,
         step,
         options,
-        route: Route::EvaluatorsIfDecided,
+        route: EngineRoute::EvaluatorsIfDecided,
         planned: None,
         observation: None,
     }
@@ -81,7 +81,7 @@ pub fn confirming_evaluator<'a>(
 
 /// Which questions go to the SAT solver.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Route {
+enum EngineRoute {
     /// All of them.
     Solver,
     /// Those that only the solver can answer: quantifiers over sets.
@@ -93,12 +93,12 @@ enum Route {
 /// The chosen engine at one step. Temporal operators go from the planner to the reference evaluator,
 /// and quantifiers over sets from either to the solver.
 pub struct Dispatch<'a> {
-    spec: &'a Spec,
+    spec: &'a TypedSpec,
     trace: &'a Trace,
     step: usize,
-    options: embee_sat::Options,
-    route: Route,
-    planned: Option<(&'a Engines, Session<'a>)>,
+    options: embee_sat::SatOptions,
+    route: EngineRoute,
+    planned: Option<(&'a Engines, PlannerSession<'a>)>,
     observation: Option<&'a Observation>,
 }
 
@@ -109,7 +109,7 @@ impl<'a> Dispatch<'a> {
     }
 
     /// The planner's session, if it is the one to evaluate these.
-    pub(crate) fn session_for(&self, exprs: &[ExprId]) -> Option<&Session<'a>> {
+    pub(crate) fn session_for(&self, exprs: &[ExprId]) -> Option<&PlannerSession<'a>> {
         let (engines, session) = self.planned.as_ref()?;
         (!exprs.iter().any(|&expr| engines.is_temporal(expr))).then_some(session)
     }
@@ -130,7 +130,9 @@ impl<'a> Dispatch<'a> {
     ) -> Result<T, Stop> {
         match answer {
             Err(Stop::NeedsSolver(_)) => question(&self.solver()),
-            Err(Stop::Undecided(_)) if self.route == Route::EvaluatorsIfDecided => question(&self.solver()),
+            Err(Stop::Undecided(_)) if self.route == EngineRoute::EvaluatorsIfDecided => {
+                question(&self.solver())
+            }
             answer => answer,
         }
     }
@@ -147,7 +149,7 @@ impl<'a> Dispatch<'a> {
         self.require_known(exprs)?;
         let answer = match self.session_for(exprs) {
             Some(session) => question(session),
-            None if self.route == Route::Solver => return question(&self.solver()),
+            None if self.route == EngineRoute::Solver => return question(&self.solver()),
             None => question(&Reference::new(self.spec, self.trace, self.step, self.options.deadline)),
         };
         self.or_solver(answer, question)
@@ -166,7 +168,7 @@ impl Evaluator for Dispatch<'_> {
         wanted: bool,
         bindings: &[Binding],
         limit: usize,
-    ) -> Result<Vec<Vec<Value>>, Stop> {
+    ) -> Result<Vec<Vec<StateValue>>, Stop> {
         let exprs: Vec<_> = decls.iter().map(|decl| decl.domain).chain([body]).collect();
         self.ask(&exprs, |engine| engine.find(decls, body, wanted, bindings, limit))
     }

@@ -2,7 +2,7 @@
 //!
 //! Binding them to values would not do: `let reach = ^next` is cheap to use and far too large to store.
 
-use embee_spec::{Decl, Expr, ExprId, ExprKind, FuncId, Sort, Span, Spec, VarId, with_stack};
+use embee_spec::{Decl, Expr, ExprId, ExprKind, FuncId, Sort, Span, TypedSpec, VarId, with_stack};
 use foldhash::HashMap;
 
 /// Past this many new nodes calls stay calls, which only makes an explanation stop earlier.
@@ -10,7 +10,7 @@ const MAX_NODES: usize = 20_000;
 
 pub struct Inliner {
     /// The original, with the new nodes appended.
-    pub spec: Spec,
+    pub spec: TypedSpec,
     /// The arguments of each inlined call of a predicate. The call's node is a conjunction of just its body.
     pub calls: HashMap<ExprId, Vec<ExprId>>,
     budget_end: usize,
@@ -18,14 +18,14 @@ pub struct Inliner {
 }
 
 #[derive(Default)]
-struct Scope {
+struct InlineScope {
     values: HashMap<VarId, ExprId>,
     /// The copy of each node so far, so that a shared node is copied once.
     done: HashMap<ExprId, ExprId>,
 }
 
 impl Inliner {
-    pub fn new(spec: &Spec) -> Self {
+    pub fn new(spec: &TypedSpec) -> Self {
         Self { spec: spec.clone(), calls: HashMap::default(), budget_end: 0, kept: Vec::new() }
     }
 
@@ -37,10 +37,10 @@ impl Inliner {
 
     pub fn inline(&mut self, formula: ExprId) -> ExprId {
         self.budget_end = self.spec.exprs.len() + MAX_NODES;
-        self.copy(formula, &mut Scope::default())
+        self.copy(formula, &mut InlineScope::default())
     }
 
-    fn copy(&mut self, id: ExprId, scope: &mut Scope) -> ExprId {
+    fn copy(&mut self, id: ExprId, scope: &mut InlineScope) -> ExprId {
         if let Some(&copied) = scope.done.get(&id) {
             return copied;
         }
@@ -49,7 +49,7 @@ impl Inliner {
         copied
     }
 
-    fn copy_node(&mut self, id: ExprId, scope: &mut Scope) -> ExprId {
+    fn copy_node(&mut self, id: ExprId, scope: &mut InlineScope) -> ExprId {
         let mut node = self.spec[id].clone();
         match &mut node.kind {
             ExprKind::Var(var) => {
@@ -69,7 +69,7 @@ impl Inliner {
                 let func = &self.spec[*func];
                 let values =
                     func.params.iter().map(|param| param.decl.var).zip(args.iter().copied()).collect();
-                let body = self.copy(func.body, &mut Scope { values, done: HashMap::default() });
+                let body = self.copy(func.body, &mut InlineScope { values, done: HashMap::default() });
                 if node.sort != Sort::Formula {
                     return self.spelled_as(body, id);
                 }
@@ -89,7 +89,7 @@ impl Inliner {
     }
 
     /// Two copies of one function must not share their binders.
-    fn rename(&mut self, decl: &mut Decl, scope: &mut Scope) {
+    fn rename(&mut self, decl: &mut Decl, scope: &mut InlineScope) {
         let var = self.spec[decl.var].clone();
         let (sort, span) = (var.sort, var.span);
         self.spec.vars.push(var);
@@ -114,6 +114,6 @@ impl Inliner {
     }
 }
 
-pub fn is_library(spec: &Spec, span: Span) -> bool {
+pub fn is_library(spec: &TypedSpec, span: Span) -> bool {
     spec.sources.file(span.file).builtin
 }

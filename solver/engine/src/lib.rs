@@ -16,7 +16,7 @@ pub mod show;
 mod timing;
 
 pub use cause::Cause;
-pub use checker::{Checker, Options};
+pub use checker::{CheckOptions, Checker};
 pub use coverage::{Coverage, Depth, Gap};
 pub use engines::{Dispatch, Engine, confirming_evaluator};
 pub use inline::Inliner;

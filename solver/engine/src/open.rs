@@ -3,12 +3,12 @@
 //! For example, the mapping says that `Node.rank` is free, and a fact says that ranks rise along `next`. The SAT
 //! solver chooses ranks, and the completed state is then checked like any other.
 
-use embee_spec::{Constraint, ConstraintKind, Diagnostic, ExprId, Spec};
+use embee_spec::{Constraint, ConstraintKind, Diagnostic, ExprId, TypedSpec};
 use embee_state::{Deadline, Part, Stop, Trace};
 
 use crate::engines::Engines;
 use crate::inline::is_library;
-use crate::{Findings, Violation};
+use crate::{Findings, FoundViolation};
 
 fn open_parts(trace: &Trace) -> Vec<Part> {
     let mut parts: Vec<_> = trace.states.iter().flat_map(|state| state.open.iter().copied()).collect();
@@ -18,7 +18,7 @@ fn open_parts(trace: &Trace) -> Vec<Part> {
 }
 
 /// The positions of the constraints that read any of these parts.
-fn readers_of(spec: &Spec, parts: &[Part]) -> Vec<usize> {
+fn readers_of(spec: &TypedSpec, parts: &[Part]) -> Vec<usize> {
     let reads = |&index: &usize| embee_sat::reads(spec, spec.constraints[index].formula, parts);
     (0..spec.constraints.len()).filter(reads).collect()
 }
@@ -87,7 +87,7 @@ pub fn complete_for(
 }
 
 /// Any set has an order, so one that only `util/ordering` itself reads needs no search.
-fn only_orders_matter(spec: &Spec, parts: &[Part], readers: &[&Constraint]) -> bool {
+fn only_orders_matter(spec: &TypedSpec, parts: &[Part], readers: &[&Constraint]) -> bool {
     let in_ordering = |constraint: &&Constraint| {
         spec.orderings.iter().any(|ordering| spec[ordering.holder].span.file == constraint.span.file)
     };
@@ -101,7 +101,7 @@ fn with_nothing_open(trace: &Trace) -> Trace {
     trace
 }
 
-fn order_of(spec: &Spec, part: Part) -> Option<&str> {
+fn order_of(spec: &TypedSpec, part: Part) -> Option<&str> {
     let ordering = spec
         .orderings
         .iter()
@@ -112,7 +112,7 @@ fn order_of(spec: &Spec, part: Part) -> Option<&str> {
     })
 }
 
-fn describe(spec: &Spec, parts: &[Part]) -> String {
+fn describe(spec: &TypedSpec, parts: &[Part]) -> String {
     let describe = |&part: &Part| match (order_of(spec, part), part) {
         (Some(elements), _) => format!("an order of {elements}"),
         (None, Part::Sig(sig)) => spec[sig].name.clone(),
@@ -123,7 +123,7 @@ fn describe(spec: &Spec, parts: &[Part]) -> String {
     names.join(" and ")
 }
 
-fn with_advice(spec: &Spec, stop: Stop, parts: &[Part]) -> Stop {
+fn with_advice(spec: &TypedSpec, stop: Stop, parts: &[Part]) -> Stop {
     let reason = match stop {
         Stop::Timeout => Diagnostic::warning("the time limit passed"),
         Stop::Undecided(reason) | Stop::NeedsSolver(reason) => *reason,
@@ -140,7 +140,12 @@ fn with_advice(spec: &Spec, stop: Stop, parts: &[Part]) -> Stop {
     Stop::Undecided(Box::new(reason.help(advice)))
 }
 
-fn unsatisfiable(spec: &Spec, member: &Constraint, conflict: &[&Constraint], parts: &[Part]) -> Violation {
+fn unsatisfiable(
+    spec: &TypedSpec,
+    member: &Constraint,
+    conflict: &[&Constraint],
+    parts: &[Part],
+) -> FoundViolation {
     let others: Vec<_> = conflict
         .iter()
         .filter(|other| other.formula != member.formula)
@@ -152,7 +157,7 @@ fn unsatisfiable(spec: &Spec, member: &Constraint, conflict: &[&Constraint], par
         parts.iter().copied().filter(|&part| embee_sat::reads(spec, member.formula, &[part])).collect();
     let message = format!("no choice of {} makes this hold{together}", describe(spec, &read));
     let span = if member.kind == ConstraintKind::Fact { spec[member.formula].span } else { member.span };
-    let mut violation = Violation::new(&member.name, member.kind, span, &message);
+    let mut violation = FoundViolation::new(&member.name, member.kind, span, &message);
     violation.explanation.marks.push((span, message));
     violation
 }

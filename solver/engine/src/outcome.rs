@@ -3,18 +3,18 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use embee_spec::{Constraint, ConstraintKind, Diagnostic, Span, Spec};
-use embee_state::{Defect, Observation, Stop, Value};
+use embee_spec::{Constraint, ConstraintKind, Diagnostic, Span, TypedSpec};
+use embee_state::{Defect, Observation, StateValue, Stop};
 
 use crate::show::{self, Witness};
 
 #[derive(Clone, Debug, Default)]
 pub struct Findings {
-    pub violations: Vec<Violation>,
+    pub violations: Vec<FoundViolation>,
     pub undecided: Vec<Undecided>,
     pub errors: Vec<Diagnostic>,
     /// By constraint, where they were asked for.
-    pub costs: Vec<Cost>,
+    pub costs: Vec<ConstraintCost>,
     /// From the SAT engine.
     pub formula: Option<FormulaSize>,
 }
@@ -53,11 +53,11 @@ impl Findings {
 
     /// Adds a violation for each value that does not fit its field. It replaces the violation of that field's
     /// declaration, which could not say what the value was.
-    pub(crate) fn add_defects(&mut self, spec: &Spec, observation: &Observation) {
+    pub(crate) fn add_defects(&mut self, spec: &TypedSpec, observation: &Observation) {
         let universe = &observation.trace.states[0].universe;
         for Defect { part, owner, message } in observation.defects.iter().rev() {
             let kind = part.declaration();
-            let mut violation = Violation::new(part.name(spec), kind, part.span(spec), message);
+            let mut violation = FoundViolation::new(part.name(spec), kind, part.span(spec), message);
             violation.witness.extend(owner.map(|owner| ("this".to_owned(), show::value(universe, owner))));
             violation.explanation.atoms.extend(*owner);
             self.violations.retain(|other| other.kind != kind);
@@ -87,7 +87,7 @@ pub fn reason_or_error(stop: Stop) -> Result<Diagnostic, Diagnostic> {
 
 /// One way in which a constraint fails. It has no id and no line number, so it is the same in another run.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Case {
+pub struct FailureCase {
     pub constraint: String,
     /// The text of the part that is false.
     pub part: String,
@@ -96,10 +96,10 @@ pub struct Case {
 }
 
 /// How often each case occurs in one state. Objects that have no key can look alike.
-pub type Cases = BTreeMap<Case, usize>;
+pub type Cases = BTreeMap<FailureCase, usize>;
 
 #[derive(Clone, Debug)]
-pub struct Violation {
+pub struct FoundViolation {
     pub constraint: String,
     pub kind: ConstraintKind,
     /// The part of the constraint's own text that fails.
@@ -116,7 +116,7 @@ pub struct Violation {
     pub is_known: bool,
 }
 
-impl Violation {
+impl FoundViolation {
     /// With no witness or explanation yet.
     pub fn new(
         constraint: impl Into<String>,
@@ -146,16 +146,16 @@ pub struct Explanation {
     /// Lines of evidence, each with a heading: `("cycle", "Node#1 -> Node#2 -> Node#1")`.
     pub notes: Vec<(String, String)>,
     /// The atoms at fault, the most telling first.
-    pub atoms: Vec<Value>,
+    pub atoms: Vec<StateValue>,
     /// The links at fault.
-    pub edges: Vec<(Value, Value)>,
+    pub edges: Vec<(StateValue, StateValue)>,
     /// The first few of `atoms` in the program's own terms.
-    pub objects: Vec<Object>,
+    pub objects: Vec<ShownObject>,
 }
 
 impl Explanation {
     /// Carries the atoms at fault over to another numbering, and drops those that it lacks.
-    pub fn renumber(&mut self, renumbered: impl Fn(Value) -> Option<Value>) {
+    pub fn renumber(&mut self, renumbered: impl Fn(StateValue) -> Option<StateValue>) {
         self.atoms = self.atoms.iter().filter_map(|&atom| renumbered(atom)).collect();
         self.edges =
             self.edges.iter().filter_map(|&(from, to)| renumbered(from).zip(renumbered(to))).collect();
@@ -163,7 +163,7 @@ impl Explanation {
 }
 
 #[derive(Clone, Debug)]
-pub struct Object {
+pub struct ShownObject {
     pub name: String,
     pub type_name: String,
     pub fields: Vec<(String, String)>,
@@ -180,7 +180,7 @@ pub struct Undecided {
 }
 
 #[derive(Clone, Debug)]
-pub struct Cost {
+pub struct ConstraintCost {
     pub constraint: String,
     pub time: Duration,
     /// The planned engine's count of work.

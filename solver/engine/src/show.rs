@@ -1,6 +1,6 @@
 //! Formats values for reports. Long strings and large sets are cut short.
 
-use embee_state::{Answer, Relation, Universe, Value};
+use embee_state::{Answer, Relation, StateValue, Universe};
 
 const MAX_VALUE_CHARS: usize = 60;
 const MAX_TUPLES: usize = 4;
@@ -19,7 +19,7 @@ pub fn string(text: &str) -> String {
     format!("{:?}", shortened(text, MAX_VALUE_CHARS))
 }
 
-pub fn value(universe: &Universe, value: Value) -> String {
+pub fn value(universe: &Universe, value: StateValue) -> String {
     match universe.as_string(value) {
         Some(text) => string(&text),
         None if value.is_number() => shortened(&universe.name(value), MAX_VALUE_CHARS),
@@ -30,7 +30,7 @@ pub fn value(universe: &Universe, value: Value) -> String {
     }
 }
 
-pub fn tuple(universe: &Universe, tuple: &[Value]) -> String {
+pub fn tuple(universe: &Universe, tuple: &[StateValue]) -> String {
     tuple.iter().map(|&item| value(universe, item)).collect::<Vec<_>>().join(" -> ")
 }
 
@@ -56,7 +56,7 @@ pub fn witness(witness: &Witness) -> String {
     witness.iter().map(|(name, value)| format!("{name} = {value}")).collect::<Vec<_>>().join(", ")
 }
 
-pub(crate) fn first_tuples(relation: &Relation, limit: usize) -> Vec<Vec<Value>> {
+pub(crate) fn first_tuples(relation: &Relation, limit: usize) -> Vec<Vec<StateValue>> {
     let mut tuples = Vec::new();
     relation.for_each(|tuple| {
         if tuples.len() < limit {

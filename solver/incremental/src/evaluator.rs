@@ -6,13 +6,13 @@
 
 use std::sync::Arc;
 
-use embee_spec::{Constant, ExprId, ExprKind, Spec, UnaryOp};
-use embee_state::{Integers, Part, State, Value};
+use embee_spec::{Constant, ExprId, ExprKind, TypedSpec, UnaryOp};
+use embee_state::{Integers, Part, State, StateValue};
 
-use crate::Options;
-use crate::rules::Rules;
+use crate::RecheckOptions;
+use crate::rules::RecheckRules;
 use crate::schedule::Schedule;
-use crate::store::{Changes, Store, TableId};
+use crate::store::{KeptTableId, TableStore, TupleChanges};
 
 /// A change of more tuples than this and a quarter of the state is quicker to check whole.
 const SMALL_CHANGE: usize = 256;
@@ -22,24 +22,24 @@ const SMALL_CHANGE: usize = 256;
 /// Call [`Self::insert`] and [`Self::remove`] for each changed tuple, and then [`Self::recheck`]. Run the
 /// constraints that it returns on [`Self::state`], and [`Self::confirm`] those that hold.
 pub struct Incremental {
-    spec: Arc<Spec>,
-    options: Options,
+    spec: Arc<TypedSpec>,
+    options: RecheckOptions,
     /// Out of date for the tables that are `stale`.
     state: State,
-    literals: Vec<Value>,
-    changes: Changes,
+    literals: Vec<StateValue>,
+    changes: TupleChanges,
     /// By constraint.
     in_doubt: Vec<bool>,
     /// Made at the first change, since many runs have none.
-    kept: Option<Kept>,
+    kept: Option<RecheckState>,
     steps: u64,
 }
 
-struct Kept {
-    store: Store,
+struct RecheckState {
+    store: TableStore,
     /// By constraint, the stored tables that it might read, whatever the state.
-    reads: Vec<Vec<TableId>>,
-    rules: Option<Rules>,
+    reads: Vec<Vec<KeptTableId>>,
+    rules: Option<RecheckRules>,
     schedule: Schedule,
     /// By stored table.
     stale: Vec<bool>,
@@ -50,30 +50,39 @@ impl Incremental {
     ///
     /// The set `String` is kept here: it is `literals` and the strings that fields hold. Each value must
     /// keep its meaning in the state's universe until the recheck after its last tuple has left.
-    pub fn new(spec: Arc<Spec>, state: State, literals: Vec<Value>) -> Self {
-        let (in_doubt, options) = (vec![false; spec.constraints.len()], Options::default());
-        Self { spec, options, state, literals, changes: Changes::default(), in_doubt, kept: None, steps: 0 }
+    pub fn new(spec: Arc<TypedSpec>, state: State, literals: Vec<StateValue>) -> Self {
+        let (in_doubt, options) = (vec![false; spec.constraints.len()], RecheckOptions::default());
+        Self {
+            spec,
+            options,
+            state,
+            literals,
+            changes: TupleChanges::default(),
+            in_doubt,
+            kept: None,
+            steps: 0,
+        }
     }
 
     #[must_use]
-    pub fn with_options(self, options: Options) -> Self {
+    pub fn with_options(self, options: RecheckOptions) -> Self {
         Self { options, ..self }
     }
 
     /// Relations are sets, so a tuple that is there already changes nothing. An atom must be inserted into
     /// each signature that holds it, ancestors too.
-    pub fn insert(&mut self, part: Part, tuple: &[Value]) {
+    pub fn insert(&mut self, part: Part, tuple: &[StateValue]) {
         self.write(part, true, tuple);
     }
 
     /// Removing an atom from its signatures does not remove the tuples that hold it.
-    pub fn remove(&mut self, part: Part, tuple: &[Value]) {
+    pub fn remove(&mut self, part: Part, tuple: &[StateValue]) {
         self.write(part, false, tuple);
     }
 
-    fn write(&mut self, part: Part, is_inserted: bool, tuple: &[Value]) {
+    fn write(&mut self, part: Part, is_inserted: bool, tuple: &[StateValue]) {
         assert_eq!(tuple.len(), self.state[part].arity(), "a tuple has the arity of its relation");
-        self.changes.push(TableId(part.index(&self.spec)), is_inserted, tuple);
+        self.changes.push(KeptTableId(part.index(&self.spec)), is_inserted, tuple);
     }
 
     /// Applies the changes in their order, and gives the positions of the constraints that are in doubt,
@@ -88,13 +97,13 @@ impl Incremental {
 
     fn apply_changes(&mut self) {
         let Self { spec, options, state, literals, changes, in_doubt, kept, steps } = self;
-        let Kept { store, reads, rules, schedule, stale } =
-            kept.get_or_insert_with(|| Kept::new(spec, state, literals, *options));
+        let RecheckState { store, reads, rules, schedule, stale } =
+            kept.get_or_insert_with(|| RecheckState::new(spec, state, literals, *options));
         let is_small = changes.len() <= SMALL_CHANGE + store.size() / 4;
         let is_plain = state.integers == Integers::Exact && state.open.is_empty() && !store.has_strays();
         if is_small && is_plain && schedule.is_due(store) {
             store.forget_queries();
-            *rules = Some(Rules::new(spec, store, reads));
+            *rules = Some(RecheckRules::new(spec, store, reads));
         }
         if let Some(rules) = rules.as_mut().filter(|_| is_small) {
             rules.prepare(spec, store, &store.written_by(changes), in_doubt, *options);
@@ -135,7 +144,7 @@ impl Incremental {
 
     /// The state as of the last recheck. Only the relations that changed since the last call are rebuilt.
     pub fn state(&mut self) -> &State {
-        if let Some(Kept { store, stale, .. }) = &mut self.kept {
+        if let Some(RecheckState { store, stale, .. }) = &mut self.kept {
             let State { sigs, fields, strings, .. } = &mut self.state;
             let relations = sigs.iter_mut().chain(fields).chain([strings]);
             for ((relation, table), is_stale) in relations.zip(store.stored()).zip(stale) {
@@ -153,16 +162,16 @@ impl Incremental {
     }
 }
 
-impl Kept {
-    fn new(spec: &Spec, state: &State, literals: &[Value], options: Options) -> Self {
-        let store = Store::new(spec, state, literals);
+impl RecheckState {
+    fn new(spec: &TypedSpec, state: &State, literals: &[StateValue], options: RecheckOptions) -> Self {
+        let store = TableStore::new(spec, state, literals);
         let reads = spec.constraints.iter().map(|it| possible_reads(spec, it.formula, &store)).collect();
         let stale = vec![false; store.stored().len()];
         Self { store, reads, rules: None, schedule: Schedule::new(options.patience), stale }
     }
 }
 
-fn possible_reads(spec: &Spec, formula: ExprId, store: &Store) -> Vec<TableId> {
+fn possible_reads(spec: &TypedSpec, formula: ExprId, store: &TableStore) -> Vec<KeptTableId> {
     let kinds: Vec<_> = spec.reachable([formula]).into_iter().map(|expr| &spec[expr].kind).collect();
     let mut reads = spec.reads(formula);
     reads.universe |= kinds.iter().any(|kind| matches!(kind, ExprKind::Unary(UnaryOp::ReflexiveClosure, _)));
@@ -170,5 +179,5 @@ fn possible_reads(spec: &Spec, formula: ExprId, store: &Store) -> Vec<TableId> {
     let reads_all = reads.universe && spec.opens_value_modules();
     let reads_strings = reads.universe || kinds.contains(&&ExprKind::Constant(Constant::String));
     let parts = Part::all(spec).filter(|part| reads_all || part.is_read(spec, &reads));
-    parts.map(|part| TableId(part.index(spec))).chain(reads_strings.then(|| store.strings())).collect()
+    parts.map(|part| KeptTableId(part.index(spec))).chain(reads_strings.then(|| store.strings())).collect()
 }

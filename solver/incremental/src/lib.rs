@@ -24,5 +24,5 @@ mod transition;
 mod views;
 
 pub use evaluator::Incremental;
-pub use options::Options;
+pub use options::RecheckOptions;
 pub use transition::{Transition, Transitions, TupleChange};

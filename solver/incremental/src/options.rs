@@ -1,7 +1,7 @@
 //! Settings that affect only the cost of a recheck. Tests vary them, to reach each rule on small states.
 
 #[derive(Clone, Copy, Debug)]
-pub struct Options {
+pub struct RecheckOptions {
     /// An aggregate that takes about so many steps is evaluated afresh each time, and has no view.
     pub cheap_steps: u32,
     pub keeps_reachable_sets: bool,
@@ -10,7 +10,7 @@ pub struct Options {
     pub patience: u64,
 }
 
-impl Default for Options {
+impl Default for RecheckOptions {
     fn default() -> Self {
         Self { cheap_steps: 40, keeps_reachable_sets: true, keeps_folds: true, patience: 16 }
     }

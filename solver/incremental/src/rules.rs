@@ -8,13 +8,13 @@
 //! triggers ran to the end and found nothing. For example, a change to `key` runs the triggers of `Sorted`,
 //! and those of `Acyclic` are not even made.
 
-use embee_spec::Spec;
+use embee_spec::TypedSpec;
 
-use crate::Options;
-use crate::form::{Node, Unsupported, rises, violation};
-use crate::query::{Halt, Run, Scratch, Triggers};
+use crate::RecheckOptions;
+use crate::form::{LiveNode, Unsupported, rises, violation};
+use crate::query::{QueryHalt, QueryRun, Scratch, Triggers};
 use crate::rewrite::with_views;
-use crate::store::{Store, TableId, Time};
+use crate::store::{KeptTableId, TableStore, Time};
 use crate::views::{ViewFactory, Views};
 
 /// A constraint or a view may take this many steps, and two for each tuple of the state. That is about what
@@ -23,44 +23,44 @@ const FREE_STEPS: usize = 4000;
 const MAX_REST: u32 = 64;
 
 enum Stage {
-    Lowered(Node),
+    Lowered(LiveNode),
     Ready(Ready),
     Whole,
 }
 
 struct Ready {
     triggers: Triggers,
-    tables: Vec<TableId>,
+    tables: Vec<KeptTableId>,
     /// After running out of steps, it is not tried for `rest` rechecks, and for longer if that happens again.
     rest: u32,
     next_rest: u32,
 }
 
-struct Check {
+struct ConstraintCheck {
     /// The stored tables that can change the constraint's answer.
-    reads: Vec<TableId>,
+    reads: Vec<KeptTableId>,
     stage: Stage,
 }
 
-pub struct Rules {
-    checks: Vec<Check>,
+pub struct RecheckRules {
+    checks: Vec<ConstraintCheck>,
     views: Views,
     scratch: Scratch,
     /// By stored table, what the lowering took for granted.
     traits: Vec<u64>,
 }
 
-impl Rules {
+impl RecheckRules {
     /// The store must have no strays. `reads` has, for each constraint, all that it might read.
-    pub fn new(spec: &Spec, store: &Store, reads: &[Vec<TableId>]) -> Self {
+    pub fn new(spec: &TypedSpec, store: &TableStore, reads: &[Vec<KeptTableId>]) -> Self {
         let scratch = Scratch::default();
         let checks = spec.constraints.iter().zip(reads).map(|(constraint, reads)| {
             match violation(spec, store, &scratch.fresh, constraint.formula) {
-                Ok(formula) => Check { reads: formula.tables(), stage: Stage::Lowered(formula) },
-                Err(cause) => Check { reads: reads.clone(), stage: whole(&constraint.name, cause) },
+                Ok(formula) => ConstraintCheck { reads: formula.tables(), stage: Stage::Lowered(formula) },
+                Err(cause) => ConstraintCheck { reads: reads.clone(), stage: whole(&constraint.name, cause) },
             }
         });
-        let traits = (0..store.stored().len()).map(|table| store.traits(TableId(table))).collect();
+        let traits = (0..store.stored().len()).map(|table| store.traits(KeptTableId(table))).collect();
         Self { checks: checks.collect(), views: Views::default(), scratch, traits }
     }
 
@@ -73,9 +73,9 @@ impl Rules {
     }
 
     /// Whether the state is still one for which the constraints were lowered.
-    pub fn fit(&self, store: &Store) -> bool {
+    pub fn fit(&self, store: &TableStore) -> bool {
         let is_kept = |(table, &traits): (usize, &u64)| {
-            !store[TableId(table)].is_changed() || store.traits(TableId(table)) == traits
+            !store[KeptTableId(table)].is_changed() || store.traits(KeptTableId(table)) == traits
         };
         !store.has_strays() && self.traits.iter().enumerate().all(is_kept)
     }
@@ -83,11 +83,11 @@ impl Rules {
     /// Makes ready the constraints that are not in doubt and read a table that is about to be written.
     pub fn prepare(
         &mut self,
-        spec: &Spec,
-        store: &mut Store,
+        spec: &TypedSpec,
+        store: &mut TableStore,
         written: &[bool],
         in_doubt: &[bool],
-        options: Options,
+        options: RecheckOptions,
     ) {
         let Self { checks, views, scratch, .. } = self;
         for ((check, constraint), &is_in_doubt) in checks.iter_mut().zip(&spec.constraints).zip(in_doubt) {
@@ -109,11 +109,11 @@ impl Rules {
     }
 
     /// Given the sealed stored tables, updates the views and marks the constraints that may have failed.
-    pub fn recheck(&mut self, store: &mut Store, in_doubt: &mut [bool]) {
+    pub fn recheck(&mut self, store: &mut TableStore, in_doubt: &mut [bool]) {
         let steps = FREE_STEPS + 2 * store.size();
         self.views.update(store, &mut self.scratch, steps);
-        let mut run = Run::new(store, &mut self.scratch);
-        for (Check { reads, stage }, is_in_doubt) in self.checks.iter_mut().zip(in_doubt) {
+        let mut run = QueryRun::new(store, &mut self.scratch);
+        for (ConstraintCheck { reads, stage }, is_in_doubt) in self.checks.iter_mut().zip(in_doubt) {
             if !*is_in_doubt && reads.iter().any(|&table| store[table].is_changed()) {
                 run.scratch.meter.allow(steps);
                 *is_in_doubt = match stage {
@@ -126,7 +126,7 @@ impl Rules {
 }
 
 impl Ready {
-    fn holds(&mut self, run: &mut Run) -> bool {
+    fn holds(&mut self, run: &mut QueryRun) -> bool {
         if self.rest > 0 {
             self.rest -= 1;
             return false;
@@ -136,7 +136,7 @@ impl Ready {
             tracing::debug!("a recheck gave up: {halt:?}");
         }
         (self.rest, self.next_rest) = match is_violated {
-            Err(Halt::TooCostly) => (self.next_rest, MAX_REST.min(2 * self.next_rest + 1)),
+            Err(QueryHalt::TooCostly) => (self.next_rest, MAX_REST.min(2 * self.next_rest + 1)),
             _ => (0, self.next_rest / 2),
         };
         is_violated == Ok(false)

@@ -7,7 +7,7 @@
 //! Invariant: the schedule affects only the cost, since without rules every constraint that a change touches
 //! is in doubt. For example, rules that were made for 100 nodes are made again once there are over 432.
 
-use crate::store::Store;
+use crate::store::TableStore;
 
 const MAX_PATIENCE: u64 = 4096;
 /// A recheck of fewer steps is quick enough, whatever its plans.
@@ -33,7 +33,7 @@ impl Schedule {
     }
 
     /// Counts a recheck, and says whether to make the rules before it.
-    pub fn is_due(&mut self, store: &Store) -> bool {
+    pub fn is_due(&mut self, store: &TableStore) -> bool {
         self.age += 1;
         let is_slow = self.slow_steps > self.tolerance.saturating_mul(store.size() as u64 + SLOW_STEPS);
         let has_grown =

@@ -9,7 +9,7 @@ use std::cmp::Ordering;
 use std::sync::atomic::{self, AtomicBool};
 
 use embee_spec::{ArithmeticOp, Kind};
-use embee_state::{Integers, Universe, Value};
+use embee_state::{Integers, StateValue, Universe};
 use num_bigint::BigInt;
 use num_traits::{Signed, ToPrimitive, Zero};
 
@@ -56,7 +56,7 @@ pub fn wrap_big(integers: Integers, number: BigInt) -> BigInt {
 
 /// Arithmetic in machine words. Gives `None` where big integers are needed.
 #[inline]
-pub fn small_arithmetic(integers: Integers, op: ArithmeticOp, a: i64, b: i64) -> Option<Value> {
+pub fn small_arithmetic(integers: Integers, op: ArithmeticOp, a: i64, b: i64) -> Option<StateValue> {
     let exact = match op {
         ArithmeticOp::Add => a + b,
         ArithmeticOp::Subtract => a - b,
@@ -68,7 +68,7 @@ pub fn small_arithmetic(integers: Integers, op: ArithmeticOp, a: i64, b: i64) ->
         ArithmeticOp::ShiftRightLogical if a < 0 => return None,
         ArithmeticOp::ShiftRight | ArithmeticOp::ShiftRightLogical => a >> b,
     };
-    Value::small(wrap_small(integers, exact))
+    StateValue::small(wrap_small(integers, exact))
 }
 
 /// Arithmetic and comparison as one state defines them.
@@ -82,19 +82,19 @@ pub struct Numbers<'a> {
 
 impl Numbers<'_> {
     /// The value as a big integer. A fraction is rounded down: it comes here only as a bound on an integer.
-    pub fn big(self, value: Value) -> BigInt {
+    pub fn big(self, value: StateValue) -> BigInt {
         self.universe.as_integer(self.universe.floor(value)).unwrap_or_default()
     }
 
     /// Whether the value is in `kind`, which is `Decimal` or `Instant`.
     #[inline]
-    pub fn is_in(self, kind: Kind, value: Value) -> bool {
+    pub fn is_in(self, kind: Kind, value: StateValue) -> bool {
         if kind == Kind::Decimal { value.is_fraction() || self.contains(value) } else { value.is_instant() }
     }
 
     /// Whether the value is in `Int`.
     #[inline]
-    pub fn contains(self, value: Value) -> bool {
+    pub fn contains(self, value: StateValue) -> bool {
         value.is_integer()
             && match self.integers {
                 Integers::Exact => true,
@@ -103,24 +103,24 @@ impl Numbers<'_> {
     }
 
     #[inline]
-    pub fn as_int(self, value: Value) -> Value {
+    pub fn as_int(self, value: StateValue) -> StateValue {
         match self.integers {
-            _ if !value.is_integer() => Value::index(0),
+            _ if !value.is_integer() => StateValue::index(0),
             Integers::Exact => value,
-            integers => (value.as_small().and_then(|number| Value::small(wrap_small(integers, number))))
+            integers => (value.as_small().and_then(|number| StateValue::small(wrap_small(integers, number))))
                 .unwrap_or_else(|| self.universe.integer(&wrap_big(integers, self.big(value)))),
         }
     }
 
     #[inline]
-    pub fn compare(self, a: Value, b: Value) -> Ordering {
+    pub fn compare(self, a: StateValue, b: StateValue) -> Ordering {
         if a.is_ordered_by_bits_with(b) { a.cmp(&b) } else { self.compare_others(a, b) }
     }
 
     /// A comparison cannot fail inside a sort. So two values that have no order are compared by the total
     /// order of all values, and a flag tells the session to discard the answer.
     #[inline(never)]
-    fn compare_others(self, a: Value, b: Value) -> Ordering {
+    fn compare_others(self, a: StateValue, b: StateValue) -> Ordering {
         if !a.is_comparable_with(b)
             && !a.is_empty()
             && !b.is_empty()
@@ -133,18 +133,23 @@ impl Numbers<'_> {
 
     /// The sum, which never wraps.
     #[inline]
-    pub fn add(self, a: Value, b: Value) -> Value {
-        let small = a.as_small().zip(b.as_small()).and_then(|(a, b)| Value::small(a + b));
+    pub fn add(self, a: StateValue, b: StateValue) -> StateValue {
+        let small = a.as_small().zip(b.as_small()).and_then(|(a, b)| StateValue::small(a + b));
         small.unwrap_or_else(|| self.add_others(a, b))
     }
 
     #[inline(never)]
-    fn add_others(self, a: Value, b: Value) -> Value {
+    fn add_others(self, a: StateValue, b: StateValue) -> StateValue {
         self.universe.add(a, b)
     }
 
     #[inline]
-    pub fn apply(self, op: ArithmeticOp, a: Value, b: Value) -> Result<Value, ArithmeticError> {
+    pub fn apply(
+        self,
+        op: ArithmeticOp,
+        a: StateValue,
+        b: StateValue,
+    ) -> Result<StateValue, ArithmeticError> {
         match a.as_small().zip(b.as_small()).and_then(|(a, b)| small_arithmetic(self.integers, op, a, b)) {
             Some(small) => Ok(small),
             None => self.apply_big(op, a, b),
@@ -152,7 +157,12 @@ impl Numbers<'_> {
     }
 
     #[cold]
-    fn apply_big(self, op: ArithmeticOp, a: Value, b: Value) -> Result<Value, ArithmeticError> {
+    fn apply_big(
+        self,
+        op: ArithmeticOp,
+        a: StateValue,
+        b: StateValue,
+    ) -> Result<StateValue, ArithmeticError> {
         let (a, b) = (self.big(a), self.big(b));
         let exact = match op {
             ArithmeticOp::Add => a + b,

@@ -26,6 +26,6 @@ mod shape;
 mod sorting;
 mod stored;
 
-pub use options::{Options, Rule};
+pub use options::{PlannerOptions, Rule};
 pub use planner::Planner;
-pub use session::{Outcome, Session};
+pub use session::{FormulaOutcome, PlannerSession};

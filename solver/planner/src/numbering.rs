@@ -7,7 +7,7 @@
 
 use std::hash::{BuildHasher, Hasher};
 
-use embee_state::Value;
+use embee_state::StateValue;
 use foldhash::fast::FixedState;
 use hashbrown::HashTable;
 
@@ -22,7 +22,7 @@ const ABSENT: u32 = u32::MAX;
 pub struct Numbering {
     width: usize,
     len: usize,
-    keys: Vec<Value>,
+    keys: Vec<StateValue>,
     window_start: u64,
     window: Vec<u32>,
     table: HashTable<u32>,
@@ -42,7 +42,7 @@ impl Numbering {
     }
 
     #[inline]
-    pub fn key(&self, id: u32) -> &[Value] {
+    pub fn key(&self, id: u32) -> &[StateValue] {
         &self.keys[id as usize * self.width..][..self.width]
     }
 
@@ -56,13 +56,13 @@ impl Numbering {
     }
 
     #[inline]
-    fn in_window(&self, key: &[Value]) -> Option<usize> {
+    fn in_window(&self, key: &[StateValue]) -> Option<usize> {
         let offset = key.first()?.bits().wrapping_sub(self.window_start);
         (offset < self.window.len() as u64).then_some(offset as usize)
     }
 
     #[inline]
-    pub fn find(&self, key: &[Value]) -> Option<u32> {
+    pub fn find(&self, key: &[StateValue]) -> Option<u32> {
         if let Some(offset) = self.in_window(key) {
             Some(self.window[offset]).filter(|&id| id != ABSENT)
         } else if self.len <= FEW {
@@ -74,7 +74,7 @@ impl Numbering {
 
     /// The key's number, and whether it is new.
     #[inline]
-    pub fn intern(&mut self, key: &[Value]) -> (u32, bool) {
+    pub fn intern(&mut self, key: &[StateValue]) -> (u32, bool) {
         debug_assert_eq!(key.len(), self.width);
         if let Some(id) = self.find(key) {
             return (id, false);
@@ -112,7 +112,7 @@ impl Numbering {
         }
         self.window.clear();
         if self.width == 1 {
-            let kind = |value: Value| value.bits() >> 61;
+            let kind = |value: StateValue| value.bits() >> 61;
             let usual = kind(self.keys[self.len / 2]);
             let bits =
                 self.keys.iter().filter(|&&key| kind(key) == usual && !key.is_empty()).map(|key| key.bits());
@@ -130,7 +130,7 @@ impl Numbering {
 }
 
 #[inline]
-pub fn hash(key: &[Value]) -> u64 {
+pub fn hash(key: &[StateValue]) -> u64 {
     let mut hasher = FixedState::default().build_hasher();
     key.iter().for_each(|value| hasher.write_u64(value.bits()));
     hasher.finish()

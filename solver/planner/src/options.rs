@@ -64,13 +64,13 @@ impl Rule {
 
 /// Which rules a planner may use. Every choice gives the same answers.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Options {
+pub struct PlannerOptions {
     switched_off: u32,
     pub(crate) forces_bulk: bool,
     pub(crate) max_words: Option<usize>,
 }
 
-impl Options {
+impl PlannerOptions {
     #[must_use]
     pub fn without(mut self, rule: Rule) -> Self {
         self.switched_off |= 1 << rule as u32;

@@ -9,22 +9,22 @@
 
 use std::sync::{Arc, PoisonError, RwLock};
 
-use embee_spec::{Decl, ExprId, Spec, VarId};
+use embee_spec::{Decl, ExprId, TypedSpec, VarId};
 use embee_state::{Integers, Part};
 use foldhash::HashMap;
 use smallvec::SmallVec;
 
-use crate::Options;
-use crate::form::{Aggregate, Builder, Cardinality, Env, Lowering, Node, Origin, Unknowable};
-use crate::plan::{Compiler, Identities, Program};
-use crate::run::Shared;
-use crate::shape::{Reading, ShapeRecord, is_tiny, unrounded};
+use crate::PlannerOptions;
+use crate::form::{Aggregate, Cardinality, Env, FormBuilder, Lowering, Node, Origin, Unknowable};
+use crate::plan::{Identities, PlanCompiler, Program};
+use crate::run::SharedState;
+use crate::shape::{RoundedSize, ShapeRecord, is_tiny, unrounded};
 
 /// A question keeps its latest plans, one for each shape of state.
 const MAX_VARIANTS: usize = 32;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub(crate) enum Question {
+pub(crate) enum PlanQuestion {
     Value(ExprId),
     /// The values of the first variable for which some values of the others give the body the value `wanted`.
     First {
@@ -35,12 +35,12 @@ pub(crate) enum Question {
 }
 
 /// A variable that the caller binds. If it holds a set and not one value, this has its rounded size too.
-pub(crate) type Parameter = (VarId, Option<Reading>);
+pub(crate) type PlanParameter = (VarId, Option<RoundedSize>);
 
 #[derive(Clone, PartialEq, Eq, Hash)]
-struct Key {
-    question: Question,
-    parameters: SmallVec<[Parameter; 4]>,
+struct PlanKey {
+    question: PlanQuestion,
+    parameters: SmallVec<[PlanParameter; 4]>,
     integers: Integers,
     binds_outside_univ: bool,
     meets_incomparables: bool,
@@ -50,39 +50,39 @@ struct Key {
 
 /// The normal forms and plans of one specification, reused from state to state.
 pub struct Planner {
-    spec: Arc<Spec>,
-    options: Options,
+    spec: Arc<TypedSpec>,
+    options: PlannerOptions,
     identities: Identities,
-    programs: RwLock<HashMap<Key, Arc<[Arc<Program>]>>>,
+    programs: RwLock<HashMap<PlanKey, Arc<[Arc<Program>]>>>,
 }
 
 impl Planner {
     /// The specification must already hold every expression that will be asked about.
-    pub fn new(spec: Arc<Spec>) -> Self {
-        Self::with_options(spec, Options::default())
+    pub fn new(spec: Arc<TypedSpec>) -> Self {
+        Self::with_options(spec, PlannerOptions::default())
     }
 
-    pub fn with_options(spec: Arc<Spec>, options: Options) -> Self {
+    pub fn with_options(spec: Arc<TypedSpec>, options: PlannerOptions) -> Self {
         Self { spec, options, identities: Identities::default(), programs: RwLock::default() }
     }
 
-    pub fn spec(&self) -> &Arc<Spec> {
+    pub fn spec(&self) -> &Arc<TypedSpec> {
         &self.spec
     }
 
-    pub(crate) fn options(&self) -> Options {
+    pub(crate) fn options(&self) -> PlannerOptions {
         self.options
     }
 
     pub(crate) fn program(
         &self,
-        question: Question,
-        parameters: SmallVec<[Parameter; 4]>,
+        question: PlanQuestion,
+        parameters: SmallVec<[PlanParameter; 4]>,
         binds_outside_univ: bool,
-        shared: &Shared,
+        shared: &SharedState,
     ) -> Arc<Program> {
         let state = shared.stored.state;
-        let key = Key {
+        let key = PlanKey {
             question,
             parameters,
             integers: state.integers,
@@ -106,12 +106,13 @@ impl Planner {
         program
     }
 
-    fn compile(&self, key: &Key, shared: &Shared) -> Program {
+    fn compile(&self, key: &PlanKey, shared: &SharedState) -> Program {
         let shape = ShapeRecord::new(&shared.stored, self.options, |measurement| shared.reading(measurement));
-        let mut form = Builder::new(&self.spec, self.options, key.integers, shape, key.binds_outside_univ);
+        let mut form =
+            FormBuilder::new(&self.spec, self.options, key.integers, shape, key.binds_outside_univ);
         form.meets_incomparables = key.meets_incomparables;
         let cardinality =
-            |size: Option<Reading>| if size.is_some() { Cardinality::Set } else { Cardinality::One };
+            |size: Option<RoundedSize>| if size.is_some() { Cardinality::Set } else { Cardinality::One };
         let params: Vec<_> = key
             .parameters
             .iter()
@@ -120,16 +121,16 @@ impl Planner {
         let env = (key.parameters.iter().zip(&params))
             .fold(Env::default(), |env, (&(name, _), &var)| env.with(name, Node::var(var)));
         let root = match key.question {
-            Question::Value(expr) => Lowering::attempt(&form, |lowering| lowering.term(expr, &env))
+            PlanQuestion::Value(expr) => Lowering::attempt(&form, |lowering| lowering.term(expr, &env))
                 .unwrap_or_else(|| form.unknown_term(Unknowable::TooLarge, expr, Vec::new())),
-            Question::First { ref decls, body, wanted } => first_values(&form, decls, body, wanted, &env),
+            PlanQuestion::First { ref decls, body, wanted } => first_values(&form, decls, body, wanted, &env),
         };
         let largest_set = key.parameters.iter().filter_map(|&(_, size)| size).max().map_or(1.0, unrounded);
-        Compiler::new(&form, &self.identities, largest_set).program(&params, root)
+        PlanCompiler::new(&form, &self.identities, largest_set).program(&params, root)
     }
 }
 
-fn first_values(form: &Builder, decls: &[Decl], body: ExprId, wanted: bool, env: &Env) -> Node {
+fn first_values(form: &FormBuilder, decls: &[Decl], body: ExprId, wanted: bool, env: &Env) -> Node {
     let var = form.fresh(Cardinality::One, Origin::Declared(decls[0].var));
     let first = [Node::var(var)];
     let formula = Lowering::attempt(form, |lowering| {

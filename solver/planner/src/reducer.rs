@@ -7,16 +7,16 @@
 
 use std::cmp::Ordering;
 
-use embee_state::Value;
+use embee_state::StateValue;
 
 use crate::form::Aggregate;
 use crate::integers::Numbers;
 
-/// Marks a word that no row has filled. `Value::EMPTY` cannot do that, because a row's own cell may be empty.
-pub const VACANT: Value = Value::text(u32::MAX);
+/// Marks a word that no row has filled. `StateValue::EMPTY` cannot do that, because a row's own cell may be empty.
+pub const VACANT: StateValue = StateValue::text(u32::MAX);
 
 /// A reducer uses the first [`Reducer::width`] words.
-pub type Total = [Value; 4];
+pub type Total = [StateValue; 4];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Reducer {
@@ -66,11 +66,11 @@ impl Reducer {
     /// The total of no rows.
     #[inline]
     pub fn nothing(self) -> Total {
-        [if matches!(self, Self::Count { .. } | Self::Sum) { Value::index(0) } else { VACANT }; 4]
+        [if matches!(self, Self::Count { .. } | Self::Sum) { StateValue::index(0) } else { VACANT }; 4]
     }
 
     #[inline]
-    pub fn load(self, words: &[Value]) -> Total {
+    pub fn load(self, words: &[StateValue]) -> Total {
         match *words {
             [a, b, c, d] => [a, b, c, d],
             [a, b] => [a, b, VACANT, VACANT],
@@ -80,19 +80,19 @@ impl Reducer {
 
     /// Whether no further row can change the result.
     #[inline]
-    pub fn is_full(self, total: &[Value]) -> bool {
+    pub fn is_full(self, total: &[StateValue]) -> bool {
         match self {
-            Self::Count { cap: Some(cap) } => total[0] == Value::index(cap),
+            Self::Count { cap: Some(cap) } => total[0] == StateValue::index(cap),
             Self::Two => total[1] != VACANT,
             _ => false,
         }
     }
 
     #[inline]
-    pub fn add(self, total: &mut [Value], row: &[Value], numbers: Numbers) {
+    pub fn add(self, total: &mut [StateValue], row: &[StateValue], numbers: Numbers) {
         match self {
             Self::Count { .. } if self.is_full(total) => {}
-            Self::Count { .. } => total[0] = numbers.add(total[0], Value::index(1)),
+            Self::Count { .. } => total[0] = numbers.add(total[0], StateValue::index(1)),
             Self::Sum => total[0] = numbers.add(total[0], row[row.len() - 1]),
             Self::Two if total[0] == VACANT => total[0] = row[0],
             Self::Two if total[1] == VACANT && total[0] != row[0] => total[1] = row[0],
@@ -114,11 +114,11 @@ impl Reducer {
     }
 
     #[inline]
-    pub fn merge(self, total: &mut [Value], other: &[Value], numbers: Numbers) {
+    pub fn merge(self, total: &mut [StateValue], other: &[StateValue], numbers: Numbers) {
         debug_assert!(total.len() >= self.width() && other.len() >= self.width());
         match self {
             Self::Count { cap: Some(cap) } => {
-                total[0] = numbers.add(total[0], other[0]).min(Value::index(cap))
+                total[0] = numbers.add(total[0], other[0]).min(StateValue::index(cap))
             }
             Self::Count { cap: None } | Self::Sum => total[0] = numbers.add(total[0], other[0]),
             Self::Two | Self::Best { .. } => self.add_kept_rows(total, other, 1, numbers),
@@ -128,7 +128,13 @@ impl Reducer {
 
     /// Adds the rows that another total has kept.
     #[inline]
-    fn add_kept_rows(self, total: &mut [Value], other: &[Value], row_width: usize, numbers: Numbers) {
+    fn add_kept_rows(
+        self,
+        total: &mut [StateValue],
+        other: &[StateValue],
+        row_width: usize,
+        numbers: Numbers,
+    ) {
         for row in other[..self.width()].chunks_exact(row_width).filter(|row| row[0] != VACANT) {
             self.add(total, row, numbers);
         }
@@ -136,17 +142,17 @@ impl Reducer {
 
     /// The value of the aggregate as a term.
     #[inline]
-    pub fn value(self, total: &Total) -> Value {
+    pub fn value(self, total: &Total) -> StateValue {
         match self {
-            Self::Two => Value::index(u32::from(total[0] != VACANT) + u32::from(total[1] != VACANT)),
-            Self::Best { .. } if total[0] == VACANT => Value::EMPTY,
+            Self::Two => StateValue::index(u32::from(total[0] != VACANT) + u32::from(total[1] != VACANT)),
+            Self::Best { .. } if total[0] == VACANT => StateValue::EMPTY,
             _ => total[0],
         }
     }
 
     /// The first cell of the best row that is not excluded, if there is such a row.
     #[inline]
-    pub fn best(self, total: &Total, excluded: Value) -> Option<Value> {
+    pub fn best(self, total: &Total, excluded: StateValue) -> Option<StateValue> {
         let best = match self {
             Self::Two if total[0] == excluded => total[1],
             Self::BestTwo { .. } if total[1] == excluded => total[2],
@@ -157,37 +163,37 @@ impl Reducer {
 
     /// Whether the best value beats a bound, or ties with it where that is enough.
     #[inline]
-    pub fn passes(self, best: Value, bound: Value, strict: bool, numbers: Numbers) -> bool {
+    pub fn passes(self, best: StateValue, bound: StateValue, strict: bool, numbers: Numbers) -> bool {
         let greatest = matches!(self, Self::Best { greatest: true } | Self::BestTwo { greatest: true });
         (!strict && best == bound) || beats(best, bound, greatest, numbers)
     }
 }
 
 #[inline]
-fn beats(value: Value, other: Value, greatest: bool, numbers: Numbers) -> bool {
+fn beats(value: StateValue, other: StateValue, greatest: bool, numbers: Numbers) -> bool {
     other == VACANT
         || numbers.compare(value, other) == if greatest { Ordering::Greater } else { Ordering::Less }
 }
 
 /// Many totals of one reducer, laid end to end.
-pub struct Column {
+pub struct TotalsColumn {
     pub reducer: Reducer,
     pub width: usize,
-    pub words: Vec<Value>,
+    pub words: Vec<StateValue>,
 }
 
-impl Column {
+impl TotalsColumn {
     pub fn new(reducer: Reducer, len: usize) -> Self {
         Self { reducer, width: reducer.width(), words: vec![reducer.nothing()[0]; len * reducer.width()] }
     }
 
     #[inline]
-    pub fn get(&self, at: u32) -> &[Value] {
+    pub fn get(&self, at: u32) -> &[StateValue] {
         &self.words[at as usize * self.width..][..self.width]
     }
 
     #[inline]
-    pub fn get_mut(&mut self, at: u32) -> &mut [Value] {
+    pub fn get_mut(&mut self, at: u32) -> &mut [StateValue] {
         &mut self.words[at as usize * self.width..][..self.width]
     }
 

@@ -9,13 +9,13 @@
 use std::sync::{Arc, Mutex, PoisonError};
 
 use embee_spec::{Decl, Diagnostic, ExprId, ExprKind, Sort};
-use embee_state::{Answer, Binding, Deadline, Evaluator, Layout, Part, Relation, State, Stop, Value};
+use embee_state::{Answer, Binding, Deadline, Evaluator, Layout, Part, Relation, State, StateValue, Stop};
 use smallvec::SmallVec;
 
 use crate::Planner;
-use crate::plan::{Explainer, Program, Term};
-use crate::planner::Question;
-use crate::run::{Fault, Shared, StepAlarm, Worker};
+use crate::plan::{PlanExplainer, PlanTerm, Program};
+use crate::planner::PlanQuestion;
+use crate::run::{EvalFault, SharedState, StepAlarm, Worker};
 use crate::shape::{is_tiny, rounded};
 
 /// A check that is estimated to take more steps gets a short trial run, and a warning if that does not finish it.
@@ -27,41 +27,41 @@ const TRIAL_STEPS: u64 = 1 << 20;
 const TRIALS_BEFORE_ALARM: u64 = 4;
 
 /// A planner at work on one state. It owns the indexes and graphs that all constraints share.
-pub struct Session<'a> {
+pub struct PlannerSession<'a> {
     planner: &'a Planner,
-    shared: Shared<'a>,
+    shared: SharedState<'a>,
     /// The closed formulas that took long to decide, with their values and steps, so that none runs twice.
     decided: Mutex<Vec<(ExprId, bool, u64)>>,
 }
 
 /// The verdict on one closed formula, and what it cost.
 #[derive(Clone, Debug)]
-pub struct Outcome {
+pub struct FormulaOutcome {
     pub holds: Result<bool, Stop>,
     pub steps: u64,
     /// The plan with estimated and actual steps, if it was asked for.
     pub plan: Option<String>,
 }
 
-fn is_true(value: Value) -> bool {
-    value == Value::index(1)
+fn is_true(value: StateValue) -> bool {
+    value == StateValue::index(1)
 }
 
 impl Planner {
-    pub fn session<'a>(&'a self, state: &'a State, deadline: Deadline) -> Session<'a> {
-        let shared = Shared::new(self.spec(), self.options(), state, deadline);
-        Session { planner: self, shared, decided: Mutex::default() }
+    pub fn session<'a>(&'a self, state: &'a State, deadline: Deadline) -> PlannerSession<'a> {
+        let shared = SharedState::new(self.spec(), self.options(), state, deadline);
+        PlannerSession { planner: self, shared, decided: Mutex::default() }
     }
 }
 
-impl Session<'_> {
+impl PlannerSession<'_> {
     /// As [`Evaluator::holds`], with the steps taken.
-    pub fn check(&self, formula: ExprId) -> Outcome {
+    pub fn check(&self, formula: ExprId) -> FormulaOutcome {
         self.check_and_warn(formula, false, &|_| {})
     }
 
     /// As [`Self::check`], with the plan too.
-    pub fn check_with_plan(&self, formula: ExprId) -> Outcome {
+    pub fn check_with_plan(&self, formula: ExprId) -> FormulaOutcome {
         self.check_and_warn(formula, true, &|_| {})
     }
 
@@ -72,9 +72,9 @@ impl Session<'_> {
         formula: ExprId,
         with_plan: bool,
         warn: &(dyn Fn(Diagnostic) + Sync),
-    ) -> Outcome {
+    ) -> FormulaOutcome {
         if let Some((holds, steps)) = self.recall(formula).filter(|_| !with_plan) {
-            return Outcome { holds: Ok(holds), steps, plan: None };
+            return FormulaOutcome { holds: Ok(holds), steps, plan: None };
         }
         let limit = self.trial_steps() * TRIALS_BEFORE_ALARM;
         let on_slow = || {
@@ -106,7 +106,7 @@ impl Session<'_> {
     ///
     /// Estimates lean to the worst case, so a high one is tested by a short run first.
     pub fn slow_warning(&self, formula: ExprId) -> Option<Diagnostic> {
-        let program = self.program(Question::Value(formula), &[]);
+        let program = self.program(PlanQuestion::Value(formula), &[]);
         if program.cost < SLOW_ESTIMATE || is_tiny(&self.shared.stored) {
             return None;
         }
@@ -119,20 +119,20 @@ impl Session<'_> {
                 self.remember(formula, is_true(value), worker.steps);
                 return None;
             }
-            Err(Fault::Unknown(_)) => return None,
+            Err(EvalFault::Unknown(_)) => return None,
             Ok(None) | Err(_) => {}
         }
         Some(
-            Explainer::new(self.shared.spec, &program, worker.counters.as_deref()?)
+            PlanExplainer::new(self.shared.spec, &program, worker.counters.as_deref()?)
                 .warning(formula, program.cost),
         )
     }
 
-    fn check_and_count(&self, formula: ExprId, with_plan: bool, alarm: &StepAlarm) -> Outcome {
+    fn check_and_count(&self, formula: ExprId, with_plan: bool, alarm: &StepAlarm) -> FormulaOutcome {
         if let Err(stop) = self.shared.deadline.check() {
-            return Outcome { holds: Err(stop), steps: 0, plan: None };
+            return FormulaOutcome { holds: Err(stop), steps: 0, plan: None };
         }
-        let program = self.program(Question::Value(formula), &[]);
+        let program = self.program(PlanQuestion::Value(formula), &[]);
         let mut worker = Worker::new(&self.shared, &program.functions);
         worker.alarm = Some(alarm);
         worker.counters = with_plan.then(Vec::new);
@@ -140,9 +140,10 @@ impl Session<'_> {
         if let Ok(holds) = holds {
             self.remember(formula, holds, worker.steps);
         }
-        let explain =
-            |counters| Explainer::new(self.shared.spec, &program, counters).text(program.cost, worker.steps);
-        Outcome { holds, steps: worker.steps, plan: worker.counters.as_deref().map(explain) }
+        let explain = |counters| {
+            PlanExplainer::new(self.shared.spec, &program, counters).text(program.cost, worker.steps)
+        };
+        FormulaOutcome { holds, steps: worker.steps, plan: worker.counters.as_deref().map(explain) }
     }
 
     fn recall(&self, formula: ExprId) -> Option<(bool, u64)> {
@@ -156,7 +157,7 @@ impl Session<'_> {
         }
     }
 
-    fn program(&self, question: Question, bindings: &[Binding]) -> Arc<Program> {
+    fn program(&self, question: PlanQuestion, bindings: &[Binding]) -> Arc<Program> {
         let parameters = bindings.iter().map(|(var, answer)| match answer {
             Answer::Relation(set) if (set.arity(), set.len()) != (1, 1) => {
                 (*var, Some(if is_tiny(&self.shared.stored) { 0 } else { rounded(set.len() as f64) }))
@@ -177,24 +178,24 @@ impl Session<'_> {
     /// Runs `work` on the question's program, with the bindings in its registers.
     fn answer<T>(
         &self,
-        question: Question,
+        question: PlanQuestion,
         bindings: &[Binding],
-        work: impl Fn(&mut Worker, &Term, &[Value]) -> Result<T, Fault>,
+        work: impl Fn(&mut Worker, &PlanTerm, &[StateValue]) -> Result<T, EvalFault>,
     ) -> Result<T, Stop> {
         self.retrying_if_incomparable(|| self.answer_once(question.clone(), bindings, &work))
     }
 
     fn answer_once<T>(
         &self,
-        question: Question,
+        question: PlanQuestion,
         bindings: &[Binding],
-        work: impl Fn(&mut Worker, &Term, &[Value]) -> Result<T, Fault>,
+        work: impl Fn(&mut Worker, &PlanTerm, &[StateValue]) -> Result<T, EvalFault>,
     ) -> Result<T, Stop> {
         self.shared.deadline.check()?;
         let program = self.program(question, bindings);
         let mut worker = Worker::new(&self.shared, &program.functions);
         let registers = bindings.iter().map(|(_, answer)| match answer {
-            Answer::Bool(truth) => Ok(Value::index((*truth).into())),
+            Answer::Bool(truth) => Ok(StateValue::index((*truth).into())),
             Answer::Int(number) => Ok(self.shared.stored.state.universe.integer(number)),
             Answer::Relation(set) => match set.layout() {
                 Layout::Tuples(cells) => worker.pack(cells),
@@ -218,7 +219,7 @@ impl Session<'_> {
     }
 }
 
-impl Evaluator for Session<'_> {
+impl Evaluator for PlannerSession<'_> {
     fn evaluate(&self, expr: ExprId, bindings: &[Binding]) -> Result<Answer, Stop> {
         let sort = self.shared.spec[expr].sort;
         if let Some(relation) = self.stored_relation(expr) {
@@ -227,8 +228,8 @@ impl Evaluator for Session<'_> {
         if sort == Sort::Formula && bindings.is_empty() {
             return self.check(expr).holds.map(Answer::Bool);
         }
-        self.answer(Question::Value(expr), bindings, |worker, root, registers| match (sort, root) {
-            (Sort::Relation(arity), Term::Subquery(ask)) if ask.query.reducer.is_none() => {
+        self.answer(PlanQuestion::Value(expr), bindings, |worker, root, registers| match (sort, root) {
+            (Sort::Relation(arity), PlanTerm::Subquery(ask)) if ask.query.reducer.is_none() => {
                 Ok(Answer::Relation(Relation::new(arity, Layout::Tuples(worker.tuples_of(ask, registers)?))))
             }
             _ => worker.term(root, registers).map(|value| match sort {
@@ -247,7 +248,7 @@ impl Evaluator for Session<'_> {
         wanted: bool,
         bindings: &[Binding],
         limit: usize,
-    ) -> Result<Vec<Vec<Value>>, Stop> {
+    ) -> Result<Vec<Vec<StateValue>>, Stop> {
         let Some((first, others)) = decls.split_first().filter(|_| limit > 0) else {
             return Ok(if limit > 0 && self.holds(body, bindings)? == wanted {
                 vec![Vec::new()]
@@ -255,9 +256,9 @@ impl Evaluator for Session<'_> {
                 Vec::new()
             });
         };
-        let question = Question::First { decls: decls.into(), body, wanted };
+        let question = PlanQuestion::First { decls: decls.into(), body, wanted };
         let values = self.answer(question, bindings, |worker, root, registers| match root {
-            Term::Subquery(ask) => worker.first_of(ask, registers, limit),
+            PlanTerm::Subquery(ask) => worker.first_of(ask, registers, limit),
             _ => unreachable!("a search compiles to a query"),
         })?;
         if others.is_empty() {

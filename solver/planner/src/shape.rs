@@ -9,14 +9,14 @@
 use std::cell::RefCell;
 use std::sync::Arc;
 
-use embee_spec::{ExprKind, FieldId, Kind, SigId, Spec};
-use embee_state::{Layout, Part, Value};
+use embee_spec::{ExprKind, FieldId, Kind, SigId, TypedSpec};
+use embee_state::{Layout, Part, StateValue};
 
-use crate::Options;
+use crate::PlannerOptions;
 use crate::graph::Graph;
 use crate::numbering::Numbering;
 use crate::plan::ViewPlan;
-use crate::stored::{Source, Stored};
+use crate::stored::{StoredPart, StoredState};
 
 /// Where no relation is larger, sizes are not measured, so that small states share their plans.
 const TINY: usize = 64;
@@ -24,30 +24,30 @@ const TINY: usize = 64;
 const TINY_SIZE: f64 = 16.0;
 
 /// Sizes are rounded to powers of 4, and stand here as the exponent.
-pub type Reading = u8;
+pub type RoundedSize = u8;
 
 /// Something to measure in a state. A property reads as 1 or 0, and a size as its rounded exponent.
 #[derive(Clone, PartialEq)]
 pub enum Measurement {
     /// No two tuples agree on all columns but the last.
-    Functional(Source),
+    Functional(StoredPart),
     /// No two tuples of the binary relation end in the same value.
-    Injective(Source),
-    Inhabited(Source),
+    Injective(StoredPart),
+    Inhabited(StoredPart),
     /// The column lies within the set.
-    Within(Source, u8, Source),
+    Within(StoredPart, u8, StoredPart),
     /// The column lies within `Int`.
-    Integers(Source, u8),
+    Integers(StoredPart, u8),
     /// The column lies within `Decimal`, or within `Instant`.
-    InKind(Source, u8, Kind),
-    InUniv(Source, u8),
+    InKind(StoredPart, u8, Kind),
+    InUniv(StoredPart, u8),
     /// Every stored value, and every string of the specification, lies in `univ`.
     AllInUniv,
     /// The binary relation has a tuple for each member of the set.
-    Total(Source, Source),
-    Size(Source),
+    Total(StoredPart, StoredPart),
+    Size(StoredPart),
     /// How many tuples agree with a random one on a range of columns, given by its start and its end.
-    Fan(Source, u8, u8),
+    Fan(StoredPart, u8, u8),
     /// The size of the largest relation.
     Largest,
     Graph(Arc<ViewPlan>, GraphMeasurement),
@@ -64,15 +64,15 @@ pub enum GraphMeasurement {
     HasUniquePaths,
 }
 
-pub fn is_tiny(stored: &Stored) -> bool {
+pub fn is_tiny(stored: &StoredState) -> bool {
     stored.largest <= TINY
 }
 
-pub fn rounded(size: f64) -> Reading {
-    (size.max(1.0).log2() / 2.0).round() as Reading
+pub fn rounded(size: f64) -> RoundedSize {
+    (size.max(1.0).log2() / 2.0).round() as RoundedSize
 }
 
-pub fn unrounded(reading: Reading) -> f64 {
+pub fn unrounded(reading: RoundedSize) -> f64 {
     4f64.powi(reading.into())
 }
 
@@ -80,10 +80,10 @@ impl Measurement {
     /// `graph_of` builds the graph of a view. Where it cannot, the reading is 0, which claims nothing.
     pub fn measure(
         &self,
-        spec: &Spec,
-        stored: &Stored,
+        spec: &TypedSpec,
+        stored: &StoredState,
         graph_of: impl FnOnce(&ViewPlan) -> Option<Arc<Graph>>,
-    ) -> Reading {
+    ) -> RoundedSize {
         match *self {
             Self::Functional(source) => is_functional(stored, source).into(),
             Self::Injective(source) => is_injective(stored, source).into(),
@@ -111,9 +111,9 @@ impl Measurement {
     }
 }
 
-fn is_functional(stored: &Stored, source: Source) -> bool {
+fn is_functional(stored: &StoredState, source: StoredPart) -> bool {
     let relation = stored.relation(source);
-    let prefixes_differ = |cells: &[Value], width: usize| {
+    let prefixes_differ = |cells: &[StateValue], width: usize| {
         cells.chunks_exact(width).map(|row| &row[..width - 1]).is_sorted_by(|a, b| a != b)
     };
     match relation.layout() {
@@ -127,12 +127,12 @@ fn is_functional(stored: &Stored, source: Source) -> bool {
     }
 }
 
-fn is_injective(stored: &Stored, source: Source) -> bool {
+fn is_injective(stored: &StoredState, source: StoredPart) -> bool {
     let seen = RefCell::new(Numbering::new(1));
     stored.all_in_column(source, 1, |value| seen.borrow_mut().intern(&[value]).1)
 }
 
-fn is_within(stored: &Stored, source: Source, column: usize, set: Source) -> bool {
+fn is_within(stored: &StoredState, source: StoredPart, column: usize, set: StoredPart) -> bool {
     let Layout::Range(atoms) = stored.relation(set).layout() else {
         return stored.all_in_column(source, column, |value| stored.has(set, value));
     };
@@ -140,26 +140,26 @@ fn is_within(stored: &Stored, source: Source, column: usize, set: Source) -> boo
     stored.all_in_column(source, column, |value| atoms.contains(&value.bits()))
 }
 
-fn is_in_univ(stored: &Stored, source: Source, column: usize) -> bool {
+fn is_in_univ(stored: &StoredState, source: StoredPart, column: usize) -> bool {
     stored.all_in_column(source, column, |value| stored.in_univ(value))
 }
 
-fn is_all_in_univ(stored: &Stored) -> bool {
+fn is_all_in_univ(stored: &StoredState) -> bool {
     let sigs = (0..stored.state.sigs.len() as u32).map(|sig| Part::Sig(SigId(sig)));
     let fields = (0..stored.state.fields.len() as u32).map(|field| Part::Field(FieldId(field)));
     sigs.chain(fields)
-        .map(Source::Part)
+        .map(StoredPart::Part)
         .all(|source| (0..stored.relation(source).arity()).all(|column| is_in_univ(stored, source, column)))
 }
 
-fn has_every_literal(spec: &Spec, stored: &Stored) -> bool {
+fn has_every_literal(spec: &TypedSpec, stored: &StoredState) -> bool {
     spec.exprs.iter().all(|expr| match &expr.kind {
         ExprKind::Text(text) => stored.in_univ(stored.state.universe.string(text)),
         _ => true,
     })
 }
 
-fn is_total(stored: &Stored, field: Source, set: Source) -> bool {
+fn is_total(stored: &StoredState, field: StoredPart, set: StoredPart) -> bool {
     if let (Layout::Column { first, values }, Layout::Range(atoms)) =
         (stored.relation(field).layout(), stored.relation(set).layout())
         && (*first, values.len()) == (atoms.start, atoms.len())
@@ -171,7 +171,7 @@ fn is_total(stored: &Stored, field: Source, set: Source) -> bool {
 
 /// Estimates how many tuples share their values in these columns, from the collisions in a fixed pseudo-random
 /// sample. By the birthday bound, a few times the square root of the size is enough to tell 1 from 4.
-fn fan(stored: &Stored, source: Source, columns: std::ops::Range<usize>) -> f64 {
+fn fan(stored: &StoredState, source: StoredPart, columns: std::ops::Range<usize>) -> f64 {
     const SPREADER: u64 = 0x9E37_79B9_7F4A_7C15;
     let positions = stored.positions(source);
     let mix = |seed: u64| {
@@ -196,19 +196,19 @@ fn fan(stored: &Stored, source: Source, columns: std::ops::Range<usize>) -> f64 
 
 /// Measures one state for one plan, and keeps the record.
 pub struct ShapeRecord<'a> {
-    measure: Box<dyn Fn(&Measurement) -> Reading + 'a>,
+    measure: Box<dyn Fn(&Measurement) -> RoundedSize + 'a>,
     open: &'a [Part],
     is_tiny: bool,
     /// The size of every relation of a tiny state.
     flat_size: f64,
-    record: RefCell<Vec<(Measurement, Reading)>>,
+    record: RefCell<Vec<(Measurement, RoundedSize)>>,
 }
 
 impl<'a> ShapeRecord<'a> {
     pub fn new(
-        stored: &Stored<'a>,
-        options: Options,
-        measure: impl Fn(&Measurement) -> Reading + 'a,
+        stored: &StoredState<'a>,
+        options: PlannerOptions,
+        measure: impl Fn(&Measurement) -> RoundedSize + 'a,
     ) -> Self {
         let is_tiny = is_tiny(stored);
         let flat_size = if options.forces_bulk { 4096.0 } else { TINY_SIZE };
@@ -217,7 +217,7 @@ impl<'a> ShapeRecord<'a> {
     }
 
     /// The measurements in the order taken, since a later one may make sense only if the earlier ones hold.
-    pub fn record(&self) -> Vec<(Measurement, Reading)> {
+    pub fn record(&self) -> Vec<(Measurement, RoundedSize)> {
         self.record.borrow().clone()
     }
 
@@ -230,7 +230,7 @@ impl<'a> ShapeRecord<'a> {
         self.is_tiny && self.flat_size == TINY_SIZE
     }
 
-    fn reading(&self, measurement: Measurement) -> Reading {
+    fn reading(&self, measurement: Measurement) -> RoundedSize {
         let known =
             self.record.borrow().iter().find(|(other, _)| *other == measurement).map(|&(_, reading)| reading);
         known.unwrap_or_else(|| {

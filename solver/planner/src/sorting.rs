@@ -5,16 +5,16 @@
 //!
 //! Before, with two cells in a row: `[3 1, 1 2, 3 1]`. After: `[1 2, 3 1]`.
 
-use embee_state::{Deadline, Stop, Value};
+use embee_state::{Deadline, StateValue, Stop};
 
-pub fn sort_rows(cells: &mut Vec<Value>, width: usize, deadline: Deadline) -> Result<(), Stop> {
+pub fn sort_rows(cells: &mut Vec<StateValue>, width: usize, deadline: Deadline) -> Result<(), Stop> {
     let kept = sort_rows_in_place(cells, width, deadline)?;
     cells.truncate(kept);
     Ok(())
 }
 
 /// As [`sort_rows`]. Gives the number of cells that remain, which are at the front.
-pub fn sort_rows_in_place(cells: &mut [Value], width: usize, deadline: Deadline) -> Result<usize, Stop> {
+pub fn sort_rows_in_place(cells: &mut [StateValue], width: usize, deadline: Deadline) -> Result<usize, Stop> {
     debug_assert!(cells.len().is_multiple_of(width), "the cells are whole rows");
     match width {
         0 => Ok(0),
@@ -32,7 +32,7 @@ pub fn sort_rows_in_place(cells: &mut [Value], width: usize, deadline: Deadline)
     }
 }
 
-fn sort_narrow_rows<const WIDTH: usize>(cells: &mut [Value], deadline: Deadline) -> Result<usize, Stop> {
+fn sort_narrow_rows<const WIDTH: usize>(cells: &mut [StateValue], deadline: Deadline) -> Result<usize, Stop> {
     let (rows, _) = cells.as_chunks_mut::<WIDTH>();
     deadline.sort_by(rows, &|a, b| a.cmp(b))?;
     let mut kept = 0;

@@ -10,8 +10,8 @@ use std::ops::Range;
 use std::sync::OnceLock;
 
 use bitvec::vec::BitVec;
-use embee_spec::Spec;
-use embee_state::{Atom, Layout, Part, Relation, State, Value};
+use embee_spec::TypedSpec;
+use embee_state::{Atom, Layout, Part, Relation, State, StateValue};
 
 use crate::integers::Numbers;
 
@@ -23,7 +23,7 @@ const INDEXED_FROM: usize = 256;
 const MAX_SPARSENESS: u64 = 16;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Source {
+pub enum StoredPart {
     Part(Part),
     Strings,
 }
@@ -42,21 +42,21 @@ enum OwnerIndex {
 /// The tuples that follow a prefix: `width` cells each, of which the first `skip` belong to the prefix.
 #[derive(Clone, Copy)]
 pub struct Rest<'a> {
-    pub cells: &'a [Value],
+    pub cells: &'a [StateValue],
     pub width: usize,
     pub skip: usize,
 }
 
 impl<'a> Rest<'a> {
     /// All the sorted rows of `cells`.
-    pub fn all(cells: &'a [Value], width: usize) -> Self {
+    pub fn all(cells: &'a [StateValue], width: usize) -> Self {
         debug_assert!(cells.len().is_multiple_of(width), "the cells are whole rows");
         Self { cells, width, skip: 0 }
     }
 
     /// Keeps the rows whose next cells are `prefix`.
     #[inline]
-    pub fn narrow(mut self, prefix: &[Value]) -> Self {
+    pub fn narrow(mut self, prefix: &[StateValue]) -> Self {
         for &value in prefix {
             let rows = self.rows_with(value);
             self.cells = &self.cells[rows.start * self.width..rows.end * self.width];
@@ -65,7 +65,7 @@ impl<'a> Rest<'a> {
         self
     }
 
-    fn rows_with(self, value: Value) -> Range<usize> {
+    fn rows_with(self, value: StateValue) -> Range<usize> {
         let count = self.cells.len() / self.width;
         let cell = |row: usize| self.cells[row * self.width + self.skip];
         if count == 0 {
@@ -96,8 +96,8 @@ fn partition(Range { mut start, mut end }: Range<usize>, is_before: impl Fn(usiz
     start
 }
 
-pub struct Stored<'a> {
-    spec: &'a Spec,
+pub struct StoredState<'a> {
+    spec: &'a TypedSpec,
     pub state: &'a State,
     pub numbers: Numbers<'a>,
     /// The size of the largest relation.
@@ -106,11 +106,11 @@ pub struct Stored<'a> {
     pub total: usize,
     every_atom_has_a_sig: bool,
     owner_indexes: Vec<OnceLock<OwnerIndex>>,
-    non_atoms: OnceLock<Vec<Value>>,
+    non_atoms: OnceLock<Vec<StateValue>>,
 }
 
-impl<'a> Stored<'a> {
-    pub fn new(spec: &'a Spec, state: &'a State) -> Self {
+impl<'a> StoredState<'a> {
+    pub fn new(spec: &'a TypedSpec, state: &'a State) -> Self {
         let sizes = || state.sigs.iter().chain(&state.fields).map(Relation::len);
         let largest = sizes().max().unwrap_or(0);
         let has_indexes = largest.max(state.strings.len()) >= INDEXED_FROM;
@@ -130,11 +130,11 @@ impl<'a> Stored<'a> {
         stored
     }
 
-    fn top_level(&self) -> impl Iterator<Item = Source> {
-        self.spec.top_level_sigs().map(|sig| Source::Part(Part::Sig(sig)))
+    fn top_level(&self) -> impl Iterator<Item = StoredPart> {
+        self.spec.top_level_sigs().map(|sig| StoredPart::Part(Part::Sig(sig)))
     }
 
-    fn atoms_in(&self, set: Source) -> usize {
+    fn atoms_in(&self, set: StoredPart) -> usize {
         match self.relation(set).layout() {
             Layout::Tuples(members) => members.partition_point(|member| member.as_atom().is_some()),
             _ => self.relation(set).len(),
@@ -142,30 +142,30 @@ impl<'a> Stored<'a> {
     }
 
     #[inline]
-    pub fn relation(&self, source: Source) -> &'a Relation {
+    pub fn relation(&self, source: StoredPart) -> &'a Relation {
         match source {
-            Source::Part(part) => &self.state[part],
-            Source::Strings => &self.state.strings,
+            StoredPart::Part(part) => &self.state[part],
+            StoredPart::Strings => &self.state.strings,
         }
     }
 
     #[inline]
-    pub fn in_univ(&self, value: Value) -> bool {
+    pub fn in_univ(&self, value: StateValue) -> bool {
         (self.every_atom_has_a_sig && value.bits() < u64::from(FIRST_HANDLE)) || self.search_univ(value)
     }
 
-    fn search_univ(&self, value: Value) -> bool {
+    fn search_univ(&self, value: StateValue) -> bool {
         self.numbers.contains(value)
             || value.is_fraction()
             || value.is_instant()
-            || self.top_level().chain([Source::Strings]).any(|set| self.has(set, value))
+            || self.top_level().chain([StoredPart::Strings]).any(|set| self.has(set, value))
             // `lower` and `concat` make strings that the state does not have.
             || value.is_string() && self.spec.opens_value_modules()
     }
 
     /// Whether the set holds the value.
     #[inline]
-    pub fn has(&self, set: Source, value: Value) -> bool {
+    pub fn has(&self, set: StoredPart, value: StateValue) -> bool {
         match self.relation(set).layout() {
             Layout::Range(atoms) => (u64::from(atoms.start)..u64::from(atoms.end)).contains(&value.bits()),
             Layout::Tuples(members) => match self.owner_index(set, members, 1) {
@@ -179,29 +179,29 @@ impl<'a> Stored<'a> {
     }
 
     /// Whether a relation of at least two columns has the tuple.
-    pub fn contains(&self, source: Source, tuple: &[Value]) -> bool {
+    pub fn contains(&self, source: StoredPart, tuple: &[StateValue]) -> bool {
         !self.rest(source, tuple).cells.is_empty()
     }
 
     /// The last cell of the first tuple that starts with `prefix`, or empty.
-    pub fn lookup(&self, source: Source, prefix: &[Value]) -> Value {
+    pub fn lookup(&self, source: StoredPart, prefix: &[StateValue]) -> StateValue {
         let rest = self.rest(source, prefix);
-        rest.cells.get(rest.width - 1).copied().unwrap_or(Value::EMPTY)
+        rest.cells.get(rest.width - 1).copied().unwrap_or(StateValue::EMPTY)
     }
 
     /// The first member of a set, or empty.
     #[inline]
-    pub fn only(&self, set: Source) -> Value {
+    pub fn only(&self, set: StoredPart) -> StateValue {
         match self.relation(set).layout() {
-            Layout::Range(atoms) if !atoms.is_empty() => Value::atom(atoms.start),
+            Layout::Range(atoms) if !atoms.is_empty() => StateValue::atom(atoms.start),
             Layout::Tuples(members) if !members.is_empty() => members[0],
-            _ => Value::EMPTY,
+            _ => StateValue::EMPTY,
         }
     }
 
     /// As [`Self::lookup`] in a binary relation.
     #[inline]
-    pub fn follow(&self, source: Source, owner: Value) -> Value {
+    pub fn follow(&self, source: StoredPart, owner: StateValue) -> StateValue {
         match self.relation(source).layout() {
             Layout::Column { first, values } => cell_of(*first, values, owner),
             _ => self.lookup(source, &[owner]),
@@ -210,7 +210,7 @@ impl<'a> Stored<'a> {
 
     /// What follows a prefix of at least one value, in a relation of at least two columns.
     #[inline]
-    pub fn rest(&self, source: Source, prefix: &[Value]) -> Rest<'a> {
+    pub fn rest(&self, source: StoredPart, prefix: &[StateValue]) -> Rest<'a> {
         let relation = self.relation(source);
         let (owner, arity) = (prefix[0], relation.arity());
         let rows = match relation.layout() {
@@ -233,19 +233,19 @@ impl<'a> Stored<'a> {
         rows.narrow(&prefix[1..])
     }
 
-    fn owner_index(&self, source: Source, cells: &[Value], arity: usize) -> &OwnerIndex {
+    fn owner_index(&self, source: StoredPart, cells: &[StateValue], arity: usize) -> &OwnerIndex {
         if cells.len() / arity < INDEXED_FROM {
             return &OwnerIndex::Neither;
         }
         let slot = match source {
-            Source::Strings => 0,
-            Source::Part(part) => 1 + part.index(self.spec),
+            StoredPart::Strings => 0,
+            StoredPart::Part(part) => 1 + part.index(self.spec),
         };
         self.owner_indexes[slot].get_or_init(|| build_owner_index(cells, arity))
     }
 
     /// The number of positions that [`Self::cell`] accepts: one for each owner of a column, or else each tuple.
-    pub fn positions(&self, source: Source) -> usize {
+    pub fn positions(&self, source: StoredPart) -> usize {
         match self.relation(source).layout() {
             Layout::Column { values, .. } => values.len(),
             _ => self.relation(source).len(),
@@ -253,7 +253,7 @@ impl<'a> Stored<'a> {
     }
 
     /// The number of places that a scan visits: owners where the layout has them, and else tuples.
-    pub fn scanned_positions(&self, source: Source) -> usize {
+    pub fn scanned_positions(&self, source: StoredPart) -> usize {
         match self.relation(source).layout() {
             Layout::Rows { offsets, .. } => offsets.len().saturating_sub(1),
             _ => self.positions(source),
@@ -261,43 +261,49 @@ impl<'a> Stored<'a> {
     }
 
     /// One cell of the tuple at a position, if there is a tuple.
-    pub fn cell(&self, source: Source, at: usize, column: usize) -> Option<Value> {
+    pub fn cell(&self, source: StoredPart, at: usize, column: usize) -> Option<StateValue> {
         let arity = self.relation(source).arity();
         match self.relation(source).layout() {
-            Layout::Range(atoms) => atoms.clone().nth(at).map(Value::atom),
+            Layout::Range(atoms) => atoms.clone().nth(at).map(StateValue::atom),
             Layout::Column { first, values } => {
                 let value = values.get(at).filter(|value| !value.is_empty())?;
-                Some(if column == 0 { Value::atom(first + at as Atom) } else { *value })
+                Some(if column == 0 { StateValue::atom(first + at as Atom) } else { *value })
             }
-            Layout::Rows { first, offsets, .. } if column == 0 => {
-                Some(Value::atom(first + offsets.partition_point(|&start| start as usize <= at) as Atom - 1))
-            }
+            Layout::Rows { first, offsets, .. } if column == 0 => Some(StateValue::atom(
+                first + offsets.partition_point(|&start| start as usize <= at) as Atom - 1,
+            )),
             Layout::Rows { cells, .. } => cells.get(at * (arity - 1) + column - 1).copied(),
             Layout::Tuples(cells) => cells.get(at * arity + column).copied(),
         }
     }
 
     /// Whether every value in the column passes the test.
-    pub fn all_in_column(&self, source: Source, column: usize, test: impl Fn(Value) -> bool) -> bool {
+    pub fn all_in_column(
+        &self,
+        source: StoredPart,
+        column: usize,
+        test: impl Fn(StateValue) -> bool,
+    ) -> bool {
         let arity = self.relation(source).arity();
-        let all_cells =
-            |cells: &[Value], skip, width| cells.iter().skip(skip).step_by(width).all(|&cell| test(cell));
+        let all_cells = |cells: &[StateValue], skip, width| {
+            cells.iter().skip(skip).step_by(width).all(|&cell| test(cell))
+        };
         match self.relation(source).layout() {
-            Layout::Range(atoms) => atoms.clone().all(|atom| test(Value::atom(atom))),
+            Layout::Range(atoms) => atoms.clone().all(|atom| test(StateValue::atom(atom))),
             Layout::Column { first, values } if column == 0 => {
-                (*first..).zip(values).all(|(atom, value)| test(Value::atom(atom)) || value.is_empty())
+                (*first..).zip(values).all(|(atom, value)| test(StateValue::atom(atom)) || value.is_empty())
             }
             Layout::Column { values, .. } => values.iter().all(|&value| value.is_empty() || test(value)),
             Layout::Rows { first, offsets, .. } if column == 0 => (*first..)
                 .zip(offsets.windows(2))
-                .all(|(atom, rows)| test(Value::atom(atom)) || rows[0] == rows[1]),
+                .all(|(atom, rows)| test(StateValue::atom(atom)) || rows[0] == rows[1]),
             Layout::Rows { cells, .. } => all_cells(cells, column - 1, arity - 1),
             Layout::Tuples(cells) => all_cells(cells, column, arity),
         }
     }
 
     /// The values other than atoms that occur anywhere in the state, in storage order.
-    pub fn non_atoms(&self) -> &[Value] {
+    pub fn non_atoms(&self) -> &[StateValue] {
         self.non_atoms.get_or_init(|| {
             let mut non_atoms = Vec::new();
             for relation in self.state.sigs.iter().chain(&self.state.fields).chain([&self.state.strings]) {
@@ -314,24 +320,24 @@ impl<'a> Stored<'a> {
 
 /// An owner's value in a column, or empty.
 #[inline]
-pub fn cell_of(first: Atom, values: &[Value], owner: Value) -> Value {
-    values.get(position(owner, first)).copied().unwrap_or(Value::EMPTY)
+pub fn cell_of(first: Atom, values: &[StateValue], owner: StateValue) -> StateValue {
+    values.get(position(owner, first)).copied().unwrap_or(StateValue::EMPTY)
 }
 
 #[inline]
-fn position(owner: Value, first: Atom) -> usize {
+fn position(owner: StateValue, first: Atom) -> usize {
     usize::try_from(owner.bits().wrapping_sub(u64::from(first))).unwrap_or(usize::MAX)
 }
 
 #[inline]
-pub fn rows_at<'a>(cells: &'a [Value], width: usize, starts: &[u32], at: usize) -> &'a [Value] {
+pub fn rows_at<'a>(cells: &'a [StateValue], width: usize, starts: &[u32], at: usize) -> &'a [StateValue] {
     match starts.get(at..).unwrap_or_default() {
         [start, end, ..] => &cells[*start as usize * width..*end as usize * width],
         _ => &[],
     }
 }
 
-fn build_owner_index(cells: &[Value], arity: usize) -> OwnerIndex {
+fn build_owner_index(cells: &[StateValue], arity: usize) -> OwnerIndex {
     let first = cells[0].bits();
     let span = cells[cells.len() - arity].bits() - first;
     let heads = cells.iter().step_by(arity).map(|head| (head.bits() - first) as usize);

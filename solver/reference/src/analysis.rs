@@ -2,25 +2,25 @@
 
 use std::cell::OnceCell;
 
-use embee_spec::{ExprId, ExprKind, Spec, TemporalOp, TemporalPairOp, VarId, with_stack};
+use embee_spec::{ExprId, ExprKind, TemporalOp, TemporalPairOp, TypedSpec, VarId, with_stack};
 
 /// Deeper nesting than this comes only from recursion through a past operator.
 const MAX_PAST_DEPTH: usize = 200;
 
-pub struct Analysis<'a> {
-    spec: &'a Spec,
+pub struct StaticAnalysis<'a> {
+    spec: &'a TypedSpec,
     free_variables: Vec<OnceCell<Box<[VarId]>>>,
-    timing: OnceCell<Vec<Timing>>,
+    timing: OnceCell<Vec<TemporalUse>>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
-struct Timing {
+struct TemporalUse {
     reads_other_steps: bool,
     past_depth: usize,
 }
 
-impl<'a> Analysis<'a> {
-    pub fn new(spec: &'a Spec) -> Self {
+impl<'a> StaticAnalysis<'a> {
+    pub fn new(spec: &'a TypedSpec) -> Self {
         Self { spec, free_variables: vec![OnceCell::new(); spec.exprs.len()], timing: OnceCell::new() }
     }
 
@@ -58,12 +58,12 @@ impl<'a> Analysis<'a> {
         })
     }
 
-    fn timing(&self, expr: ExprId) -> Timing {
+    fn timing(&self, expr: ExprId) -> TemporalUse {
         let is_temporal = |kind: &ExprKind| {
             matches!(kind, ExprKind::Next(_) | ExprKind::Temporal(..) | ExprKind::TemporalPair(..))
         };
         let all = self.timing.get_or_init(|| {
-            let mut all = vec![Timing::default(); self.spec.exprs.len()];
+            let mut all = vec![TemporalUse::default(); self.spec.exprs.len()];
             // A function's body may come after its calls, so passes repeat until nothing grows.
             let mut grew = self.spec.exprs.iter().any(|expr| is_temporal(&expr.kind));
             while std::mem::take(&mut grew) {
@@ -80,16 +80,16 @@ impl<'a> Analysis<'a> {
         all[expr.index()]
     }
 
-    fn inherited(&self, kind: &ExprKind, all: &[Timing]) -> Timing {
+    fn inherited(&self, kind: &ExprKind, all: &[TemporalUse]) -> TemporalUse {
         // An argument is read where the body uses it, so the body's past operators nest around the
         // argument's.
         let (named, body) = match kind {
             ExprKind::Let { value, body, .. } => (vec![*value], all[body.index()]),
             ExprKind::Call { func, args } => (args.clone(), all[self.spec[*func].body.index()]),
-            _ => (kind.children(), Timing::default()),
+            _ => (kind.children(), TemporalUse::default()),
         };
         let named = || named.iter().map(|child| all[child.index()]);
-        Timing {
+        TemporalUse {
             reads_other_steps: body.reads_other_steps || named().any(|child| child.reads_other_steps),
             past_depth: body.past_depth + named().map(|child| child.past_depth).max().unwrap_or(0),
         }

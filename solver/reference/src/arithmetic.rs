@@ -5,7 +5,7 @@ use embee_state::Integers;
 use num_bigint::BigInt;
 use num_traits::{Signed, ToPrimitive, Zero};
 
-use crate::halt::{Halt, Outcome};
+use crate::halt::{Evaluated, Halt};
 use crate::interval::Interval;
 
 const MAX_LEFT_SHIFT: u64 = 1 << 16;
@@ -35,7 +35,7 @@ fn low_bits(number: &BigInt, count: u32) -> BigInt {
     number & ((BigInt::from(1) << count) - 1)
 }
 
-pub fn apply(integers: Integers, op: ArithmeticOp, a: &BigInt, b: &BigInt) -> Outcome<BigInt> {
+pub fn apply(integers: Integers, op: ArithmeticOp, a: &BigInt, b: &BigInt) -> Evaluated<BigInt> {
     let exact = match op {
         ArithmeticOp::Add => a + b,
         ArithmeticOp::Subtract => a - b,
@@ -62,7 +62,7 @@ pub fn apply(integers: Integers, op: ArithmeticOp, a: &BigInt, b: &BigInt) -> Ou
 }
 
 /// At a bit width, Alloy reads only as many bits of the amount as it takes to number the positions.
-fn shift_amount(integers: Integers, amount: &BigInt) -> Outcome<u64> {
+fn shift_amount(integers: Integers, amount: &BigInt) -> Evaluated<u64> {
     let amount = match integers {
         Integers::Wrapping { bit_width, .. } => low_bits(amount, bit_width.next_power_of_two().ilog2()),
         Integers::Exact if amount.is_negative() => {

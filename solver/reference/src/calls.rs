@@ -7,10 +7,10 @@ use embee_spec::{Diagnostic, ExprId, FuncId};
 use embee_state::{Relation, Stop};
 
 use crate::Reference;
-use crate::halt::{Halt, Outcome};
-use crate::scope::Scope;
-use crate::table::Table;
-use crate::term::Term;
+use crate::halt::{Evaluated, Halt};
+use crate::scope::EvalScope;
+use crate::table::TupleTable;
+use crate::term::EvalTerm;
 
 /// Calls may nest this deep, and two deeper for each tuple of the state.
 const BASE_DEPTH: usize = 50_000;
@@ -19,23 +19,29 @@ const TUPLES_SHOWN: usize = 4;
 
 /// A call of a recursive function, which determines its result.
 #[derive(PartialEq, Eq, Hash)]
-struct Call {
+struct RecursiveCall {
     func: FuncId,
     step: usize,
     /// The values of the arguments at this step. If the function can read other steps, their values at every
     /// step follow.
-    arguments: Vec<Table>,
+    arguments: Vec<TupleTable>,
 }
 
 #[derive(Default)]
-pub struct Calls {
-    under_way: Vec<Rc<Call>>,
+pub struct RecursionMemo {
+    under_way: Vec<Rc<RecursiveCall>>,
     /// `None` while the call is under way.
-    results: HashMap<Rc<Call>, Option<Term>>,
+    results: HashMap<Rc<RecursiveCall>, Option<EvalTerm>>,
 }
 
 impl Reference<'_> {
-    pub(crate) fn call(&self, site: ExprId, func: FuncId, args: &[ExprId], scope: &Scope) -> Outcome<Term> {
+    pub(crate) fn call(
+        &self,
+        site: ExprId,
+        func: FuncId,
+        args: &[ExprId],
+        scope: &EvalScope,
+    ) -> Evaluated<EvalTerm> {
         let callee = &self.spec[func];
         let params = callee.params.iter().map(|param| param.decl.var);
         let by_name = || {
@@ -57,7 +63,7 @@ impl Reference<'_> {
         let mut inner = if self.analysis.reads_other_steps(callee.body) {
             by_name()
         } else {
-            let values = call.arguments.iter().map(|table| Term::Set(table.clone().into()));
+            let values = call.arguments.iter().map(|table| EvalTerm::Set(table.clone().into()));
             params.zip(values).fold(scope.without_variables(), |inner, (var, value)| inner.bind(var, value))
         };
         inner.tentative = false;
@@ -66,7 +72,7 @@ impl Reference<'_> {
         result
     }
 
-    fn identify(&self, func: FuncId, args: &[ExprId], scope: &Scope) -> Outcome<Call> {
+    fn identify(&self, func: FuncId, args: &[ExprId], scope: &EvalScope) -> Evaluated<RecursiveCall> {
         let other_steps =
             if self.analysis.reads_other_steps(self.spec[func].body) { self.distinct_steps() } else { 0 };
         let mut arguments = Vec::new();
@@ -75,11 +81,11 @@ impl Reference<'_> {
                 arguments.push(self.set(arg, &scope.moved_to(step))?.listed(self.universe)?);
             }
         }
-        Ok(Call { func, step: scope.step, arguments })
+        Ok(RecursiveCall { func, step: scope.step, arguments })
     }
 
     /// The result if it is known; otherwise the call is now under way.
-    fn enter(&self, call: &Rc<Call>, site: ExprId) -> Outcome<Option<Term>> {
+    fn enter(&self, call: &Rc<RecursiveCall>, site: ExprId) -> Evaluated<Option<EvalTerm>> {
         let mut calls = self.calls.borrow_mut();
         let name = &self.spec[call.func].name;
         let depth = calls.under_way.len();
@@ -104,7 +110,7 @@ impl Reference<'_> {
         Err(Stop::Error(Box::new(error)).into())
     }
 
-    fn leave(&self, call: Rc<Call>, result: &Outcome<Term>) {
+    fn leave(&self, call: Rc<RecursiveCall>, result: &Evaluated<EvalTerm>) {
         let mut calls = self.calls.borrow_mut();
         calls.under_way.pop();
         match result {
@@ -118,7 +124,7 @@ impl Reference<'_> {
         BASE_DEPTH + 2 * relations.map(Relation::len).sum::<usize>()
     }
 
-    fn show_chain(&self, earlier: &[Rc<Call>], last: &Call) -> String {
+    fn show_chain(&self, earlier: &[Rc<RecursiveCall>], last: &RecursiveCall) -> String {
         let mut shown: Vec<_> = earlier.iter().take(CALLS_SHOWN).map(|call| self.show_call(call)).collect();
         if earlier.len() > CALLS_SHOWN {
             shown.push(format!("({} more)", earlier.len() - CALLS_SHOWN));
@@ -127,14 +133,14 @@ impl Reference<'_> {
         shown.join(" -> ")
     }
 
-    fn show_call(&self, call: &Call) -> String {
+    fn show_call(&self, call: &RecursiveCall) -> String {
         let func = &self.spec[call.func];
         let arguments: Vec<_> =
             call.arguments[..func.params.len()].iter().map(|table| self.show(table)).collect();
         format!("{}[{}]", func.name, arguments.join(", "))
     }
 
-    fn show(&self, table: &Table) -> String {
+    fn show(&self, table: &TupleTable) -> String {
         let tuple =
             |tuple: &[_]| tuple.iter().map(|&value| self.universe.name(value)).collect::<Vec<_>>().join("->");
         let mut shown: Vec<_> = table.tuples().take(TUPLES_SHOWN).map(tuple).collect();

@@ -4,10 +4,10 @@ use embee_spec::{ArithmeticOp, ExprId, ExprKind, Sort, VarId, with_stack};
 use embee_state::{Integers, Part};
 use num_bigint::BigInt;
 
-use crate::halt::{Halt, Outcome, all, any};
-use crate::scope::{Meaning, Scope};
+use crate::halt::{Evaluated, Halt, all, any};
+use crate::scope::{EvalScope, ScopeValue};
 use crate::set::Set;
-use crate::term::Term;
+use crate::term::EvalTerm;
 use crate::{Reference, arithmetic};
 
 const NODES_BETWEEN_CLOCK_READS: u64 = 256;
@@ -19,21 +19,21 @@ impl Reference<'_> {
         self.trace.states[0].integers
     }
 
-    pub(crate) fn formula(&self, expr: ExprId, scope: &Scope) -> Outcome<bool> {
+    pub(crate) fn formula(&self, expr: ExprId, scope: &EvalScope) -> Evaluated<bool> {
         match self.term(expr, scope)? {
-            Term::Bool(truth) => Ok(truth),
+            EvalTerm::Bool(truth) => Ok(truth),
             _ => Err(Halt::Indefinite),
         }
     }
 
-    pub(crate) fn set(&self, expr: ExprId, scope: &Scope) -> Outcome<Set> {
+    pub(crate) fn set(&self, expr: ExprId, scope: &EvalScope) -> Evaluated<Set> {
         match self.term(expr, scope)? {
-            Term::Set(set) => Ok(set),
+            EvalTerm::Set(set) => Ok(set),
             _ => Err(Halt::Indefinite),
         }
     }
 
-    pub(crate) fn term(&self, expr: ExprId, scope: &Scope) -> Outcome<Term> {
+    pub(crate) fn term(&self, expr: ExprId, scope: &EvalScope) -> Evaluated<EvalTerm> {
         if self.nodes_visited.replace(self.nodes_visited.get() + 1).is_multiple_of(NODES_BETWEEN_CLOCK_READS)
         {
             self.deadline.check()?;
@@ -44,7 +44,7 @@ impl Reference<'_> {
         }
         let term = with_stack(|| self.by_definition(expr, scope))
             .map_err(|halt| halt.placed(self.spec[expr].span))?;
-        if matches!(&term, Term::Set(set) if set.table().len() >= MANY_TUPLES) {
+        if matches!(&term, EvalTerm::Set(set) if set.table().len() >= MANY_TUPLES) {
             self.deadline.check()?;
         }
         if is_closed && term.is_definite() {
@@ -54,7 +54,7 @@ impl Reference<'_> {
     }
 
     // Every arm is one call, which keeps this frame small: deep recursion stacks it many times.
-    fn by_definition(&self, expr: ExprId, scope: &Scope) -> Outcome<Term> {
+    fn by_definition(&self, expr: ExprId, scope: &EvalScope) -> Evaluated<EvalTerm> {
         let truth = match self.spec[expr].kind {
             ExprKind::Var(var) => return self.variable(var, scope),
             ExprKind::Let { var, value, body } => {
@@ -69,10 +69,10 @@ impl Reference<'_> {
 
             ExprKind::Sig(sig) => return self.stored(Part::Sig(sig), expr, scope),
             ExprKind::Field(field) => return self.stored(Part::Field(field), expr, scope),
-            ExprKind::Constant(constant) => return self.constant(constant, expr, scope).map(Term::Set),
-            ExprKind::Text(ref text) => return Ok(Term::Set(Set::singleton(self.universe.string(text)))),
+            ExprKind::Constant(constant) => return self.constant(constant, expr, scope).map(EvalTerm::Set),
+            ExprKind::Text(ref text) => return Ok(EvalTerm::Set(Set::singleton(self.universe.string(text)))),
             ExprKind::Literal(ref literal) => {
-                return Ok(Term::Set(Set::singleton(self.universe.literal(literal))));
+                return Ok(EvalTerm::Set(Set::singleton(self.universe.literal(literal))));
             }
             ExprKind::Unary(op, a) => return self.unary(op, a, expr, scope),
             ExprKind::Binary(op, a, b) => return self.binary(op, a, b, scope),
@@ -107,13 +107,13 @@ impl Reference<'_> {
             ExprKind::Temporal(op, a) => self.temporal(op, a, scope),
             ExprKind::TemporalPair(op, a, b) => self.temporal_pair(op, a, b, scope),
         };
-        truth.map(Term::Bool)
+        truth.map(EvalTerm::Bool)
     }
 
-    fn variable(&self, var: VarId, scope: &Scope) -> Outcome<Term> {
+    fn variable(&self, var: VarId, scope: &EvalScope) -> Evaluated<EvalTerm> {
         match scope.lookup(var).ok_or(Halt::Indefinite)? {
-            Meaning::Value(term) => Ok(term.clone()),
-            Meaning::Name { expr, scope: home, by_step } => {
+            ScopeValue::Value(term) => Ok(term.clone()),
+            ScopeValue::Name { expr, scope: home, by_step } => {
                 if let Some((_, known)) = by_step.borrow().iter().rfind(|(step, _)| *step == scope.step) {
                     return Ok(known.clone());
                 }
@@ -124,7 +124,13 @@ impl Reference<'_> {
         }
     }
 
-    fn choice(&self, condition: ExprId, then: ExprId, otherwise: ExprId, scope: &Scope) -> Outcome<Term> {
+    fn choice(
+        &self,
+        condition: ExprId,
+        then: ExprId,
+        otherwise: ExprId,
+        scope: &EvalScope,
+    ) -> Evaluated<EvalTerm> {
         match self.formula(condition, scope) {
             Ok(truth) => self.term(if truth { then } else { otherwise }, scope),
             Err(halt) if halt.is_fatal() => Err(halt),
@@ -132,30 +138,30 @@ impl Reference<'_> {
         }
     }
 
-    pub(crate) fn wrapped(&self, number: BigInt) -> Term {
-        Term::Int(arithmetic::wrap(self.integers(), number))
+    pub(crate) fn wrapped(&self, number: BigInt) -> EvalTerm {
+        EvalTerm::Int(arithmetic::wrap(self.integers(), number))
     }
 
-    fn singleton(&self, number: ExprId, scope: &Scope) -> Outcome<Term> {
+    fn singleton(&self, number: ExprId, scope: &EvalScope) -> Evaluated<EvalTerm> {
         match self.term(number, scope)? {
             _ if matches!(self.integers(), Integers::Wrapping { bit_width: 0, .. }) => {
-                Ok(Term::Set(Set::empty(1)))
+                Ok(EvalTerm::Set(Set::empty(1)))
             }
-            Term::Int(number) => Ok(Term::Set(Set::singleton(self.universe.integer(&number)))),
+            EvalTerm::Int(number) => Ok(EvalTerm::Set(Set::singleton(self.universe.integer(&number)))),
             vague => self.some_member(&vague.interval()?),
         }
     }
 
-    fn count(&self, relation: ExprId, scope: &Scope) -> Outcome<Term> {
+    fn count(&self, relation: ExprId, scope: &EvalScope) -> Evaluated<EvalTerm> {
         match self.term(relation, scope)? {
-            Term::Set(set) => Ok(self.wrapped(set.listed(self.universe)?.len().into())),
+            EvalTerm::Set(set) => Ok(self.wrapped(set.listed(self.universe)?.len().into())),
             vague => self.estimate_count(&vague),
         }
     }
 
-    fn sum_of_set(&self, set: ExprId, scope: &Scope) -> Outcome<Term> {
+    fn sum_of_set(&self, set: ExprId, scope: &EvalScope) -> Evaluated<EvalTerm> {
         match self.term(set, scope)? {
-            Term::Set(set) => {
+            EvalTerm::Set(set) => {
                 let members = set.listed(self.universe)?;
                 Ok(self.wrapped(
                     members.cells().iter().filter_map(|&value| self.universe.as_integer(value)).sum(),
@@ -165,9 +171,11 @@ impl Reference<'_> {
         }
     }
 
-    fn arithmetic(&self, op: ArithmeticOp, a: ExprId, b: ExprId, scope: &Scope) -> Outcome<Term> {
+    fn arithmetic(&self, op: ArithmeticOp, a: ExprId, b: ExprId, scope: &EvalScope) -> Evaluated<EvalTerm> {
         match (self.term(a, scope)?, self.term(b, scope)?) {
-            (Term::Int(a), Term::Int(b)) => arithmetic::apply(self.integers(), op, &a, &b).map(Term::Int),
+            (EvalTerm::Int(a), EvalTerm::Int(b)) => {
+                arithmetic::apply(self.integers(), op, &a, &b).map(EvalTerm::Int)
+            }
             (a, b) => self.estimate_arithmetic(op, &a.interval()?, &b.interval()?),
         }
     }

@@ -6,24 +6,24 @@
 //!
 //! Invariant: the constraints are satisfiable, and each is the tightest that the others imply.
 
-use embee_state::{Universe, Value};
+use embee_state::{StateValue, Universe};
 use num_bigint::BigInt;
 
 use crate::interval::Interval;
 
 /// An index into the matrix. Column `i` has the index `i + 1`, and index 0 stands for the constant 0.
-type Place = usize;
+type MatrixIndex = usize;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Family {
+pub struct TupleFamily {
     /// `None` for a column of integers.
-    fixed: Vec<Option<Value>>,
+    fixed: Vec<Option<StateValue>>,
     /// `most[a][b]` is the most by which place `a` may exceed place `b`.
     most: Vec<Vec<Option<BigInt>>>,
 }
 
-impl Family {
-    fn unbounded(fixed: Vec<Option<Value>>) -> Self {
+impl TupleFamily {
+    fn unbounded(fixed: Vec<Option<StateValue>>) -> Self {
         let places = 0..=fixed.len();
         let row = |a| places.clone().map(|b| (a == b).then_some(BigInt::ZERO)).collect();
         Self { most: places.clone().map(row).collect(), fixed }
@@ -36,8 +36,8 @@ impl Family {
         family
     }
 
-    pub fn of_tuple(tuple: &[Value], universe: &Universe) -> Self {
-        let column = |&value: &Value| match universe.as_integer(value) {
+    pub fn of_tuple(tuple: &[StateValue], universe: &Universe) -> Self {
+        let column = |&value: &StateValue| match universe.as_integer(value) {
             Some(number) => Self::of_interval(&Interval::point(number)),
             None => Self::unbounded(vec![Some(value)]),
         };
@@ -51,7 +51,7 @@ impl Family {
     }
 
     /// Adds the constraint `a - b <= limit`. Gives `None` if no tuple is left.
-    fn bounded(mut self, a: Place, b: Place, limit: BigInt) -> Option<Self> {
+    fn bounded(mut self, a: MatrixIndex, b: MatrixIndex, limit: BigInt) -> Option<Self> {
         if self.most[a][b].as_ref().is_some_and(|known| *known <= limit) {
             return Some(self);
         }
@@ -71,7 +71,7 @@ impl Family {
         Some(self)
     }
 
-    fn bounds(&self) -> impl Iterator<Item = (Place, Place, &BigInt)> {
+    fn bounds(&self) -> impl Iterator<Item = (MatrixIndex, MatrixIndex, &BigInt)> {
         let rows = self.most.iter().enumerate();
         rows.flat_map(|(a, row)| {
             row.iter().enumerate().filter_map(move |(b, most)| Some((a, b, most.as_ref()?)))
@@ -86,12 +86,12 @@ impl Family {
         })
     }
 
-    pub fn fixed_values(&self) -> impl Iterator<Item = Value> {
+    pub fn fixed_values(&self) -> impl Iterator<Item = StateValue> {
         self.fixed.iter().flatten().copied()
     }
 
     /// The only tuple, if there is just one.
-    pub fn as_tuple(&self, universe: &Universe) -> Option<Vec<Value>> {
+    pub fn as_tuple(&self, universe: &Universe) -> Option<Vec<StateValue>> {
         let cell = |column: usize| {
             self.fixed[column].or_else(|| Some(universe.integer(self.interval(column)?.as_point()?)))
         };
@@ -99,12 +99,12 @@ impl Family {
     }
 
     /// Whether the value is of the kind that the column holds.
-    pub fn admits(&self, column: usize, value: Value) -> bool {
+    pub fn admits(&self, column: usize, value: StateValue) -> bool {
         self.fixed[column].map_or(value.is_integer(), |fixed| fixed == value)
     }
 
-    pub fn contains(&self, tuple: &[Value], universe: &Universe) -> bool {
-        let number = |place: Place| {
+    pub fn contains(&self, tuple: &[StateValue], universe: &Universe) -> bool {
+        let number = |place: MatrixIndex| {
             place.checked_sub(1).and_then(|column| universe.as_integer(tuple[column])).unwrap_or_default()
         };
         tuple.iter().enumerate().all(|(column, &value)| self.admits(column, value))
@@ -113,7 +113,7 @@ impl Family {
 
     pub fn product(&self, other: &Self) -> Self {
         let mut product = Self::unbounded([&self.fixed[..], &other.fixed].concat());
-        let moved = |place: Place| if place == 0 { 0 } else { place + self.fixed.len() };
+        let moved = |place: MatrixIndex| if place == 0 { 0 } else { place + self.fixed.len() };
         for (a, b, most) in self.bounds() {
             product.most[a][b] = Some(most.clone());
         }
@@ -132,7 +132,8 @@ impl Family {
     }
 
     pub fn project(&self, columns: &[usize]) -> Self {
-        let places: Vec<Place> = [0].into_iter().chain(columns.iter().map(|column| column + 1)).collect();
+        let places: Vec<MatrixIndex> =
+            [0].into_iter().chain(columns.iter().map(|column| column + 1)).collect();
         Self {
             fixed: columns.iter().map(|&column| self.fixed[column]).collect(),
             most: places.iter().map(|&a| places.iter().map(|&b| self.most[a][b].clone()).collect()).collect(),
@@ -160,7 +161,7 @@ impl Family {
     /// The tuples that have a member of the set `allowed` in this column.
     pub fn restricted(&self, column: usize, allowed: &Self) -> Option<Self> {
         let same_kind = (self.fixed[column] == allowed.fixed[0]).then(|| self.clone())?;
-        let moved = |place: Place| place * (column + 1);
+        let moved = |place: MatrixIndex| place * (column + 1);
         allowed
             .bounds()
             .try_fold(same_kind, |kept, (a, b, most)| kept.bounded(moved(a), moved(b), most.clone()))
@@ -187,8 +188,9 @@ impl Family {
     /// The closure of pairs that all step up by one, or all down by one.
     pub fn closure_of_steps(&self) -> Option<Self> {
         let (from, to) = (self.interval(0)?, self.interval(1)?);
-        let always =
-            |a: Place, b: Place| self.most[a][b] == Some(1.into()) && self.most[b][a] == Some((-1).into());
+        let always = |a: MatrixIndex, b: MatrixIndex| {
+            self.most[a][b] == Some(1.into()) && self.most[b][a] == Some((-1).into())
+        };
         let (lesser, greater) = [(1, 2), (2, 1)].into_iter().find(|&(a, b)| always(b, a))?;
         Self::of_interval(&from).product(&Self::of_interval(&to)).bounded(lesser, greater, (-1).into())
     }

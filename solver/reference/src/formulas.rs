@@ -3,12 +3,12 @@
 use embee_spec::{BinaryOp, Comparison, ExprId, ExprKind, Multiplicity, Sort, with_stack};
 
 use crate::Reference;
-use crate::halt::{Doubt, Outcome, all, not};
-use crate::scope::Scope;
-use crate::term::Term;
+use crate::halt::{Doubt, Evaluated, all, not};
+use crate::scope::EvalScope;
+use crate::term::EvalTerm;
 
 impl Reference<'_> {
-    pub(crate) fn implies(&self, premise: ExprId, conclusion: ExprId, scope: &Scope) -> Outcome<bool> {
+    pub(crate) fn implies(&self, premise: ExprId, conclusion: ExprId, scope: &EvalScope) -> Evaluated<bool> {
         let mut doubt = Doubt::default();
         if doubt.defer(not(self.formula(premise, scope)))? == Some(true)
             || doubt.defer(self.formula(conclusion, scope))? == Some(true)
@@ -18,7 +18,12 @@ impl Reference<'_> {
         doubt.or(false)
     }
 
-    pub(crate) fn test(&self, multiplicity: Multiplicity, relation: ExprId, scope: &Scope) -> Outcome<bool> {
+    pub(crate) fn test(
+        &self,
+        multiplicity: Multiplicity,
+        relation: ExprId,
+        scope: &EvalScope,
+    ) -> Evaluated<bool> {
         let allows = |count: usize| match multiplicity {
             Multiplicity::No => count == 0,
             Multiplicity::Some => count > 0,
@@ -26,43 +31,46 @@ impl Reference<'_> {
             Multiplicity::One => count == 1,
         };
         match self.term(relation, scope)? {
-            Term::Set(set) => Ok(allows(set.count_to_two())),
+            EvalTerm::Set(set) => Ok(allows(set.count_to_two())),
             vague => vague.estimate_test(allows),
         }
     }
 
-    pub(crate) fn is_in(&self, a: ExprId, b: ExprId, scope: &Scope) -> Outcome<bool> {
+    pub(crate) fn is_in(&self, a: ExprId, b: ExprId, scope: &EvalScope) -> Evaluated<bool> {
         self.is_within(&self.term(a, scope)?, b, scope)
     }
 
     /// A declaration's bound is a product that may be far larger than the field, so it is not built.
-    fn is_within(&self, a: &Term, b: ExprId, scope: &Scope) -> Outcome<bool> {
+    fn is_within(&self, a: &EvalTerm, b: ExprId, scope: &EvalScope) -> Evaluated<bool> {
         match (a, &self.spec[b].kind) {
-            (Term::Set(a), &ExprKind::Binary(BinaryOp::Product, front, back)) => {
+            (EvalTerm::Set(a), &ExprKind::Binary(BinaryOp::Product, front, back)) => {
                 let Sort::Relation(seam) = self.spec[front].sort else {
                     unreachable!("a product is of relations")
                 };
                 all([(front, 0..seam), (back, seam..a.arity())].into_iter().map(|(side, columns)| {
-                    let part =
-                        Term::Set(a.project(&columns.collect::<Vec<_>>(), self.universe, self.deadline)?);
+                    let part = EvalTerm::Set(a.project(
+                        &columns.collect::<Vec<_>>(),
+                        self.universe,
+                        self.deadline,
+                    )?);
                     with_stack(|| self.is_within(&part, side, scope))
                 }))
             }
             _ if self.is_unlisted(b) => {
-                self.is_subset(a, &Term::Set(self.cut_down_to(a.upper()?, b, scope)?))
+                self.is_subset(a, &EvalTerm::Set(self.cut_down_to(a.upper()?, b, scope)?))
             }
             _ => self.is_subset(a, &self.term(b, scope)?),
         }
     }
 
-    fn is_subset(&self, a: &Term, b: &Term) -> Outcome<bool> {
+    fn is_subset(&self, a: &EvalTerm, b: &EvalTerm) -> Evaluated<bool> {
         match (a, b) {
-            (Term::Set(a), Term::Set(b)) => a.is_subset(b, self.universe, self.deadline),
+            (EvalTerm::Set(a), EvalTerm::Set(b)) => a.is_subset(b, self.universe, self.deadline),
             _ => self.estimate_subset(a, b),
         }
     }
 
-    pub(crate) fn are_equal(&self, a: ExprId, b: ExprId, scope: &Scope) -> Outcome<bool> {
+    pub(crate) fn are_equal(&self, a: ExprId, b: ExprId, scope: &EvalScope) -> Evaluated<bool> {
         let (a, b) = (self.term(a, scope)?, self.term(b, scope)?);
         all([(&a, &b), (&b, &a)].into_iter().map(|(a, b)| self.is_subset(a, b)))
     }
@@ -72,15 +80,15 @@ impl Reference<'_> {
         comparison: Comparison,
         a: ExprId,
         b: ExprId,
-        scope: &Scope,
-    ) -> Outcome<bool> {
+        scope: &EvalScope,
+    ) -> Evaluated<bool> {
         match (self.term(a, scope)?, self.term(b, scope)?) {
-            (Term::Int(a), Term::Int(b)) => Ok(comparison.accepts(a.cmp(&b))),
+            (EvalTerm::Int(a), EvalTerm::Int(b)) => Ok(comparison.accepts(a.cmp(&b))),
             (a, b) => crate::estimate::comparison(comparison, &a.interval()?, &b.interval()?),
         }
     }
 
-    pub(crate) fn is_total_order(&self, operands: [ExprId; 3], scope: &Scope) -> Outcome<bool> {
+    pub(crate) fn is_total_order(&self, operands: [ExprId; 3], scope: &EvalScope) -> Evaluated<bool> {
         let [elements, first, next] = operands.map(|operand| self.set(operand, scope)?.listed(self.universe));
         let (elements, first, next) = (elements?, first?, next?);
         if first.len() != elements.len().min(1) || next.len() != elements.len().saturating_sub(1) {

@@ -3,7 +3,7 @@
 use embee_spec::{Diagnostic, Span};
 use embee_state::Stop;
 
-pub type Outcome<T> = Result<T, Halt>;
+pub type Evaluated<T> = Result<T, Halt>;
 
 #[derive(Clone, Debug)]
 pub enum Halt {
@@ -49,7 +49,7 @@ pub struct Doubt(Option<Halt>);
 
 impl Doubt {
     /// The value, or `None` for a failure that can wait.
-    pub fn defer<T>(&mut self, outcome: Outcome<T>) -> Outcome<Option<T>> {
+    pub fn defer<T>(&mut self, outcome: Evaluated<T>) -> Evaluated<Option<T>> {
         match outcome {
             Ok(value) => Ok(Some(value)),
             Err(halt) if halt.is_fatal() => Err(halt),
@@ -67,13 +67,13 @@ impl Doubt {
         self.0.is_some()
     }
 
-    pub fn or<T>(self, value: T) -> Outcome<T> {
+    pub fn or<T>(self, value: T) -> Evaluated<T> {
         self.0.map_or(Ok(value), Err)
     }
 }
 
 /// Three-valued disjunction, from left to right.
-pub fn any(operands: impl IntoIterator<Item = Outcome<bool>>) -> Outcome<bool> {
+pub fn any(operands: impl IntoIterator<Item = Evaluated<bool>>) -> Evaluated<bool> {
     let mut doubt = Doubt::default();
     for operand in operands {
         if doubt.defer(operand)? == Some(true) {
@@ -84,10 +84,10 @@ pub fn any(operands: impl IntoIterator<Item = Outcome<bool>>) -> Outcome<bool> {
 }
 
 /// Three-valued conjunction, from left to right.
-pub fn all(operands: impl IntoIterator<Item = Outcome<bool>>) -> Outcome<bool> {
+pub fn all(operands: impl IntoIterator<Item = Evaluated<bool>>) -> Evaluated<bool> {
     not(any(operands.into_iter().map(not)))
 }
 
-pub fn not(operand: Outcome<bool>) -> Outcome<bool> {
+pub fn not(operand: Evaluated<bool>) -> Evaluated<bool> {
     operand.map(|truth| !truth)
 }

@@ -12,9 +12,9 @@ use embee_state::Stop;
 use num_bigint::BigInt;
 
 use crate::Reference;
-use crate::halt::{Outcome, TOO_LARGE};
+use crate::halt::{Evaluated, TOO_LARGE};
 use crate::interval::Interval;
-use crate::search::{Flow, Level, attempt};
+use crate::search::{Flow, SearchLevel, attempt};
 
 /// A tail may start at 2 to each of these powers.
 const TAIL_BITS: [u32; 7] = [4, 8, 16, 32, 64, 128, 1024];
@@ -35,8 +35,8 @@ fn tail_starts(from: &Interval) -> impl Iterator<Item = BigInt> {
 /// Cuts off each missing end at the first tail that `is_settled` accepts.
 pub fn trim(
     interval: &Interval,
-    mut is_settled: impl FnMut(&Interval) -> Outcome<bool>,
-) -> Outcome<Option<Interval>> {
+    mut is_settled: impl FnMut(&Interval) -> Evaluated<bool>,
+) -> Evaluated<Option<Interval>> {
     let mut trimmed = interval.clone();
     // The lower end is the upper end of the mirror image.
     for mirrored in [false, true] {
@@ -59,8 +59,8 @@ pub fn trim(
 /// Calls `settle` on a bounded interval. Where it gives `None`, goes on with the two halves, the lower first.
 pub fn bisect(
     interval: Interval,
-    mut settle: impl FnMut(&Interval) -> Outcome<Option<Flow>>,
-) -> Outcome<Flow> {
+    mut settle: impl FnMut(&Interval) -> Evaluated<Option<Flow>>,
+) -> Evaluated<Flow> {
     let mut pending = vec![interval];
     for _ in 0..MAX_INTERVALS {
         let Some(part) = pending.pop() else { return Ok(Flow::Continue(())) };
@@ -80,7 +80,7 @@ pub fn bisect(
 }
 
 impl Reference<'_> {
-    pub(crate) fn try_integers(&self, level: &mut Level, interval: &Interval) -> Outcome<Flow> {
+    pub(crate) fn try_integers(&self, level: &mut SearchLevel, interval: &Interval) -> Evaluated<Flow> {
         let Some(trimmed) = trim(interval, |tail| self.none_pass(level, tail))? else {
             return self.try_samples(level, interval);
         };
@@ -100,17 +100,17 @@ impl Reference<'_> {
         Ok(if gave_up { Flow::Continue(()) } else { flow })
     }
 
-    fn try_integer(&self, level: &mut Level, number: &BigInt) -> Outcome<Flow> {
+    fn try_integer(&self, level: &mut SearchLevel, number: &BigInt) -> Evaluated<Flow> {
         self.descend(level, &level.scope.bind_value(level.decl.var, self.universe.integer(number)))
     }
 
-    fn none_pass(&self, level: &Level, interval: &Interval) -> Outcome<bool> {
+    fn none_pass(&self, level: &SearchLevel, interval: &Interval) -> Evaluated<bool> {
         let scope = level.scope.tentatively().bind(level.decl.var, self.some_member(interval)?);
         let flow = self.search(level.later, &scope, level.test, &mut |_| Ok(Flow::Break(())));
         Ok(attempt(flow)?.is_some_and(|flow| flow.is_continue()))
     }
 
-    fn try_samples(&self, level: &mut Level, interval: &Interval) -> Outcome<Flow> {
+    fn try_samples(&self, level: &mut SearchLevel, interval: &Interval) -> Evaluated<Flow> {
         let far = BigInt::from(1) << TAIL_BITS[4];
         let centres =
             [Some(BigInt::ZERO), interval.low.clone(), interval.high.clone(), Some(-&far), Some(far)];

@@ -28,28 +28,28 @@ use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::ops::ControlFlow;
 
-use embee_spec::{Decl, ExprId, Spec};
-use embee_state::{Answer, Binding, Deadline, Evaluator, Stop, Trace, Universe, Value};
+use embee_spec::{Decl, ExprId, TypedSpec};
+use embee_state::{Answer, Binding, Deadline, Evaluator, StateValue, Stop, Trace, Universe};
 
-use crate::analysis::Analysis;
-use crate::calls::Calls;
-use crate::halt::{Halt, Outcome};
-use crate::scope::Scope;
-use crate::term::Term;
+use crate::analysis::StaticAnalysis;
+use crate::calls::RecursionMemo;
+use crate::halt::{Evaluated, Halt};
+use crate::scope::EvalScope;
+use crate::term::EvalTerm;
 
 /// The reference evaluator at one step of a trace.
 pub struct Reference<'a> {
-    spec: &'a Spec,
+    spec: &'a TypedSpec,
     trace: &'a Trace,
     universe: &'a Universe,
     step: usize,
     deadline: Deadline,
     /// The specification opens an `embee/` module.
     has_value_modules: bool,
-    analysis: Analysis<'a>,
+    analysis: StaticAnalysis<'a>,
     /// The values of expressions without free variables, by step.
-    constants: RefCell<HashMap<(ExprId, usize), Term>>,
-    calls: RefCell<Calls>,
+    constants: RefCell<HashMap<(ExprId, usize), EvalTerm>>,
+    calls: RefCell<RecursionMemo>,
     /// From this step on, every part of the expression in hand repeats with the trace's loop.
     periodic_from: Cell<usize>,
     nodes_visited: Cell<u64>,
@@ -57,7 +57,7 @@ pub struct Reference<'a> {
 
 impl<'a> Reference<'a> {
     /// `step` may lie beyond the trace's last state, on a later lap of its loop.
-    pub fn new(spec: &'a Spec, trace: &'a Trace, step: usize, deadline: Deadline) -> Self {
+    pub fn new(spec: &'a TypedSpec, trace: &'a Trace, step: usize, deadline: Deadline) -> Self {
         Self {
             spec,
             trace,
@@ -65,7 +65,7 @@ impl<'a> Reference<'a> {
             step,
             deadline,
             has_value_modules: spec.opens_value_modules(),
-            analysis: Analysis::new(spec),
+            analysis: StaticAnalysis::new(spec),
             constants: RefCell::default(),
             calls: RefCell::default(),
             periodic_from: Cell::new(0),
@@ -73,20 +73,20 @@ impl<'a> Reference<'a> {
         }
     }
 
-    fn start(&self, roots: &[ExprId], bindings: &[Binding]) -> Outcome<Scope> {
+    fn start(&self, roots: &[ExprId], bindings: &[Binding]) -> Evaluated<EvalScope> {
         self.deadline.check()?;
         self.find_period(roots)?;
-        let scope = Scope::at(self.earliest_alike(self.step));
+        let scope = EvalScope::at(self.earliest_alike(self.step));
         Ok(bindings.iter().fold(scope, |scope, (var, answer)| scope.bind(*var, answer.into())))
     }
 
-    fn answer(&self, expr: ExprId, bindings: &[Binding]) -> Outcome<Answer> {
+    fn answer(&self, expr: ExprId, bindings: &[Binding]) -> Evaluated<Answer> {
         let scope = self.start(&[expr], bindings)?;
         Ok(match self.term(expr, &scope)? {
-            Term::Bool(truth) => Answer::Bool(truth),
-            Term::Int(number) => Answer::Int(number),
-            Term::Set(set) => Answer::Relation(set.listed(self.universe)?.to_relation()),
-            Term::SomeInt(_) | Term::SomeSet { .. } => return Err(Halt::Indefinite),
+            EvalTerm::Bool(truth) => Answer::Bool(truth),
+            EvalTerm::Int(number) => Answer::Int(number),
+            EvalTerm::Set(set) => Answer::Relation(set.listed(self.universe)?.to_relation()),
+            EvalTerm::SomeInt(_) | EvalTerm::SomeSet { .. } => return Err(Halt::Indefinite),
         })
     }
 
@@ -97,7 +97,7 @@ impl<'a> Reference<'a> {
         wanted: bool,
         bindings: &[Binding],
         limit: usize,
-    ) -> Outcome<Vec<Vec<Value>>> {
+    ) -> Evaluated<Vec<Vec<StateValue>>> {
         let roots: Vec<_> = decls.iter().map(|decl| decl.domain).chain([body]).collect();
         let scope = self.start(&roots, bindings)?;
         let mut rows = Vec::new();
@@ -129,7 +129,7 @@ impl Evaluator for Reference<'_> {
         wanted: bool,
         bindings: &[Binding],
         limit: usize,
-    ) -> Result<Vec<Vec<Value>>, Stop> {
+    ) -> Result<Vec<Vec<StateValue>>, Stop> {
         self.rows(decls, body, wanted, bindings, limit).map_err(|halt| halt.into_stop(self.spec[body].span))
     }
 }

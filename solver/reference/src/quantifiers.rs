@@ -6,15 +6,15 @@ use embee_spec::{Decl, ExprId, Quantifier};
 use num_bigint::BigInt;
 
 use crate::Reference;
-use crate::family::Family;
-use crate::halt::{Halt, INFINITE, Outcome, TOO_LARGE};
+use crate::family::TupleFamily;
+use crate::halt::{Evaluated, Halt, INFINITE, TOO_LARGE};
 use crate::integer_search::{bisect, trim};
 use crate::interval::Interval;
-use crate::scope::Scope;
+use crate::scope::EvalScope;
 use crate::search::{Flow, attempt};
 use crate::set::Set;
-use crate::table::{MAX_CELLS, Table};
-use crate::term::Term;
+use crate::table::{MAX_CELLS, TupleTable};
+use crate::term::EvalTerm;
 
 impl Reference<'_> {
     pub(crate) fn quantified(
@@ -22,8 +22,8 @@ impl Reference<'_> {
         quantifier: Quantifier,
         decls: &[Decl],
         body: ExprId,
-        scope: &Scope,
-    ) -> Outcome<bool> {
+        scope: &EvalScope,
+    ) -> Evaluated<bool> {
         let wanted = quantifier != Quantifier::All;
         let enough = if matches!(quantifier, Quantifier::Lone | Quantifier::One) { 2 } else { 1 };
         let mut found = 0;
@@ -38,11 +38,11 @@ impl Reference<'_> {
         })
     }
 
-    pub(crate) fn sum(&self, decls: &[Decl], body: ExprId, scope: &Scope) -> Outcome<Term> {
+    pub(crate) fn sum(&self, decls: &[Decl], body: ExprId, scope: &EvalScope) -> Evaluated<EvalTerm> {
         // A binding is visited straight after its test, which leaves the summand here.
         let summand = Cell::new(BigInt::ZERO);
-        let is_nonzero = |scope: &Scope| {
-            let Term::Int(number) = self.term(body, scope)? else { return Err(Halt::Indefinite) };
+        let is_nonzero = |scope: &EvalScope| {
+            let EvalTerm::Int(number) = self.term(body, scope)? else { return Err(Halt::Indefinite) };
             let is_nonzero = number != BigInt::ZERO;
             summand.set(number);
             Ok(is_nonzero)
@@ -55,20 +55,25 @@ impl Reference<'_> {
         Ok(self.wrapped(total))
     }
 
-    pub(crate) fn comprehension(&self, decls: &[Decl], body: ExprId, scope: &Scope) -> Outcome<Term> {
+    pub(crate) fn comprehension(
+        &self,
+        decls: &[Decl],
+        body: ExprId,
+        scope: &EvalScope,
+    ) -> Evaluated<EvalTerm> {
         if let [decl] = decls {
-            return self.selection(*decl, body, scope).map(Term::Set);
+            return self.selection(*decl, body, scope).map(EvalTerm::Set);
         }
         let mut cells = Vec::new();
         let _ = self.search(decls, scope, &|scope| self.formula(body, scope), &mut |found| {
             cells.extend(found.row(decls)?);
             if cells.len() > MAX_CELLS { Err(TOO_LARGE) } else { Ok(Flow::Continue(())) }
         })?;
-        Ok(Term::Set(Table::new(decls.len(), cells).into()))
+        Ok(EvalTerm::Set(TupleTable::new(decls.len(), cells).into()))
     }
 
     /// A comprehension of one variable, which may keep infinitely many integers: `{i: Int | i > 0}`.
-    fn selection(&self, decl: Decl, body: ExprId, scope: &Scope) -> Outcome<Set> {
+    fn selection(&self, decl: Decl, body: ExprId, scope: &EvalScope) -> Evaluated<Set> {
         let (listed, intervals) = self.set(decl.domain, scope)?.members(self.universe);
         let mut cells = Vec::new();
         for &member in listed.cells() {
@@ -96,6 +101,7 @@ impl Reference<'_> {
             let _ = bisect(middle, |part| Ok(settle(part)?.then_some(Flow::Continue(()))))?;
         }
         let families = Interval::merged(kept);
-        Set::from(Table::new(1, cells)).with(families.iter().map(Family::of_interval), self.universe)
+        Set::from(TupleTable::new(1, cells))
+            .with(families.iter().map(TupleFamily::of_interval), self.universe)
     }
 }

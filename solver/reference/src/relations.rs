@@ -4,24 +4,24 @@ use embee_spec::{BinaryOp, Constant, Diagnostic, ExprId, SigKind, UnaryOp};
 use embee_state::{Integers, Part, Relation, Stop};
 use num_bigint::BigInt;
 
-use crate::family::Family;
-use crate::halt::{Halt, Outcome};
+use crate::family::TupleFamily;
+use crate::halt::{Evaluated, Halt};
 use crate::interval::Interval;
-use crate::scope::Scope;
+use crate::scope::EvalScope;
 use crate::set::Set;
-use crate::table::Table;
-use crate::term::Term;
+use crate::table::TupleTable;
+use crate::term::EvalTerm;
 use crate::{Reference, arithmetic};
 
 /// Up to this bit width, the integers are listed like any other atoms.
 const MAX_LISTED_BIT_WIDTH: u32 = 8;
 
 impl Reference<'_> {
-    pub(crate) fn stored(&self, part: Part, user: ExprId, scope: &Scope) -> Outcome<Term> {
-        self.table_of(part, user, scope).map(|table| Term::Set(table.into()))
+    pub(crate) fn stored(&self, part: Part, user: ExprId, scope: &EvalScope) -> Evaluated<EvalTerm> {
+        self.table_of(part, user, scope).map(|table| EvalTerm::Set(table.into()))
     }
 
-    fn table_of(&self, part: Part, user: ExprId, scope: &Scope) -> Outcome<Table> {
+    fn table_of(&self, part: Part, user: ExprId, scope: &EvalScope) -> Evaluated<TupleTable> {
         let state = self.trace.at(scope.step);
         if state.open.contains(&part) {
             let reason = Diagnostic::warning("the state leaves this open").at(self.spec[user].span, "");
@@ -30,17 +30,18 @@ impl Reference<'_> {
         Ok((&state[part]).into())
     }
 
-    pub(crate) fn constant(&self, constant: Constant, user: ExprId, scope: &Scope) -> Outcome<Set> {
+    pub(crate) fn constant(&self, constant: Constant, user: ExprId, scope: &EvalScope) -> Evaluated<Set> {
         let range = arithmetic::range(self.integers());
-        let all = || self.of_integers(1, range.as_ref().map(Family::of_interval));
-        let steps =
-            |distance| self.of_integers(2, range.as_ref().and_then(|range| Family::steps(range, distance)));
+        let all = || self.of_integers(1, range.as_ref().map(TupleFamily::of_interval));
+        let steps = |distance| {
+            self.of_integers(2, range.as_ref().and_then(|range| TupleFamily::steps(range, distance)))
+        };
         let end = |end: Option<BigInt>| {
-            self.of_integers(1, end.map(|end| Family::of_interval(&Interval::point(end))))
+            self.of_integers(1, end.map(|end| TupleFamily::of_interval(&Interval::point(end))))
         };
         match constant {
             Constant::None => Ok(Set::empty(1)),
-            Constant::String => Ok(Table::from(&self.trace.at(scope.step).strings).into()),
+            Constant::String => Ok(TupleTable::from(&self.trace.at(scope.step).strings).into()),
             Constant::Int => all(),
             Constant::Decimal => Err(Halt::GaveUp("this holds infinitely many decimals")),
             Constant::Instant => Err(Halt::GaveUp("this holds infinitely many instants")),
@@ -56,7 +57,7 @@ impl Reference<'_> {
         }
     }
 
-    fn of_integers(&self, arity: usize, family: Option<Family>) -> Outcome<Set> {
+    fn of_integers(&self, arity: usize, family: Option<TupleFamily>) -> Evaluated<Set> {
         let set = Set::empty(arity).with(family, self.universe)?;
         match self.integers() {
             Integers::Wrapping { bit_width: ..=MAX_LISTED_BIT_WIDTH, .. } => {
@@ -66,7 +67,7 @@ impl Reference<'_> {
         }
     }
 
-    fn sequence_indices(&self) -> Outcome<Set> {
+    fn sequence_indices(&self) -> Evaluated<Set> {
         let indices = match self.integers() {
             Integers::Exact => Interval::at_least(0),
             Integers::Wrapping { max_seq: 0, .. } => return Ok(Set::empty(1)),
@@ -75,7 +76,7 @@ impl Reference<'_> {
         Set::of_interval(&indices, self.universe)
     }
 
-    fn listed_in_univ(&self, user: ExprId, scope: &Scope) -> Outcome<Table> {
+    fn listed_in_univ(&self, user: ExprId, scope: &EvalScope) -> Evaluated<TupleTable> {
         let mut cells = self.trace.at(scope.step).strings.cells();
         for sig in self.spec.sig_ids().filter(|&sig| self.spec[sig].kind == SigKind::TopLevel) {
             cells.extend(self.table_of(Part::Sig(sig), user, scope)?.cells());
@@ -84,10 +85,16 @@ impl Reference<'_> {
             let stored = self.trace.at(scope.step).fields.iter().flat_map(Relation::cells);
             cells.extend(stored.filter(|value| value.is_fraction() || value.is_instant()));
         }
-        Ok(Table::new(1, cells))
+        Ok(TupleTable::new(1, cells))
     }
 
-    pub(crate) fn unary(&self, op: UnaryOp, operand: ExprId, user: ExprId, scope: &Scope) -> Outcome<Term> {
+    pub(crate) fn unary(
+        &self,
+        op: UnaryOp,
+        operand: ExprId,
+        user: ExprId,
+        scope: &EvalScope,
+    ) -> Evaluated<EvalTerm> {
         let apply = |set: &Set| match op {
             UnaryOp::Transpose => set.project(&[1, 0], self.universe, self.deadline),
             UnaryOp::Closure => set.closure(self.universe, self.deadline),
@@ -97,19 +104,25 @@ impl Reference<'_> {
             }
         };
         match self.term(operand, scope)? {
-            Term::Set(set) => apply(&set).map(Term::Set),
-            vague => Ok(Term::subset_of(apply(vague.upper()?)?, false)),
+            EvalTerm::Set(set) => apply(&set).map(EvalTerm::Set),
+            vague => Ok(EvalTerm::subset_of(apply(vague.upper()?)?, false)),
         }
     }
 
-    pub(crate) fn binary(&self, op: BinaryOp, a: ExprId, b: ExprId, scope: &Scope) -> Outcome<Term> {
+    pub(crate) fn binary(
+        &self,
+        op: BinaryOp,
+        a: ExprId,
+        b: ExprId,
+        scope: &EvalScope,
+    ) -> Evaluated<EvalTerm> {
         match self.operands(op, a, b, scope)? {
-            (Term::Set(a), Term::Set(b)) => self.combine(op, &a, &b).map(Term::Set),
+            (EvalTerm::Set(a), EvalTerm::Set(b)) => self.combine(op, &a, &b).map(EvalTerm::Set),
             (a, b) => self.estimate_binary(op, &a, &b),
         }
     }
 
-    pub(crate) fn combine(&self, op: BinaryOp, a: &Set, b: &Set) -> Outcome<Set> {
+    pub(crate) fn combine(&self, op: BinaryOp, a: &Set, b: &Set) -> Evaluated<Set> {
         match op {
             BinaryOp::Join => a.join(b, self.universe, self.deadline),
             BinaryOp::Product => a.product(b, self.universe),

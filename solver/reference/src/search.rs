@@ -9,20 +9,20 @@ use embee_spec::{Decl, Diagnostic};
 use embee_state::Stop;
 
 use crate::Reference;
-use crate::halt::{Doubt, Halt, Outcome};
-use crate::scope::Scope;
+use crate::halt::{Doubt, Evaluated, Halt};
+use crate::scope::EvalScope;
 use crate::set::Set;
-use crate::term::Term;
+use crate::term::EvalTerm;
 
 /// Nested quantifiers over sets try at most 2 to this power of subsets together.
 const MAX_SUBSET_BITS: usize = 12;
 
 pub type Flow = ControlFlow<()>;
-pub type Test<'t> = &'t dyn Fn(&Scope) -> Outcome<bool>;
-pub type Visit<'v> = &'v mut dyn FnMut(&Scope) -> Outcome<Flow>;
+pub type BindingTest<'t> = &'t dyn Fn(&EvalScope) -> Evaluated<bool>;
+pub type BindingVisitor<'v> = &'v mut dyn FnMut(&EvalScope) -> Evaluated<Flow>;
 
 /// The value of a speculative evaluation. Its failures are ignored, except for a timeout.
-pub fn attempt<T>(outcome: Outcome<T>) -> Outcome<Option<T>> {
+pub fn attempt<T>(outcome: Evaluated<T>) -> Evaluated<Option<T>> {
     match outcome {
         Err(timeout @ Halt::Stop(Stop::Timeout)) => Err(timeout),
         other => Ok(other.ok()),
@@ -30,19 +30,25 @@ pub fn attempt<T>(outcome: Outcome<T>) -> Outcome<Option<T>> {
 }
 
 /// One variable of a search, with what is to be done once it has a value.
-pub struct Level<'s> {
+pub struct SearchLevel<'s> {
     pub decl: Decl,
     pub later: &'s [Decl],
-    pub scope: &'s Scope,
-    pub test: Test<'s>,
-    pub visit: Visit<'s>,
+    pub scope: &'s EvalScope,
+    pub test: BindingTest<'s>,
+    pub visit: BindingVisitor<'s>,
     pub doubt: Doubt,
 }
 
 impl Reference<'_> {
     /// Visits each binding that passes the test. If some test is undecided, so is the search, unless `visit`
     /// ends it early.
-    pub(crate) fn search(&self, decls: &[Decl], scope: &Scope, test: Test, visit: Visit) -> Outcome<Flow> {
+    pub(crate) fn search(
+        &self,
+        decls: &[Decl],
+        scope: &EvalScope,
+        test: BindingTest,
+        visit: BindingVisitor,
+    ) -> Evaluated<Flow> {
         let Some((&decl, later)) = decls.split_first() else {
             return if test(scope)? { visit(scope) } else { Ok(Flow::Continue(())) };
         };
@@ -50,9 +56,9 @@ impl Reference<'_> {
             return Ok(Flow::Continue(()));
         }
         let domain = self.term(decl.domain, scope)?;
-        let mut perhaps = |_: &Scope| Err(Halt::Indefinite);
-        let visit: Visit = if matches!(domain, Term::Set(_)) { visit } else { &mut perhaps };
-        let mut level = Level { decl, later, scope, test, visit, doubt: Doubt::default() };
+        let mut perhaps = |_: &EvalScope| Err(Halt::Indefinite);
+        let visit: BindingVisitor = if matches!(domain, EvalTerm::Set(_)) { visit } else { &mut perhaps };
+        let mut level = SearchLevel { decl, later, scope, test, visit, doubt: Doubt::default() };
         let flow = if decl.higher_order {
             self.try_subsets(&mut level, domain.upper()?)?
         } else {
@@ -62,12 +68,12 @@ impl Reference<'_> {
     }
 
     /// Goes on to the later variables, in a scope that binds this level's.
-    pub(crate) fn descend(&self, level: &mut Level, scope: &Scope) -> Outcome<Flow> {
+    pub(crate) fn descend(&self, level: &mut SearchLevel, scope: &EvalScope) -> Evaluated<Flow> {
         let flow = self.search(level.later, scope, level.test, level.visit);
         Ok(level.doubt.defer(flow)?.unwrap_or(Flow::Continue(())))
     }
 
-    fn try_members(&self, level: &mut Level, domain: &Set) -> Outcome<Flow> {
+    fn try_members(&self, level: &mut SearchLevel, domain: &Set) -> Evaluated<Flow> {
         let (listed, intervals) = domain.members(self.universe);
         for &member in listed.cells() {
             if self.descend(level, &level.scope.bind_value(level.decl.var, member))?.is_break() {
@@ -82,7 +88,7 @@ impl Reference<'_> {
         Ok(Flow::Continue(()))
     }
 
-    fn try_subsets(&self, level: &mut Level, domain: &Set) -> Outcome<Flow> {
+    fn try_subsets(&self, level: &mut SearchLevel, domain: &Set) -> Evaluated<Flow> {
         let tuples = domain.listed(self.universe)?;
         let mut scope = level.scope.clone();
         scope.subset_bits += tuples.len();
@@ -93,7 +99,7 @@ impl Reference<'_> {
         }
         for chosen in 0..1_u32 << tuples.len() {
             let mut bits = (0..).map(|position| chosen >> position & 1 == 1);
-            let subset = Term::Set(tuples.filter(|_| bits.next() == Some(true)).into());
+            let subset = EvalTerm::Set(tuples.filter(|_| bits.next() == Some(true)).into());
             if self.descend(level, &scope.bind(level.decl.var, subset))?.is_break() {
                 return Ok(Flow::Break(()));
             }

@@ -5,13 +5,13 @@
 
 use std::rc::Rc;
 
-use embee_state::{Deadline, Universe, Value};
+use embee_state::{Deadline, StateValue, Universe};
 use num_bigint::BigInt;
 
-use crate::family::Family;
-use crate::halt::{INFINITE, Outcome, TOO_LARGE};
+use crate::family::TupleFamily;
+use crate::halt::{Evaluated, INFINITE, TOO_LARGE};
 use crate::interval::Interval;
-use crate::table::Table;
+use crate::table::TupleTable;
 
 const MAX_FAMILIES: usize = 1 << 16;
 const MAX_LISTED_TUPLES: usize = 1 << 20;
@@ -21,31 +21,35 @@ const MAX_CLOSURE_FAMILIES: usize = 256;
 
 #[derive(Clone, Debug)]
 pub struct Set {
-    table: Table,
-    families: Option<Rc<[Family]>>,
+    table: TupleTable,
+    families: Option<Rc<[TupleFamily]>>,
 }
 
-impl From<Table> for Set {
-    fn from(table: Table) -> Self {
+impl From<TupleTable> for Set {
+    fn from(table: TupleTable) -> Self {
         Self { table, families: None }
     }
 }
 
 impl Set {
     pub fn empty(arity: usize) -> Self {
-        Table::new(arity, Vec::new()).into()
+        TupleTable::new(arity, Vec::new()).into()
     }
 
-    pub fn singleton(value: Value) -> Self {
-        Table::singleton(value).into()
+    pub fn singleton(value: StateValue) -> Self {
+        TupleTable::singleton(value).into()
     }
 
-    pub fn of_interval(interval: &Interval, universe: &Universe) -> Outcome<Self> {
-        Self::empty(1).with([Family::of_interval(interval)], universe)
+    pub fn of_interval(interval: &Interval, universe: &Universe) -> Evaluated<Self> {
+        Self::empty(1).with([TupleFamily::of_interval(interval)], universe)
     }
 
     /// With these families added.
-    pub fn with(self, families: impl IntoIterator<Item = Family>, universe: &Universe) -> Outcome<Self> {
+    pub fn with(
+        self,
+        families: impl IntoIterator<Item = TupleFamily>,
+        universe: &Universe,
+    ) -> Evaluated<Self> {
         let mut cells = Vec::new();
         let mut kept = self.families().to_vec();
         for family in families {
@@ -56,8 +60,11 @@ impl Set {
                 None => kept.push(family),
             }
         }
-        let table =
-            if cells.is_empty() { self.table } else { self.table.union(&Table::new(self.arity(), cells)) };
+        let table = if cells.is_empty() {
+            self.table
+        } else {
+            self.table.union(&TupleTable::new(self.arity(), cells))
+        };
         Ok(Self { table, families: (!kept.is_empty()).then(|| kept.into()) })
     }
 
@@ -66,25 +73,25 @@ impl Set {
     }
 
     /// The tuples that are listed one by one.
-    pub fn table(&self) -> &Table {
+    pub fn table(&self) -> &TupleTable {
         &self.table
     }
 
     /// The values that its tuples hold, apart from the integers of its families.
-    pub fn values(&self) -> impl Iterator<Item = Value> {
-        self.table.cells().iter().copied().chain(self.families().iter().flat_map(Family::fixed_values))
+    pub fn values(&self) -> impl Iterator<Item = StateValue> {
+        self.table.cells().iter().copied().chain(self.families().iter().flat_map(TupleFamily::fixed_values))
     }
 
-    pub fn as_table(&self) -> Option<&Table> {
+    pub fn as_table(&self) -> Option<&TupleTable> {
         self.families.is_none().then_some(&self.table)
     }
 
-    fn families(&self) -> &[Family] {
+    fn families(&self) -> &[TupleFamily] {
         self.families.as_deref().unwrap_or_default()
     }
 
     /// Every tuple, one by one.
-    pub fn listed(&self, universe: &Universe) -> Outcome<Table> {
+    pub fn listed(&self, universe: &Universe) -> Evaluated<TupleTable> {
         let mut cells = Vec::new();
         let mut pending = self.families().to_vec();
         while let Some(family) = pending.pop() {
@@ -103,12 +110,12 @@ impl Set {
         Ok(if cells.is_empty() {
             self.table.clone()
         } else {
-            self.table.union(&Table::new(self.arity(), cells))
+            self.table.union(&TupleTable::new(self.arity(), cells))
         })
     }
 
     /// The members of a set, each once: some one by one, and the rest as intervals.
-    pub fn members(&self, universe: &Universe) -> (Table, Vec<Interval>) {
+    pub fn members(&self, universe: &Universe) -> (TupleTable, Vec<Interval>) {
         let intervals = self.families().iter().filter_map(|family| family.interval(0)).collect();
         (self.table.filter(|tuple| !self.in_families(tuple, universe)), Interval::merged(intervals))
     }
@@ -122,25 +129,25 @@ impl Set {
         self.count_to_two() == 0
     }
 
-    pub fn contains(&self, tuple: &[Value], universe: &Universe) -> bool {
+    pub fn contains(&self, tuple: &[StateValue], universe: &Universe) -> bool {
         self.table.contains(tuple) || self.in_families(tuple, universe)
     }
 
-    fn in_families(&self, tuple: &[Value], universe: &Universe) -> bool {
+    fn in_families(&self, tuple: &[StateValue], universe: &Universe) -> bool {
         self.families().iter().any(|family| family.contains(tuple, universe))
     }
 
-    pub fn is_subset(&self, other: &Self, universe: &Universe, deadline: Deadline) -> Outcome<bool> {
+    pub fn is_subset(&self, other: &Self, universe: &Universe, deadline: Deadline) -> Evaluated<bool> {
         let outside = self.table.filter_until(deadline, |tuple| !other.contains(tuple, universe))?;
         Ok(outside.len() == 0 && self.families_outside(other, universe)?.is_empty())
     }
 
-    pub fn union(&self, other: &Self, universe: &Universe) -> Outcome<Self> {
+    pub fn union(&self, other: &Self, universe: &Universe) -> Evaluated<Self> {
         let tables = Self { table: self.table.union(&other.table), families: self.families.clone() };
         tables.with(other.families().iter().cloned(), universe)
     }
 
-    pub fn intersection(&self, other: &Self, universe: &Universe, deadline: Deadline) -> Outcome<Self> {
+    pub fn intersection(&self, other: &Self, universe: &Universe, deadline: Deadline) -> Evaluated<Self> {
         let mut table = self.table.filter_until(deadline, |tuple| other.contains(tuple, universe))?;
         if self.families.is_some() {
             table = table.union(&other.table.filter(|tuple| self.in_families(tuple, universe)));
@@ -150,16 +157,19 @@ impl Set {
         Self::from(table).with(families, universe)
     }
 
-    pub fn difference(&self, other: &Self, universe: &Universe, deadline: Deadline) -> Outcome<Self> {
+    pub fn difference(&self, other: &Self, universe: &Universe, deadline: Deadline) -> Evaluated<Self> {
         let table = self.table.filter_until(deadline, |tuple| !other.contains(tuple, universe))?;
         Self::from(table).with(self.families_outside(other, universe)?, universe)
     }
 
-    fn families_outside(&self, other: &Self, universe: &Universe) -> Outcome<Vec<Family>> {
+    fn families_outside(&self, other: &Self, universe: &Universe) -> Evaluated<Vec<TupleFamily>> {
         let mut rest = self.families().to_vec();
         let tuples = other.table.tuples().filter(|tuple| self.in_families(tuple, universe));
-        let mut removed =
-            other.families().iter().cloned().chain(tuples.map(|tuple| Family::of_tuple(tuple, universe)));
+        let mut removed = other
+            .families()
+            .iter()
+            .cloned()
+            .chain(tuples.map(|tuple| TupleFamily::of_tuple(tuple, universe)));
         while !rest.is_empty()
             && let Some(removed) = removed.next()
         {
@@ -171,13 +181,13 @@ impl Set {
         Ok(rest)
     }
 
-    pub fn project(&self, columns: &[usize], universe: &Universe, deadline: Deadline) -> Outcome<Self> {
+    pub fn project(&self, columns: &[usize], universe: &Universe, deadline: Deadline) -> Evaluated<Self> {
         let families = self.families().iter().map(|family| family.project(columns));
         Self::from(self.table.project(columns, deadline)?).with(families, universe)
     }
 
-    pub fn product(&self, other: &Self, universe: &Universe) -> Outcome<Self> {
-        let of_tuple = |tuple| Family::of_tuple(tuple, universe);
+    pub fn product(&self, other: &Self, universe: &Universe) -> Evaluated<Self> {
+        let of_tuple = |tuple| TupleFamily::of_tuple(tuple, universe);
         let families = (self.families().iter())
             .flat_map(|a| other.families().iter().map(|b| a.product(b)))
             .chain(self.families().iter().flat_map(|a| other.table.tuples().map(|b| a.product(&of_tuple(b)))))
@@ -185,8 +195,8 @@ impl Set {
         Self::from(self.table.product(&other.table)?).with(families, universe)
     }
 
-    pub fn join(&self, other: &Self, universe: &Universe, deadline: Deadline) -> Outcome<Self> {
-        let of_tuple = |tuple| Family::of_tuple(tuple, universe);
+    pub fn join(&self, other: &Self, universe: &Universe, deadline: Deadline) -> Evaluated<Self> {
+        let of_tuple = |tuple| TupleFamily::of_tuple(tuple, universe);
         let last = self.arity() - 1;
         let both = self.families().iter().flat_map(|a| other.families().iter().filter_map(|b| a.join(b)));
         let left = self.families().iter().flat_map(|a| {
@@ -205,12 +215,12 @@ impl Set {
         allowed: &Self,
         universe: &Universe,
         deadline: Deadline,
-    ) -> Outcome<Self> {
+    ) -> Evaluated<Self> {
         let table =
             self.table.filter_until(deadline, |tuple| allowed.contains(&tuple[column..=column], universe))?;
         let families = self.families().iter().flat_map(|family| {
             let members = allowed.table.tuples().filter(|member| family.admits(column, member[0]));
-            let members = members.map(|member| Family::of_tuple(member, universe));
+            let members = members.map(|member| TupleFamily::of_tuple(member, universe));
             members
                 .chain(allowed.families().iter().cloned())
                 .filter_map(|member| family.restricted(column, &member))
@@ -218,12 +228,12 @@ impl Set {
         Self::from(table).with(families, universe)
     }
 
-    pub fn overridden(&self, other: &Self, universe: &Universe, deadline: Deadline) -> Outcome<Self> {
+    pub fn overridden(&self, other: &Self, universe: &Universe, deadline: Deadline) -> Evaluated<Self> {
         let replaced = self.restricted(0, &other.project(&[0], universe, deadline)?, universe, deadline)?;
         self.difference(&replaced, universe, deadline)?.union(other, universe)
     }
 
-    pub fn closure(&self, universe: &Universe, deadline: Deadline) -> Outcome<Self> {
+    pub fn closure(&self, universe: &Universe, deadline: Deadline) -> Evaluated<Self> {
         let finite = Self::from(self.table.closure(deadline)?);
         if self.families.is_none() {
             return Ok(finite);

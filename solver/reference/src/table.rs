@@ -3,29 +3,29 @@
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
-use embee_state::{Deadline, Relation, Value};
+use embee_state::{Deadline, Relation, StateValue};
 
-use crate::halt::{Outcome, TOO_LARGE};
+use crate::halt::{Evaluated, TOO_LARGE};
 
 /// No relation is built with more cells than this.
 pub const MAX_CELLS: usize = 1 << 25;
 const TUPLES_BETWEEN_CLOCK_READS: usize = 1 << 12;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Table {
+pub struct TupleTable {
     arity: usize,
-    cells: Rc<[Value]>,
+    cells: Rc<[StateValue]>,
 }
 
-impl From<&Relation> for Table {
+impl From<&Relation> for TupleTable {
     fn from(relation: &Relation) -> Self {
         Self { arity: relation.arity(), cells: relation.cells().into() }
     }
 }
 
-impl Table {
+impl TupleTable {
     /// From tuples laid end to end, in any order and with repeats.
-    pub fn new(arity: usize, cells: Vec<Value>) -> Self {
+    pub fn new(arity: usize, cells: Vec<StateValue>) -> Self {
         if cells.chunks_exact(arity).is_sorted_by(|a, b| a < b) {
             return Self { arity, cells: cells.into() };
         }
@@ -36,7 +36,7 @@ impl Table {
     }
 
     /// As [`Self::new`], for so many tuples that sorting them may pass the deadline.
-    fn sorted(arity: usize, cells: Vec<Value>, deadline: Deadline) -> Outcome<Self> {
+    fn sorted(arity: usize, cells: Vec<StateValue>, deadline: Deadline) -> Evaluated<Self> {
         let is_long = cells.len() > TUPLES_BETWEEN_CLOCK_READS;
         let between_passes = || if is_long { deadline.check() } else { Ok(()) };
         between_passes()?;
@@ -47,7 +47,7 @@ impl Table {
         Ok(Self { arity, cells: tuples.concat().into() })
     }
 
-    pub fn singleton(value: Value) -> Self {
+    pub fn singleton(value: StateValue) -> Self {
         Self { arity: 1, cells: Rc::new([value]) }
     }
 
@@ -63,15 +63,15 @@ impl Table {
         self.cells.len() / self.arity
     }
 
-    pub fn cells(&self) -> &[Value] {
+    pub fn cells(&self) -> &[StateValue] {
         &self.cells
     }
 
-    pub fn tuples(&self) -> std::slice::ChunksExact<'_, Value> {
+    pub fn tuples(&self) -> std::slice::ChunksExact<'_, StateValue> {
         self.cells.chunks_exact(self.arity)
     }
 
-    pub fn starting_with(&self, prefix: &[Value]) -> impl Iterator<Item = &[Value]> {
+    pub fn starting_with(&self, prefix: &[StateValue]) -> impl Iterator<Item = &[StateValue]> {
         let (mut low, mut high) = (0, self.len());
         while low < high {
             let middle = low.midpoint(high);
@@ -84,11 +84,11 @@ impl Table {
         self.cells[low * self.arity..].chunks_exact(self.arity).take_while(|tuple| tuple.starts_with(prefix))
     }
 
-    pub fn contains(&self, tuple: &[Value]) -> bool {
+    pub fn contains(&self, tuple: &[StateValue]) -> bool {
         self.starting_with(tuple).next().is_some()
     }
 
-    pub fn filter(&self, mut keep: impl FnMut(&[Value]) -> bool) -> Self {
+    pub fn filter(&self, mut keep: impl FnMut(&[StateValue]) -> bool) -> Self {
         Self {
             arity: self.arity,
             cells: self.tuples().filter(|tuple| keep(tuple)).flatten().copied().collect(),
@@ -96,7 +96,7 @@ impl Table {
     }
 
     /// As [`Self::filter`], for a test that is slow enough to pass the deadline.
-    pub fn filter_until(&self, deadline: Deadline, keep: impl Fn(&[Value]) -> bool) -> Outcome<Self> {
+    pub fn filter_until(&self, deadline: Deadline, keep: impl Fn(&[StateValue]) -> bool) -> Evaluated<Self> {
         let mut cells = Vec::new();
         for (done, tuple) in self.tuples().enumerate() {
             check_now_and_then(deadline, done)?;
@@ -112,12 +112,12 @@ impl Table {
     }
 
     /// Each tuple replaced by these of its columns.
-    pub fn project(&self, columns: &[usize], deadline: Deadline) -> Outcome<Self> {
+    pub fn project(&self, columns: &[usize], deadline: Deadline) -> Evaluated<Self> {
         let cells = self.tuples().flat_map(|tuple| columns.iter().map(|&column| tuple[column]));
         Self::sorted(columns.len(), cells.collect(), deadline)
     }
 
-    pub fn product(&self, other: &Self) -> Outcome<Self> {
+    pub fn product(&self, other: &Self) -> Evaluated<Self> {
         let arity = self.arity + other.arity;
         if self.len().saturating_mul(other.len()).saturating_mul(arity) > MAX_CELLS {
             return Err(TOO_LARGE);
@@ -126,7 +126,7 @@ impl Table {
         Ok(Self { arity, cells: pairs.copied().collect() })
     }
 
-    pub fn join(&self, other: &Self, deadline: Deadline) -> Outcome<Self> {
+    pub fn join(&self, other: &Self, deadline: Deadline) -> Evaluated<Self> {
         let mut cells = Vec::new();
         for (done, left) in self.tuples().enumerate() {
             check_now_and_then(deadline, done)?;
@@ -143,7 +143,7 @@ impl Table {
     }
 
     /// The pairs that a path of one or more steps connects.
-    pub fn closure(&self, deadline: Deadline) -> Outcome<Self> {
+    pub fn closure(&self, deadline: Deadline) -> Evaluated<Self> {
         let mut cells = Vec::new();
         for &start in self.project(&[0], deadline)?.cells() {
             let mut reached = BTreeSet::new();
@@ -162,7 +162,7 @@ impl Table {
     }
 }
 
-fn check_now_and_then(deadline: Deadline, tuples_done: usize) -> Outcome<()> {
+fn check_now_and_then(deadline: Deadline, tuples_done: usize) -> Evaluated<()> {
     if (tuples_done + 1).is_multiple_of(TUPLES_BETWEEN_CLOCK_READS) {
         deadline.check()?;
     }

@@ -6,15 +6,15 @@
 use embee_spec::{ExprId, TemporalOp, TemporalPairOp};
 
 use crate::Reference;
-use crate::halt::{Doubt, Halt, Outcome, all, any, not};
-use crate::scope::Scope;
+use crate::halt::{Doubt, Evaluated, Halt, all, any, not};
+use crate::scope::EvalScope;
 
 impl Reference<'_> {
     fn lap(&self) -> usize {
         self.trace.states.len() - self.trace.loop_start
     }
 
-    pub(crate) fn find_period(&self, roots: &[ExprId]) -> Outcome<()> {
+    pub(crate) fn find_period(&self, roots: &[ExprId]) -> Evaluated<()> {
         let depths: Option<Vec<_>> = roots.iter().map(|&root| self.analysis.past_depth(root)).collect();
         let depths =
             depths.ok_or(Halt::GaveUp("past operators nest without a bound here, through recursion"))?;
@@ -33,18 +33,18 @@ impl Reference<'_> {
         self.periodic_from.get() + self.lap()
     }
 
-    pub(crate) fn at_step(&self, step: usize, scope: &Scope) -> Scope {
+    pub(crate) fn at_step(&self, step: usize, scope: &EvalScope) -> EvalScope {
         scope.moved_to(self.earliest_alike(step))
     }
 
     /// The steps from now on, until they only repeat.
-    fn future(&self, scope: &Scope) -> impl Iterator<Item = Scope> {
+    fn future(&self, scope: &EvalScope) -> impl Iterator<Item = EvalScope> {
         (scope.step..scope.step.max(self.periodic_from.get()) + self.lap())
             .map(|step| self.at_step(step, scope))
     }
 
-    pub(crate) fn temporal(&self, op: TemporalOp, operand: ExprId, scope: &Scope) -> Outcome<bool> {
-        let holds = |scope: Scope| self.formula(operand, &scope);
+    pub(crate) fn temporal(&self, op: TemporalOp, operand: ExprId, scope: &EvalScope) -> Evaluated<bool> {
+        let holds = |scope: EvalScope| self.formula(operand, &scope);
         match op {
             TemporalOp::Always => all(self.future(scope).map(holds)),
             TemporalOp::Eventually => any(self.future(scope).map(holds)),
@@ -59,8 +59,8 @@ impl Reference<'_> {
         op: TemporalPairOp,
         a: ExprId,
         b: ExprId,
-        scope: &Scope,
-    ) -> Outcome<bool> {
+        scope: &EvalScope,
+    ) -> Evaluated<bool> {
         match op {
             TemporalPairOp::Until => self.until(self.future(scope), a, b, true),
             TemporalPairOp::Since => self.until(past(scope), a, b, true),
@@ -72,11 +72,11 @@ impl Reference<'_> {
     /// Whether `goal` is `truth` at one of the steps, and `meanwhile` at all those before it.
     fn until(
         &self,
-        steps: impl Iterator<Item = Scope>,
+        steps: impl Iterator<Item = EvalScope>,
         meanwhile: ExprId,
         goal: ExprId,
         truth: bool,
-    ) -> Outcome<bool> {
+    ) -> Evaluated<bool> {
         let mut doubt = Doubt::default();
         let mut on_the_way = Doubt::default();
         for scope in steps {
@@ -91,6 +91,6 @@ impl Reference<'_> {
     }
 }
 
-fn past(scope: &Scope) -> impl Iterator<Item = Scope> {
+fn past(scope: &EvalScope) -> impl Iterator<Item = EvalScope> {
     (0..=scope.step).rev().map(|step| scope.moved_to(step))
 }

@@ -5,11 +5,11 @@ use num_bigint::BigInt;
 
 use crate::interval::Interval;
 use crate::set::Set;
-use crate::table::Table;
+use crate::table::TupleTable;
 
 /// The value of an expression. `SomeInt` and `SomeSet` arise only while a search tries many integers at once.
 #[derive(Clone, Debug)]
-pub enum Term {
+pub enum EvalTerm {
     Bool(bool),
     Int(BigInt),
     Set(Set),
@@ -22,18 +22,18 @@ pub enum Term {
     },
 }
 
-impl Term {
+impl EvalTerm {
     pub fn is_definite(&self) -> bool {
         !matches!(self, Self::SomeInt(_) | Self::SomeSet { .. })
     }
 }
 
-impl From<&Answer> for Term {
+impl From<&Answer> for EvalTerm {
     fn from(answer: &Answer) -> Self {
         match answer {
             Answer::Bool(truth) => Self::Bool(*truth),
             Answer::Int(number) => Self::Int(number.clone()),
-            Answer::Relation(relation) => Self::Set(Table::from(relation).into()),
+            Answer::Relation(relation) => Self::Set(TupleTable::from(relation).into()),
         }
     }
 }

@@ -7,15 +7,15 @@
 use std::cell::Cell;
 
 use embee_spec::{BinaryOp, Builtin, Constant, Decl, ExprId, ExprKind, Operand, Sort, UnaryOp, with_stack};
-use embee_state::{Undefined, Value};
+use embee_state::{StateValue, Undefined};
 
 use crate::Reference;
-use crate::halt::{Halt, Outcome};
-use crate::scope::Scope;
+use crate::halt::{Evaluated, Halt};
+use crate::scope::EvalScope;
 use crate::search::Flow;
 use crate::set::Set;
-use crate::table::Table;
-use crate::term::Term;
+use crate::table::TupleTable;
+use crate::term::EvalTerm;
 
 impl Reference<'_> {
     pub(crate) fn builtin(
@@ -23,22 +23,28 @@ impl Reference<'_> {
         site: ExprId,
         builtin: Builtin,
         args: &[ExprId],
-        scope: &Scope,
-    ) -> Outcome<Term> {
+        scope: &EvalScope,
+    ) -> Evaluated<EvalTerm> {
         let operands = args
             .iter()
             .zip(builtin.operands())
             .map(|(&arg, &operand)| self.operand(site, operand, arg, scope));
-        let args = operands.collect::<Outcome<Vec<_>>>()?;
+        let args = operands.collect::<Evaluated<Vec<_>>>()?;
         let value = self.universe.apply(builtin, &args).map_err(|cause| self.undefined(cause, site))?;
         Ok(match builtin.result() {
-            None => Term::Bool(value == Value::index(1)),
-            Some(_) if value.is_empty() => Term::Set(Set::empty(1)),
-            Some(_) => Term::Set(Set::singleton(value)),
+            None => EvalTerm::Bool(value == StateValue::index(1)),
+            Some(_) if value.is_empty() => EvalTerm::Set(Set::empty(1)),
+            Some(_) => EvalTerm::Set(Set::singleton(value)),
         })
     }
 
-    fn operand(&self, site: ExprId, operand: Operand, set: ExprId, scope: &Scope) -> Outcome<Value> {
+    fn operand(
+        &self,
+        site: ExprId,
+        operand: Operand,
+        set: ExprId,
+        scope: &EvalScope,
+    ) -> Evaluated<StateValue> {
         let members = self.set(set, scope)?.listed(self.universe)?;
         self.universe.operand(operand, members.cells()).map_err(|cause| self.undefined(cause, site))
     }
@@ -47,11 +53,11 @@ impl Reference<'_> {
         cause.into_stop(self.universe, Some(self.spec[site].span)).into()
     }
 
-    pub(crate) fn decimal_sum(&self, decls: &[Decl], body: ExprId, scope: &Scope) -> Outcome<Term> {
-        let zero = Value::index(0);
+    pub(crate) fn decimal_sum(&self, decls: &[Decl], body: ExprId, scope: &EvalScope) -> Evaluated<EvalTerm> {
+        let zero = StateValue::index(0);
         // A binding is visited straight after its test, which leaves the summand here.
         let (summand, mut total) = (Cell::new(zero), zero);
-        let is_nonzero = |scope: &Scope| {
+        let is_nonzero = |scope: &EvalScope| {
             summand.set(self.operand(body, Operand::Number, body, scope)?);
             Ok(summand.get() != zero)
         };
@@ -59,7 +65,7 @@ impl Reference<'_> {
             total = self.universe.add(total, summand.get());
             Ok(Flow::Continue(()))
         })?;
-        Ok(Term::Set(Set::singleton(total)))
+        Ok(EvalTerm::Set(Set::singleton(total)))
     }
 
     /// Whether the expression holds values that only [`Self::cut_down_to`] can supply.
@@ -83,8 +89,8 @@ impl Reference<'_> {
         op: BinaryOp,
         a: ExprId,
         b: ExprId,
-        scope: &Scope,
-    ) -> Outcome<(Term, Term)> {
+        scope: &EvalScope,
+    ) -> Evaluated<(EvalTerm, EvalTerm)> {
         let is_set = |side: ExprId| self.spec[side].sort == Sort::Relation(1);
         let is_identity = |side: ExprId| !matches!(self.spec[side].kind, ExprKind::Binary(..));
         let (left_is_test, right_is_test) = match op {
@@ -99,25 +105,25 @@ impl Reference<'_> {
         if right_is_test && self.is_unlisted(b) {
             let left = self.term(a, scope)?;
             let right = self.cut_down_to(left.upper()?, b, scope)?;
-            Ok((left, Term::Set(right)))
+            Ok((left, EvalTerm::Set(right)))
         } else if left_is_test && self.is_unlisted(a) {
             let right = self.term(b, scope)?;
-            Ok((Term::Set(self.cut_down_to(right.upper()?, a, scope)?), right))
+            Ok((EvalTerm::Set(self.cut_down_to(right.upper()?, a, scope)?), right))
         } else {
             Ok((self.term(a, scope)?, self.term(b, scope)?))
         }
     }
 
     /// The value of `expr`, with just those fractions, instants and computed strings that `other` has.
-    pub(crate) fn cut_down_to(&self, other: &Set, expr: ExprId, scope: &Scope) -> Outcome<Set> {
-        let those = |test: &dyn Fn(Value) -> bool| {
-            Table::new(1, other.values().filter(|&value| test(value)).collect())
+    pub(crate) fn cut_down_to(&self, other: &Set, expr: ExprId, scope: &EvalScope) -> Evaluated<Set> {
+        let those = |test: &dyn Fn(StateValue) -> bool| {
+            TupleTable::new(1, other.values().filter(|&value| test(value)).collect())
         };
         let in_univ = || those(&|value| value.is_fraction() || value.is_instant() || value.is_string());
         let (listed, more) = match self.spec[expr].kind {
-            ExprKind::Constant(Constant::Instant) => return Ok(those(&Value::is_instant).into()),
+            ExprKind::Constant(Constant::Instant) => return Ok(those(&StateValue::is_instant).into()),
             ExprKind::Constant(Constant::Decimal) => {
-                (self.constant(Constant::Int, expr, scope)?, those(&Value::is_fraction))
+                (self.constant(Constant::Int, expr, scope)?, those(&StateValue::is_fraction))
             }
             ExprKind::Constant(Constant::Univ) => (self.set(expr, scope)?, in_univ()),
             ExprKind::Constant(Constant::Iden) | ExprKind::Unary(UnaryOp::ReflexiveClosure, _) => {

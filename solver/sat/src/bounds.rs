@@ -1,7 +1,7 @@
 //! What each signature and field must hold, and what it may.
 
-use embee_spec::{FieldId, Spec};
-use embee_state::{Part, Relation, State, Stop, Trace, Value};
+use embee_spec::{FieldId, TypedSpec};
+use embee_state::{Part, Relation, State, StateValue, Stop, Trace};
 
 use crate::circuit::too_large;
 
@@ -19,10 +19,10 @@ pub struct Bounds {
     pub(crate) free_integers: Vec<(FieldId, usize)>,
     /// Placeholder values. Wherever one occurs in an optional tuple, the solver chooses an integer of
     /// `unknown_width` bits for that occurrence.
-    pub(crate) unknowns: Vec<Value>,
+    pub(crate) unknowns: Vec<StateValue>,
     pub(crate) unknown_width: usize,
     /// Placeholders that stand for distinct integers of `slot_width` bits, which are inputs.
-    pub(crate) slots: Vec<Value>,
+    pub(crate) slots: Vec<StateValue>,
     pub(crate) slot_width: usize,
 }
 
@@ -50,7 +50,7 @@ impl Bounds {
     /// In the optional tuples, each cell that is one of the placeholders becomes an integer of its
     /// own, of this many bits, for the solver to choose.
     #[must_use]
-    pub fn with_unknown_integers(self, placeholders: Vec<Value>, width: usize) -> Self {
+    pub fn with_unknown_integers(self, placeholders: Vec<StateValue>, width: usize) -> Self {
         Self { unknowns: placeholders, unknown_width: width, ..self }
     }
 
@@ -69,8 +69,8 @@ impl Bounds {
 }
 
 /// The union of products of columns, as an upper bound. Fails if it has more than `limit` tuples.
-pub fn products(arity: usize, products: &[Vec<Vec<Value>>], limit: usize) -> Result<Relation, Stop> {
-    let size = |columns: &Vec<Vec<Value>>| columns.iter().map(Vec::len).fold(1, usize::saturating_mul);
+pub fn products(arity: usize, products: &[Vec<Vec<StateValue>>], limit: usize) -> Result<Relation, Stop> {
+    let size = |columns: &Vec<Vec<StateValue>>| columns.iter().map(Vec::len).fold(1, usize::saturating_mul);
     if products.iter().map(size).fold(0, usize::saturating_add) > limit {
         return Err(too_large(limit));
     }
@@ -89,35 +89,35 @@ pub fn products(arity: usize, products: &[Vec<Vec<Value>>], limit: usize) -> Res
 }
 
 /// Every integer of this bit width, in ascending order. Fails if there are more than `limit`.
-pub fn integers_of_width(bit_width: u32, limit: usize) -> Result<Vec<Value>, Stop> {
+pub fn integers_of_width(bit_width: u32, limit: usize) -> Result<Vec<StateValue>, Stop> {
     if bit_width >= 32 || 1 << bit_width > limit {
         return Err(too_large(limit));
     }
     let half = (1_i64 << bit_width) / 2;
-    Ok((-half..half).filter_map(Value::small).collect())
+    Ok((-half..half).filter_map(StateValue::small).collect())
 }
 
 /// The signatures, the fields and `String`: everything that a state gives a value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Stored {
+pub(crate) enum StoredRelation {
     Part(Part),
     Strings,
 }
 
-impl Stored {
+impl StoredRelation {
     /// In the order of [`Self::index`].
-    pub fn all(spec: &Spec) -> impl Iterator<Item = Self> + use<> {
+    pub fn all(spec: &TypedSpec) -> impl Iterator<Item = Self> + use<> {
         Part::all(spec).map(Self::Part).chain([Self::Strings])
     }
 
-    pub fn index(self, spec: &Spec) -> usize {
+    pub fn index(self, spec: &TypedSpec) -> usize {
         match self {
             Self::Part(part) => part.index(spec),
             Self::Strings => spec.sigs.len() + spec.fields.len(),
         }
     }
 
-    pub fn is_var(self, spec: &Spec) -> bool {
+    pub fn is_var(self, spec: &TypedSpec) -> bool {
         matches!(self, Self::Part(part) if part.is_var(spec))
     }
 

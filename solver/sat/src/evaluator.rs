@@ -1,28 +1,35 @@
 //! Evaluates on a trace whose tuples are all known. Constant folding decides nearly everything, and the
 //! solver is needed only for quantifiers over sets and relations.
 
-use embee_spec::{Decl, ExprId, Spec};
-use embee_state::{Answer, Binding, Evaluator, Relation, Stop, Trace, Value};
+use embee_spec::{Decl, ExprId, TypedSpec};
+use embee_state::{Answer, Binding, Evaluator, Relation, StateValue, Stop, Trace};
 use foldhash::HashMap;
 
 use crate::circuit::Lit;
 use crate::options::UNROLLING;
 use crate::relation::{Matrix, Rel};
-use crate::translate::{Shared, Term, read_matrix};
-use crate::{Arithmetic, Bounds, Options, Outcome, Problem};
+use crate::translate::{CircuitTerm, SharedAnalysis, read_matrix};
+use crate::{Arithmetic, Bounds, Problem, SatOptions, Satisfiability};
 
 pub struct SatEvaluator<'a> {
-    spec: &'a Spec,
+    spec: &'a TypedSpec,
     trace: &'a Trace,
     step: usize,
-    options: Options,
+    options: SatOptions,
     arithmetic: Arithmetic,
-    shared: Shared,
+    shared: SharedAnalysis,
 }
 
 impl<'a> SatEvaluator<'a> {
-    pub fn new(spec: &'a Spec, trace: &'a Trace, step: usize, options: Options) -> Self {
-        Self { spec, trace, step, options, arithmetic: Arithmetic::Wrapping, shared: Shared::default() }
+    pub fn new(spec: &'a TypedSpec, trace: &'a Trace, step: usize, options: SatOptions) -> Self {
+        Self {
+            spec,
+            trace,
+            step,
+            options,
+            arithmetic: Arithmetic::Wrapping,
+            shared: SharedAnalysis::default(),
+        }
     }
 
     /// Where overflows are prevented, a value that depends on one is undecided, and the reason has its place.
@@ -48,17 +55,19 @@ impl Evaluator for SatEvaluator<'_> {
         let time = problem.translator.time_of(expr, self.step);
         let (term, doubt) =
             problem.translator.isolating_doubt(|translator| match translator.evaluate(expr, time)? {
-                Term::Relation(rel) => Ok(Term::Relation(Rel::Finite(translator.algebra.finite(&rel)?))),
+                CircuitTerm::Relation(rel) => {
+                    Ok(CircuitTerm::Relation(Rel::Finite(translator.algebra.finite(&rel)?)))
+                }
                 term => Ok(term),
             })?;
         problem.decide(doubt)?;
         Ok(match term {
-            Term::Formula(lit) => Answer::Bool(problem.decide(lit)?),
-            Term::Int(bits) => {
+            CircuitTerm::Formula(lit) => Answer::Bool(problem.decide(lit)?),
+            CircuitTerm::Int(bits) => {
                 let values = problem.decide_all(bits.lits().to_vec())?;
                 Answer::Int(bits.read(|bit| values[&bit]))
             }
-            Term::Relation(rel) => {
+            CircuitTerm::Relation(rel) => {
                 let matrix = problem.translator.algebra.finite(&rel)?;
                 Answer::Relation(problem.decide_matrix(&matrix)?)
             }
@@ -72,7 +81,7 @@ impl Evaluator for SatEvaluator<'_> {
         wanted: bool,
         bindings: &[Binding],
         limit: usize,
-    ) -> Result<Vec<Vec<Value>>, Stop> {
+    ) -> Result<Vec<Vec<StateValue>>, Stop> {
         let roots: Vec<ExprId> = decls.iter().map(|decl| decl.domain).chain([body]).collect();
         let mut problem = self.problem(&roots, bindings)?;
         if decls.is_empty() {
@@ -97,7 +106,7 @@ impl Problem<'_> {
     /// The value of a literal that depends on no input but those that its quantifiers bind.
     pub(crate) fn decide(&mut self, lit: Lit) -> Result<bool, Stop> {
         self.circuit().reserve(0)?;
-        lit.as_constant().map_or_else(|| Ok(self.solve(&[lit])? == Outcome::Satisfiable), Ok)
+        lit.as_constant().map_or_else(|| Ok(self.solve(&[lit])? == Satisfiability::Satisfiable), Ok)
     }
 
     fn decide_all(&mut self, lits: Vec<Lit>) -> Result<HashMap<Lit, bool>, Stop> {

@@ -30,9 +30,9 @@ mod translate;
 
 pub use bounds::{Bounds, integers_of_width, products};
 pub use circuit::{Bits, Circuit, Lit};
-pub use engine::{Checked, SatEngine};
+pub use engine::{SatEngine, SatVerdicts};
 pub use evaluator::SatEvaluator;
 pub use open::{Completion, complete, reads};
-pub use options::{Arithmetic, Options, Statistics, Widths};
+pub use options::{Arithmetic, SatOptions, Statistics, Widths};
 pub use problem::Problem;
-pub use solver::Outcome;
+pub use solver::Satisfiability;

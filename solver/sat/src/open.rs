@@ -4,14 +4,14 @@
 use std::collections::BTreeSet;
 
 use embee_spec::{
-    Constraint, Diagnostic, ExprId, ExprKind, FieldId, Kind, Multiplicity, SigId, SigKind, Spec,
+    Constraint, Diagnostic, ExprId, ExprKind, FieldId, Kind, Multiplicity, SigId, SigKind, TypedSpec,
 };
-use embee_state::{Binding, Integers, Part, Relation, State, Stop, Trace, Value};
+use embee_state::{Binding, Integers, Part, Relation, State, StateValue, Stop, Trace};
 
 use crate::bounds::{integers_of_width, products};
 use crate::circuit::Lit;
 use crate::options::UNROLLING;
-use crate::{Bounds, Options, Outcome, Problem, Statistics};
+use crate::{Bounds, Problem, SatOptions, Satisfiability, Statistics};
 
 pub struct Completion {
     /// The completed trace. It satisfies every constraint that is in none of the conflicts.
@@ -22,7 +22,7 @@ pub struct Completion {
 }
 
 /// Whether the expression, or a function that it calls, reads one of the parts.
-pub fn reads(spec: &Spec, expr: ExprId, parts: &[Part]) -> bool {
+pub fn reads(spec: &TypedSpec, expr: ExprId, parts: &[Part]) -> bool {
     if parts.is_empty() {
         return false;
     }
@@ -30,7 +30,7 @@ pub fn reads(spec: &Spec, expr: ExprId, parts: &[Part]) -> bool {
     parts.iter().any(|part| part.is_read(spec, &reads))
 }
 
-pub(crate) fn refuse_open(spec: &Spec, expr: ExprId, trace: &Trace) -> Result<(), Stop> {
+pub(crate) fn refuse_open(spec: &TypedSpec, expr: ExprId, trace: &Trace) -> Result<(), Stop> {
     if !reads(spec, expr, &trace.states[0].open) {
         return Ok(());
     }
@@ -43,13 +43,13 @@ pub(crate) fn refuse_open(spec: &Spec, expr: ExprId, trace: &Trace) -> Result<()
 /// Declarations and the facts of `util/` modules are taken as given, and are in a conflict only if
 /// they clash among themselves.
 pub fn complete(
-    spec: &Spec,
+    spec: &TypedSpec,
     trace: &Trace,
     constraints: &[&Constraint],
     bindings: &[Binding],
-    options: Options,
+    options: SatOptions,
 ) -> Result<Completion, Stop> {
-    let choices = Choices::new(spec, trace, options.max_circuit)?;
+    let choices = OpenBounds::new(spec, trace, options.max_circuit)?;
     let search = || -> Result<Completion, Stop> {
         let mut problem = Problem::new(spec, &choices.bounds, options)?;
         problem.unroll_recursion(UNROLLING);
@@ -57,7 +57,7 @@ pub fn complete(
         let lits = constraints.iter().map(|constraint| problem.constraint(constraint));
         let lits: Vec<Lit> = lits.collect::<Result<_, _>>()?;
         let mut conflicts = Vec::new();
-        if problem.solve(&lits)? != Outcome::Satisfiable {
+        if problem.solve(&lits)? != Satisfiability::Satisfiable {
             let (given, stated) = (0..lits.len()).partition(|&index| spec.is_background(constraints[index]));
             let given = set_aside_conflicts(&mut problem, &[], given, &lits, &mut conflicts)?;
             set_aside_conflicts(&mut problem, &given, stated, &lits, &mut conflicts)?;
@@ -94,7 +94,7 @@ fn set_aside_conflicts(
     }
 }
 
-fn not_all_tried(spec: &Spec, part: Part) -> Stop {
+fn not_all_tried(spec: &TypedSpec, part: Part) -> Stop {
     let (name, span) = (part.name(spec), part.span(spec));
     let message = format!("no value that was tried for `{name}` fits, but it has infinitely many");
     Stop::Undecided(Box::new(Diagnostic::error(message).at(span, "the state leaves this open")))
@@ -108,14 +108,14 @@ fn suggest_mapping(stop: Stop) -> Stop {
     }
 }
 
-struct Choices {
+struct OpenBounds {
     bounds: Bounds,
     /// The parts that could also take values outside their bounds.
     partial: Vec<Part>,
 }
 
-impl Choices {
-    fn new(spec: &Spec, trace: &Trace, limit: usize) -> Result<Self, Stop> {
+impl OpenBounds {
+    fn new(spec: &TypedSpec, trace: &Trace, limit: usize) -> Result<Self, Stop> {
         let mut choices = Self { bounds: Bounds::exactly(trace), partial: Vec::new() };
         let candidates = Candidates::new(spec, trace, limit)?;
         for &part in &trace.states[0].open {
@@ -146,20 +146,21 @@ impl Choices {
 
 /// The values that an open part may hold.
 struct Candidates<'a> {
-    spec: &'a Spec,
+    spec: &'a TypedSpec,
     trace: &'a Trace,
-    integers: Vec<Value>,
+    integers: Vec<StateValue>,
 }
 
 impl<'a> Candidates<'a> {
-    fn new(spec: &'a Spec, trace: &'a Trace, limit: usize) -> Result<Self, Stop> {
+    fn new(spec: &'a TypedSpec, trace: &'a Trace, limit: usize) -> Result<Self, Stop> {
         let first = &trace.states[0];
         if let Integers::Wrapping { bit_width, .. } = first.integers {
             return Ok(Self { spec, trace, integers: integers_of_width(bit_width, limit)? });
         }
         // The candidates are the integers of the state and of the specification, and enough from 0 up to
         // number the objects.
-        let mut integers: BTreeSet<Value> = (0..=first.scope(spec) as u32).map(Value::index).collect();
+        let mut integers: BTreeSet<StateValue> =
+            (0..=first.scope(spec) as u32).map(StateValue::index).collect();
         for relation in trace.states.iter().flat_map(|state| state.sigs.iter().chain(&state.fields)) {
             relation.for_each(|tuple| integers.extend(tuple.iter().filter(|value| value.is_integer())));
         }
@@ -185,10 +186,10 @@ impl<'a> Candidates<'a> {
         }
     }
 
-    fn of(&self, kind: Kind) -> Vec<Value> {
+    fn of(&self, kind: Kind) -> Vec<StateValue> {
         let at_any_step =
-            |get: &dyn Fn(&State) -> Vec<Value>| self.trace.states.iter().flat_map(get).collect();
-        let values: BTreeSet<Value> = match kind {
+            |get: &dyn Fn(&State) -> Vec<StateValue>| self.trace.states.iter().flat_map(get).collect();
+        let values: BTreeSet<StateValue> = match kind {
             Kind::Sig(sig) if self.is_open(sig) => {
                 self.spec[sig].parents().into_iter().flat_map(|kind| self.of(kind)).collect()
             }
@@ -226,9 +227,9 @@ impl<'a> Candidates<'a> {
     fn tuples(&self, field: FieldId, ends_in_free_integer: bool, limit: usize) -> Result<Relation, Stop> {
         let field = &self.spec[field];
         let columns = |kinds: &Vec<Kind>| {
-            let mut columns: Vec<Vec<Value>> = kinds.iter().map(|&kind| self.of(kind)).collect();
+            let mut columns: Vec<Vec<StateValue>> = kinds.iter().map(|&kind| self.of(kind)).collect();
             if ends_in_free_integer {
-                columns[kinds.len() - 1] = vec![Value::index(0)];
+                columns[kinds.len() - 1] = vec![StateValue::index(0)];
             }
             columns
         };

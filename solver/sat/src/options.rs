@@ -12,18 +12,18 @@ use crate::Bits;
 pub(crate) const UNROLLING: usize = 6;
 
 #[derive(Clone, Copy, Debug)]
-pub struct Options {
+pub struct SatOptions {
     /// The most inputs and gate operands in one circuit. Past it the answer is undecided.
     pub max_circuit: usize,
     pub deadline: Deadline,
 }
 
-impl Options {
+impl SatOptions {
     /// A circuit of this size takes about a gigabyte in the solver.
     pub const DEFAULT_MAX_CIRCUIT: usize = 10_000_000;
 }
 
-impl Default for Options {
+impl Default for SatOptions {
     fn default() -> Self {
         Self { max_circuit: Self::DEFAULT_MAX_CIRCUIT, deadline: Deadline::NONE }
     }

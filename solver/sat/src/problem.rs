@@ -4,15 +4,15 @@ use std::io;
 use std::ops::ControlFlow;
 use std::time::Instant;
 
-use embee_spec::{Constraint, ExprId, Spec, VarId};
-use embee_state::{Binding, Deadline, Part, Relation, Stop, Trace, Value};
+use embee_spec::{Constraint, ExprId, TypedSpec, VarId};
+use embee_state::{Binding, Deadline, Part, Relation, StateValue, Stop, Trace};
 
 use crate::bounds::Bounds;
 use crate::circuit::{Circuit, Lit};
 use crate::relation::{Cell, Matrix};
-use crate::solver::{Outcome, Solver};
-use crate::translate::{Shared, Translator, read_matrix};
-use crate::{Arithmetic, Options, Statistics, Widths, symmetry};
+use crate::solver::{Satisfiability, Solver};
+use crate::translate::{SharedAnalysis, Translator, read_matrix};
+use crate::{Arithmetic, SatOptions, Statistics, Widths, symmetry};
 
 /// Nothing is required of an instance until a clause or an assumption says so, not even the
 /// specification's declarations.
@@ -23,15 +23,15 @@ pub struct Problem<'s> {
 }
 
 impl<'s> Problem<'s> {
-    pub fn new(spec: &'s Spec, bounds: &Bounds, options: Options) -> Result<Self, Stop> {
-        Self::sharing(spec, bounds, options, &Shared::default())
+    pub fn new(spec: &'s TypedSpec, bounds: &Bounds, options: SatOptions) -> Result<Self, Stop> {
+        Self::sharing(spec, bounds, options, &SharedAnalysis::default())
     }
 
     pub(crate) fn sharing(
-        spec: &'s Spec,
+        spec: &'s TypedSpec,
         bounds: &Bounds,
-        options: Options,
-        shared: &Shared,
+        options: SatOptions,
+        shared: &SharedAnalysis,
     ) -> Result<Self, Stop> {
         let started = Instant::now();
         let mut problem = Self {
@@ -94,13 +94,13 @@ impl<'s> Problem<'s> {
     }
 
     /// True when the part holds the tuple at the step.
-    pub fn tuple(&self, part: Part, step: usize, tuple: &[Value]) -> Lit {
+    pub fn tuple(&self, part: Part, step: usize, tuple: &[StateValue]) -> Lit {
         let cells = tuple.iter().map(|&value| self.translator.algebra.cells.known_value(value));
         cells.collect::<Option<Vec<Cell>>>().map_or(Lit::FALSE, |cells| self.matrix(part, step).get(&cells))
     }
 
     /// The tuples of the part's upper bound, each with its literal.
-    pub fn tuples(&self, part: Part, step: usize) -> Vec<(Vec<Value>, Lit)> {
+    pub fn tuples(&self, part: Part, step: usize) -> Vec<(Vec<StateValue>, Lit)> {
         let read = |&cell: &Cell| self.translator.algebra.cells.read(cell, |bit| self.solver.assigned(bit));
         self.matrix(part, step)
             .iter()
@@ -153,7 +153,7 @@ impl<'s> Problem<'s> {
     }
 
     /// Looks for an instance in which the assumptions are true.
-    pub fn solve(&mut self, assumptions: &[Lit]) -> Result<Outcome, Stop> {
+    pub fn solve(&mut self, assumptions: &[Lit]) -> Result<Satisfiability, Stop> {
         let algebra = &mut self.translator.algebra;
         self.solver.solve(&mut algebra.circuit, assumptions, algebra.deadline)
     }
@@ -179,8 +179,8 @@ impl<'s> Problem<'s> {
         let mut refute = |kept: &[usize]| -> Result<Option<Vec<usize>>, Stop> {
             let assumptions = background.iter().copied().chain(kept.iter().map(|&index| candidates[index]));
             Ok(match self.solve(&assumptions.collect::<Vec<_>>())? {
-                Outcome::Satisfiable => None,
-                Outcome::Unsatisfiable(core) => {
+                Satisfiability::Satisfiable => None,
+                Satisfiability::Unsatisfiable(core) => {
                     Some(kept.iter().copied().filter(|&index| core.contains(&candidates[index])).collect())
                 }
             })

@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use embee_state::Stop;
 
 use crate::circuit::Lit;
-use crate::relation::{Algebra, Cell, Element, Matrix};
+use crate::relation::{Algebra, Cell, CellContent, Matrix};
 
 /// How many pairs of variables are compared for each swap.
 const COMPARED: usize = 20;
@@ -48,7 +48,8 @@ fn swaps(algebra: &mut Algebra, bounded: &[&Matrix]) -> Result<Vec<(Cell, Cell)>
     let mut sets: BTreeMap<Cell, Vec<(usize, bool)>> = BTreeMap::new();
     for (index, matrix) in bounded.iter().enumerate().filter(|(_, matrix)| matrix.arity() == 1) {
         for (tuple, lit) in matrix.iter() {
-            if matches!(algebra.cells.element(tuple[0]), Element::Value(value) if value.as_atom().is_some()) {
+            if matches!(algebra.cells.element(tuple[0]), CellContent::Value(value) if value.as_atom().is_some())
+            {
                 sets.entry(tuple[0]).or_default().push((index, lit == Lit::TRUE));
             }
         }

@@ -1,20 +1,20 @@
 //! A second opinion on what the solver found, from the reference evaluator wherever it can give one.
 
 use embee_engine::confirming_evaluator;
-use embee_sat::Options;
-use embee_spec::{Constant, Constraint, Diagnostic, ExprId, ExprKind, Quantifier, Spec};
+use embee_sat::SatOptions;
+use embee_spec::{Constant, Constraint, Diagnostic, ExprId, ExprKind, Quantifier, TypedSpec};
 use embee_state::{Answer, Binding, Evaluator, Relation, Stop};
 
 use crate::Instance;
 
 /// Evaluates on an instance, without regard to how it was found.
-pub struct Judge<'a> {
-    pub spec: &'a Spec,
+pub struct InstanceJudge<'a> {
+    pub spec: &'a TypedSpec,
     pub instance: &'a Instance,
-    pub options: Options,
+    pub options: SatOptions,
 }
 
-impl Judge<'_> {
+impl InstanceJudge<'_> {
     /// Fails unless the constraints and the goal all hold.
     pub fn confirm(&self, constraints: &[&Constraint], goal: Option<ExprId>) -> Result<(), Stop> {
         let refuted = |span| {

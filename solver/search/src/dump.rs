@@ -2,16 +2,20 @@
 
 use std::collections::BTreeMap;
 
-use embee_heap::{BuildError, Builder, Handle, Heap, Id, Word};
-use embee_spec::{Column, Kind, Multiplicity, SigId, SigKind, Spec};
-use embee_state::{State, Value};
+use embee_heap::{BuildError, Heap, HeapBuilder, Id, ObjectHandle, Word};
+use embee_spec::{DeclaredColumn, Kind, Multiplicity, SigId, SigKind, TypedSpec};
+use embee_state::{State, StateValue};
 
 /// Each atom is an object of its most specific signature, a member of an enum is a constant, and a
 /// subset signature is a Boolean field. A dump has no place for the order of `util/ordering`.
-pub fn to_heap(spec: &Spec, state: &State) -> Result<Heap, BuildError> {
-    let mut writer =
-        Writer { state, builder: Builder::new(), objects: BTreeMap::new(), words: BTreeMap::new() };
-    let mut homes: BTreeMap<Value, SigId> = BTreeMap::new();
+pub fn to_heap(spec: &TypedSpec, state: &State) -> Result<Heap, BuildError> {
+    let mut writer = InstanceWriter {
+        state,
+        builder: HeapBuilder::new(),
+        objects: BTreeMap::new(),
+        words: BTreeMap::new(),
+    };
+    let mut homes: BTreeMap<StateValue, SigId> = BTreeMap::new();
     for sig in spec.primary_sigs().filter(|&sig| spec.orderings.iter().all(|ordering| ordering.holder != sig))
     {
         homes.extend(state[sig].cells().into_iter().map(|atom| (atom, sig)));
@@ -21,7 +25,7 @@ pub fn to_heap(spec: &Spec, state: &State) -> Result<Heap, BuildError> {
         let tuples = state[field].tuples();
         for owner in state[spec[field].owner].cells() {
             let Some(&object) = writer.objects.get(&owner) else { continue };
-            let rest: Vec<&[Value]> =
+            let rest: Vec<&[StateValue]> =
                 tuples.iter().filter(|tuple| tuple[0] == owner).map(|tuple| &tuple[1..]).collect();
             let word = writer.container(&rest, &spec[field].columns);
             writer.builder.set_field(object, &spec[field].name, word);
@@ -29,7 +33,7 @@ pub fn to_heap(spec: &Spec, state: &State) -> Result<Heap, BuildError> {
     }
     for sig in spec.sig_ids() {
         let SigKind::Subset { parents, exact: false } = &spec[sig].kind else { continue };
-        let may_hold = |atom: Value| {
+        let may_hold = |atom: StateValue| {
             parents.iter().any(|&kind| {
                 matches!(kind, Kind::Sig(parent) if state[parent].contains(&[atom])) || kind == Kind::Univ
             })
@@ -41,15 +45,15 @@ pub fn to_heap(spec: &Spec, state: &State) -> Result<Heap, BuildError> {
     writer.builder.finish()
 }
 
-struct Writer<'a> {
+struct InstanceWriter<'a> {
     state: &'a State,
-    builder: Builder,
-    objects: BTreeMap<Value, Handle>,
-    words: BTreeMap<Value, Word>,
+    builder: HeapBuilder,
+    objects: BTreeMap<StateValue, ObjectHandle>,
+    words: BTreeMap<StateValue, Word>,
 }
 
-impl Writer<'_> {
-    fn add_atom(&mut self, spec: &Spec, atom: Value, sig: SigId) {
+impl InstanceWriter<'_> {
+    fn add_atom(&mut self, spec: &TypedSpec, atom: StateValue, sig: SigId) {
         let word = if spec.ancestry(sig).any(|above| spec[above].is_enum) {
             self.builder.enum_constant(&spec[sig].name)
         } else {
@@ -63,7 +67,7 @@ impl Writer<'_> {
         self.words.insert(atom, word);
     }
 
-    fn word(&mut self, value: Value) -> Word {
+    fn word(&mut self, value: StateValue) -> Word {
         let universe = &self.state.universe;
         match (universe.as_integer(value), universe.as_string(value)) {
             (Some(number), _) => self.builder.big_integer(&number),
@@ -73,7 +77,7 @@ impl Writer<'_> {
     }
 
     /// Sorted tuples over these columns, as a value, a set, a sequence or a map.
-    fn container(&mut self, tuples: &[&[Value]], columns: &[Column]) -> Word {
+    fn container(&mut self, tuples: &[&[StateValue]], columns: &[DeclaredColumn]) -> Word {
         if let [last] = columns {
             let items: Vec<Word> = tuples.iter().map(|tuple| self.word(tuple[0])).collect();
             let is_single =
@@ -87,8 +91,8 @@ impl Writer<'_> {
         let mut entries = Vec::new();
         let mut is_sequence = columns[0].kinds == [Kind::SeqInt];
         for (index, run) in (0..).zip(tuples.chunk_by(|a, b| a[0] == b[0])) {
-            is_sequence &= run[0][0] == Value::index(index);
-            let rest: Vec<&[Value]> = run.iter().map(|tuple| &tuple[1..]).collect();
+            is_sequence &= run[0][0] == StateValue::index(index);
+            let rest: Vec<&[StateValue]> = run.iter().map(|tuple| &tuple[1..]).collect();
             entries.push([self.word(run[0][0]), self.container(&rest, &columns[1..])]);
         }
         if is_sequence {

@@ -1,12 +1,12 @@
 //! Whether two specifications accept the same states.
 
-use embee_spec::{Constraint, Diagnostics, ExprId, ExprKind, Scope, Sort, Spec, TemporalOp};
+use embee_spec::{Constraint, Diagnostics, ExprId, ExprKind, Scope, Sort, TemporalOp, TypedSpec};
 use embee_state::Stop;
 
-use crate::finder::{Finder, Query};
+use crate::finder::{InstanceFinder, InstanceQuery};
 use crate::merge::merge;
 use crate::widening::Widening;
-use crate::{Instance, Settings, Sizes};
+use crate::{Instance, SearchSettings, Sizes};
 
 /// How the first specification stands to the second.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,9 +25,9 @@ pub struct Separation {
     pub broken: Vec<Constraint>,
 }
 
-pub struct Comparison {
+pub struct SpecComparison {
     /// Both specifications as one, which the instances and constraints here belong to.
-    pub spec: Spec,
+    pub spec: TypedSpec,
     pub scope: String,
     pub only_first: Result<Option<Separation>, Stop>,
     pub only_second: Result<Option<Separation>, Stop>,
@@ -35,7 +35,7 @@ pub struct Comparison {
     pub is_vacuous: bool,
 }
 
-impl Comparison {
+impl SpecComparison {
     /// `None` if either direction is undecided.
     pub fn strength(&self) -> Option<Strength> {
         Some(match (self.only_first.as_ref().ok()?, self.only_second.as_ref().ok()?) {
@@ -49,11 +49,11 @@ impl Comparison {
 
 /// The scope is in the first specification's terms. Fails if the two do not declare the same signatures and fields.
 pub fn compare(
-    first: Spec,
-    second: &Spec,
+    first: TypedSpec,
+    second: &TypedSpec,
     scope: &Scope,
-    settings: Settings<'_>,
-) -> Result<Comparison, Diagnostics> {
+    settings: SearchSettings<'_>,
+) -> Result<SpecComparison, Diagnostics> {
     let mut spec = first;
     let merged = merge(&mut spec, second).and_then(|theirs| Ok((theirs, Sizes::derive(&spec, scope)?)));
     let (theirs, sizes) =
@@ -69,10 +69,10 @@ pub fn compare(
     let only_second = finder.clone().and_then(|finder| separate(finder, &theirs, &ours, goals[1]));
     let is_vacuous = matches!((&only_first, &only_second), (Ok(None), Ok(None)))
         && finder.and_then(|finder| finder.is_satisfiable(&ours.iter().collect::<Vec<_>>())) == Ok(false);
-    Ok(Comparison { spec, scope, only_first, only_second, is_vacuous })
+    Ok(SpecComparison { spec, scope, only_first, only_second, is_vacuous })
 }
 
-fn some_is_broken(spec: &mut Spec, constraints: &[Constraint]) -> ExprId {
+fn some_is_broken(spec: &mut TypedSpec, constraints: &[Constraint]) -> ExprId {
     let mut broken = Vec::new();
     for &Constraint { mut formula, every_step, span, .. } in constraints {
         if every_step && (spec.has_var() || spec.is_temporal(formula)) {
@@ -85,14 +85,14 @@ fn some_is_broken(spec: &mut Spec, constraints: &[Constraint]) -> ExprId {
 }
 
 fn separate(
-    finder: &Finder<'_>,
+    finder: &InstanceFinder<'_>,
     accepting: &[Constraint],
     rejecting: &[Constraint],
     goal: ExprId,
 ) -> Result<Option<Separation>, Stop> {
     let constraints: Vec<&Constraint> = accepting.iter().collect();
     let Some(mut instance) =
-        finder.find(Query { constraints: &constraints, goal: Some(goal), smallest: true })?
+        finder.find(InstanceQuery { constraints: &constraints, goal: Some(goal), smallest: true })?
     else {
         return Ok(None);
     };

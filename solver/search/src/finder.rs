@@ -3,12 +3,12 @@
 use std::cell::Cell;
 use std::io;
 
-use embee_sat::{Arithmetic, Lit, Options, Outcome, Problem, SatEvaluator, Statistics, Widths};
-use embee_spec::{Constraint, Diagnostic, ExprId, SigKind, Spec};
+use embee_sat::{Arithmetic, Lit, Problem, SatEvaluator, SatOptions, Satisfiability, Statistics, Widths};
+use embee_spec::{Constraint, Diagnostic, ExprId, SigKind, TypedSpec};
 use embee_state::{Evaluator, Integers, Part, Stop};
 
-use crate::confirm::Judge;
-use crate::{Instance, Sizes, Space};
+use crate::confirm::InstanceJudge;
+use crate::{Instance, SearchSpace, Sizes};
 
 /// How far a scope with no upper bound on its steps is searched.
 const STEPS_WHEN_UNBOUNDED: u32 = 16;
@@ -16,39 +16,44 @@ const STEPS_WHEN_UNBOUNDED: u32 = 16;
 const UNROLLINGS: [usize; 7] = [2, 4, 6, 8, 12, 20, 40];
 
 #[derive(Clone, Copy)]
-pub struct Settings<'a> {
-    pub options: Options,
+pub struct SearchSettings<'a> {
+    pub options: SatOptions,
     /// Is called with a description of each stage of the search.
     pub progress: &'a dyn Fn(&str),
 }
 
-impl Default for Settings<'_> {
+impl Default for SearchSettings<'_> {
     fn default() -> Self {
-        Self { options: Options::default(), progress: &|_| {} }
+        Self { options: SatOptions::default(), progress: &|_| {} }
     }
 }
 
 #[derive(Clone, Copy)]
-pub(crate) struct Query<'a> {
+pub(crate) struct InstanceQuery<'a> {
     pub constraints: &'a [&'a Constraint],
     pub goal: Option<ExprId>,
     /// Of the shortest traces, one with the fewest atoms, and then the fewest tuples.
     pub smallest: bool,
 }
 
-pub(crate) struct Finder<'a> {
-    spec: &'a Spec,
-    space: Space<'a>,
-    pub settings: Settings<'a>,
+pub(crate) struct InstanceFinder<'a> {
+    spec: &'a TypedSpec,
+    space: SearchSpace<'a>,
+    pub settings: SearchSettings<'a>,
     pub arithmetic: Arithmetic,
     /// Why it proves nothing if no instance is found.
     pub shortfall: Option<Stop>,
     pub statistics: Cell<Statistics>,
 }
 
-impl<'a> Finder<'a> {
-    pub fn new(spec: &'a Spec, sizes: Sizes, goals: &[ExprId], settings: Settings<'a>) -> Result<Self, Stop> {
-        let space = Space::new(spec, sizes, goals, settings.options.max_circuit)?;
+impl<'a> InstanceFinder<'a> {
+    pub fn new(
+        spec: &'a TypedSpec,
+        sizes: Sizes,
+        goals: &[ExprId],
+        settings: SearchSettings<'a>,
+    ) -> Result<Self, Stop> {
+        let space = SearchSpace::new(spec, sizes, goals, settings.options.max_circuit)?;
         let (arithmetic, statistics) = Default::default();
         Ok(Self { spec, space, settings, arithmetic, shortfall: None, statistics })
     }
@@ -72,7 +77,7 @@ impl<'a> Finder<'a> {
     ///
     /// A lasso can be unrolled into a longer one that means the same, so a length that has no
     /// instance rules out the shorter ones. Lengths double, and then the gap is halved.
-    pub fn find(&self, query: Query<'_>) -> Result<Option<Instance>, Stop> {
+    pub fn find(&self, query: InstanceQuery<'_>) -> Result<Option<Instance>, Stop> {
         let Some((mut best, mut least)) = self.find_any(query)? else { return Ok(None) };
         let mut length = best.trace.states.len();
         while least < length {
@@ -89,7 +94,12 @@ impl<'a> Finder<'a> {
     }
 
     /// Adds instances to `found`, each unlike those that are there, until it has `count` or there are no more.
-    pub fn find_more(&self, query: Query<'_>, count: usize, found: &mut Vec<Instance>) -> Result<(), Stop> {
+    pub fn find_more(
+        &self,
+        query: InstanceQuery<'_>,
+        count: usize,
+        found: &mut Vec<Instance>,
+    ) -> Result<(), Stop> {
         let (least, most) = self.lengths();
         let shortest = found.first().map_or(least, |first| first.trace.states.len());
         for length in shortest..=most {
@@ -107,11 +117,11 @@ impl<'a> Finder<'a> {
     fn exhaust(
         &self,
         problem: &mut Problem<'_>,
-        query: Query<'_>,
+        query: InstanceQuery<'_>,
         count: usize,
         found: &mut Vec<Instance>,
     ) -> Result<(), Stop> {
-        while found.len() < count && problem.solve(&[])? == Outcome::Satisfiable {
+        while found.len() < count && problem.solve(&[])? == Satisfiability::Satisfiable {
             let instance = self.confirmed(self.read(problem), query)?;
             problem.exclude_last();
             if !found.iter().any(|earlier| earlier.is_same_run(&instance)) {
@@ -122,7 +132,7 @@ impl<'a> Finder<'a> {
     }
 
     /// The instance with its defined fields, if an evaluator agrees that it is one.
-    fn confirmed(&self, instance: Instance, query: Query<'_>) -> Result<Instance, Stop> {
+    fn confirmed(&self, instance: Instance, query: InstanceQuery<'_>) -> Result<Instance, Stop> {
         let confirm = |instance: &Instance| {
             self.judge(instance).confirm(query.constraints, query.goal)?;
             self.judge(instance).with_defined_fields()
@@ -148,7 +158,7 @@ impl<'a> Finder<'a> {
         }
     }
 
-    fn holds_without_overflow(&self, instance: &Instance, query: Query<'_>) -> Result<bool, Stop> {
+    fn holds_without_overflow(&self, instance: &Instance, query: InstanceQuery<'_>) -> Result<bool, Stop> {
         for step in 0..instance.trace.states.len() {
             let evaluator = SatEvaluator::new(self.spec, &instance.trace, step, self.settings.options)
                 .with_arithmetic(Arithmetic::Prevented);
@@ -163,11 +173,11 @@ impl<'a> Finder<'a> {
     }
 
     pub fn is_satisfiable(&self, constraints: &[&Constraint]) -> Result<bool, Stop> {
-        Ok(self.find_any(Query { constraints, goal: None, smallest: false })?.is_some())
+        Ok(self.find_any(InstanceQuery { constraints, goal: None, smallest: false })?.is_some())
     }
 
     /// An instance, and the least length that is not ruled out.
-    pub fn find_any(&self, query: Query<'_>) -> Result<Option<(Instance, usize)>, Stop> {
+    pub fn find_any(&self, query: InstanceQuery<'_>) -> Result<Option<(Instance, usize)>, Stop> {
         let (mut least, most) = self.lengths();
         let mut length = least;
         loop {
@@ -197,22 +207,22 @@ impl<'a> Finder<'a> {
         Err(Stop::Undecided(Box::new(Diagnostic::error(message).help("give the steps an upper bound"))))
     }
 
-    fn find_of_length(&self, query: Query<'_>, length: usize) -> Result<Option<Instance>, Stop> {
+    fn find_of_length(&self, query: InstanceQuery<'_>, length: usize) -> Result<Option<Instance>, Stop> {
         self.unrolling(|depth| {
             let mut problem = self.encode(query, length, depth)?;
             self.say("solving", length);
             let found = problem.solve(&[]).and_then(|outcome| match outcome {
-                Outcome::Unsatisfiable(_) => Ok(None),
-                Outcome::Satisfiable if query.smallest => self.shrink(&mut problem, length).map(Some),
-                Outcome::Satisfiable => Ok(Some(self.read(&problem))),
+                Satisfiability::Unsatisfiable(_) => Ok(None),
+                Satisfiability::Satisfiable if query.smallest => self.shrink(&mut problem, length).map(Some),
+                Satisfiability::Satisfiable => Ok(Some(self.read(&problem))),
             });
             self.record(&problem, length);
             Ok(found)
         })
     }
 
-    pub fn judge<'i>(&'i self, instance: &'i Instance) -> Judge<'i> {
-        Judge { spec: self.spec, instance, options: self.settings.options }
+    pub fn judge<'i>(&'i self, instance: &'i Instance) -> InstanceJudge<'i> {
+        InstanceJudge { spec: self.spec, instance, options: self.settings.options }
     }
 
     /// Repeats `attempt` with recursion unrolled ever deeper, while its inner result is undecided. An outer
@@ -232,7 +242,7 @@ impl<'a> Finder<'a> {
         result
     }
 
-    fn encode(&self, query: Query<'_>, length: usize, depth: usize) -> Result<Problem<'a>, Stop> {
+    fn encode(&self, query: InstanceQuery<'_>, length: usize, depth: usize) -> Result<Problem<'a>, Stop> {
         let (mut problem, mut lits) = self.translate(query.constraints, length, depth)?;
         lits.extend(query.goal.map(|goal| problem.goal(goal)).transpose()?);
         lits.into_iter().for_each(|lit| problem.add_clause(&[lit]));
@@ -275,7 +285,7 @@ impl<'a> Finder<'a> {
             let count = |problem: &Problem<'_>| lits.iter().filter(|&&lit| problem.value(lit)).count();
             let mut size = count(problem);
             let more_than = problem.circuit().totalizer(&lits, size + 1);
-            while size > 0 && problem.solve(&[!more_than[size - 1]])? == Outcome::Satisfiable {
+            while size > 0 && problem.solve(&[!more_than[size - 1]])? == Satisfiability::Satisfiable {
                 size = count(problem);
             }
             problem.add_clause(&[more_than.get(size).map_or(Lit::TRUE, |&lit| !lit)]);
@@ -308,7 +318,11 @@ impl<'a> Finder<'a> {
     }
 
     /// The clauses for the longest traces, which are satisfiable exactly when there is an instance.
-    pub fn write_dimacs(&self, query: Query<'_>, out: &mut dyn io::Write) -> Result<io::Result<()>, Stop> {
+    pub fn write_dimacs(
+        &self,
+        query: InstanceQuery<'_>,
+        out: &mut dyn io::Write,
+    ) -> Result<io::Result<()>, Stop> {
         Ok(self.encode(query, self.lengths().1, UNROLLINGS[0])?.write_dimacs(out))
     }
 

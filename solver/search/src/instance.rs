@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use embee_spec::{SigId, Spec, VarId};
-use embee_state::{Relation, State, Trace, Universe, Value};
+use embee_spec::{SigId, TypedSpec, VarId};
+use embee_state::{Relation, State, StateValue, Trace, Universe};
 
 #[derive(Clone)]
 pub struct Instance {
@@ -15,23 +15,23 @@ pub struct Instance {
 
 impl Instance {
     /// Drops the atoms that are in no signature, and names each of the others after its most specific one.
-    pub fn new(spec: &Spec, trace: &Trace, witnesses: &[(VarId, Relation)]) -> Self {
-        let mut homes: BTreeMap<Value, SigId> = BTreeMap::new();
+    pub fn new(spec: &TypedSpec, trace: &Trace, witnesses: &[(VarId, Relation)]) -> Self {
+        let mut homes: BTreeMap<StateValue, SigId> = BTreeMap::new();
         for sig in spec.primary_sigs() {
             homes.extend(trace.states.iter().flat_map(|state| state[sig].cells()).map(|atom| (atom, sig)));
         }
-        let mut atoms: Vec<(SigId, Value)> = homes.into_iter().map(|(atom, sig)| (sig, atom)).collect();
+        let mut atoms: Vec<(SigId, StateValue)> = homes.into_iter().map(|(atom, sig)| (sig, atom)).collect();
         atoms.sort_unstable();
-        let name_run = |run: &[(SigId, Value)]| {
+        let name_run = |run: &[(SigId, StateValue)]| {
             (0..run.len()).map(|number| atom_name(spec, run[0].0, number)).collect::<Vec<_>>()
         };
         let universe =
             Arc::new(Universe::named(atoms.chunk_by(|a, b| a.0 == b.0).flat_map(name_run).collect()));
-        let renamed: BTreeMap<Value, Value> =
-            atoms.iter().zip(0..).map(|(&(_, atom), new)| (atom, Value::atom(new))).collect();
+        let renamed: BTreeMap<StateValue, StateValue> =
+            atoms.iter().zip(0..).map(|(&(_, atom), new)| (atom, StateValue::atom(new))).collect();
         let old = &trace.states[0].universe;
         let rename = |relation: &Relation| {
-            let value = |value: Value| match old.as_string(value) {
+            let value = |value: StateValue| match old.as_string(value) {
                 Some(text) => universe.string(&text),
                 None => renamed.get(&value).copied().unwrap_or(value),
             };
@@ -65,6 +65,6 @@ impl Instance {
     }
 }
 
-pub(crate) fn atom_name(spec: &Spec, sig: SigId, number: usize) -> String {
+pub(crate) fn atom_name(spec: &TypedSpec, sig: SigId, number: usize) -> String {
     format!("{}${number}", spec[sig].short_label())
 }

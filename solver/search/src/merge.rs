@@ -2,14 +2,14 @@
 
 use embee_spec::{
     Constraint, ConstraintKind, Decl, Diagnostic, ExprId, ExprKind, FieldId, FileId, FuncId, Kind, SigId,
-    SigKind, Sort, SourceFile, Span, Spec, VarId,
+    SigKind, Sort, SourceFile, Span, TypedSpec, VarId,
 };
 
 /// Adds the second specification to the first, and returns the second's constraints in the first's terms.
 ///
 /// Where the two declare a signature or field differently, the first's declaration is loosened to
 /// cover both; what each demands stays in its own constraints. Even on failure the first has the sources of both.
-pub(crate) fn merge(first: &mut Spec, second: &Spec) -> Result<Vec<Constraint>, Diagnostic> {
+pub(crate) fn merge(first: &mut TypedSpec, second: &TypedSpec) -> Result<Vec<Constraint>, Diagnostic> {
     let mut import = Import {
         files: first.sources.files().count() as u32,
         exprs: first.exprs.len() as u32,
@@ -45,7 +45,7 @@ pub(crate) fn merge(first: &mut Spec, second: &Spec) -> Result<Vec<Constraint>, 
 }
 
 /// The two may define a field differently, so it becomes an ordinary one that each constrains.
-fn defining(spec: &mut Spec, field: FieldId, definition: ExprId, span: Span) -> Constraint {
+fn defining(spec: &mut TypedSpec, field: FieldId, definition: ExprId, span: Span) -> Constraint {
     let value = spec.add_expr(ExprKind::Field(field), spec[definition].sort, span);
     let formula = spec.add_expr(ExprKind::Equal(value, definition), Sort::Formula, span);
     // What it is defined by may change from step to step.
@@ -70,7 +70,7 @@ struct Import {
 }
 
 /// What a signature is matched by. The holder of an order goes by what it orders, since its alias may differ.
-fn identity(spec: &Spec, sig: SigId) -> String {
+fn identity(spec: &TypedSpec, sig: SigId) -> String {
     match spec.orderings.iter().find(|ordering| ordering.holder == sig).map(|ordering| ordering.elements) {
         Some(Kind::Sig(elements)) => format!("the ordering of `{}`", spec[elements].name),
         _ if spec.sigs.iter().filter(|other| other.name == spec[sig].name).count() > 1 => {
@@ -81,7 +81,7 @@ fn identity(spec: &Spec, sig: SigId) -> String {
 }
 
 /// An enum's order is no choice, so a specification may have it alone.
-fn holds_enum_order(spec: &Spec, sig: SigId) -> bool {
+fn holds_enum_order(spec: &TypedSpec, sig: SigId) -> bool {
     spec.orderings.iter().any(|ordering| {
         ordering.holder == sig && matches!(ordering.elements, Kind::Sig(elements) if spec[elements].is_enum)
     })
@@ -98,7 +98,7 @@ fn differs(what: &str, first: Span, second: Span) -> Diagnostic {
 }
 
 impl Import {
-    fn match_sigs(&mut self, first: &mut Spec, second: &Spec) -> Result<(), Diagnostic> {
+    fn match_sigs(&mut self, first: &mut TypedSpec, second: &TypedSpec) -> Result<(), Diagnostic> {
         let mut unmatched: Vec<(SigId, String)> =
             first.sig_ids().map(|sig| (sig, identity(first, sig))).collect();
         for sig in second.sig_ids() {
@@ -118,7 +118,7 @@ impl Import {
         second.sig_ids().try_for_each(|sig| self.loosen_sig(first, second, sig))
     }
 
-    fn loosen_sig(&self, first: &mut Spec, second: &Spec, sig: SigId) -> Result<(), Diagnostic> {
+    fn loosen_sig(&self, first: &mut TypedSpec, second: &TypedSpec, sig: SigId) -> Result<(), Diagnostic> {
         let (ours, theirs) = (&mut first.sigs[self.sigs[sig.index()].index()], &second[sig]);
         let agree = match (&mut ours.kind, &theirs.kind) {
             (SigKind::TopLevel, SigKind::TopLevel) => true,
@@ -140,7 +140,7 @@ impl Import {
         Ok(())
     }
 
-    fn match_fields(&mut self, first: &mut Spec, second: &Spec) -> Result<(), Diagnostic> {
+    fn match_fields(&mut self, first: &mut TypedSpec, second: &TypedSpec) -> Result<(), Diagnostic> {
         let mut unmatched: Vec<FieldId> = first.field_ids().collect();
         for field in second.field_ids() {
             let (theirs, span) = (&second[field], self.span(second[field].span));
@@ -195,7 +195,7 @@ impl Import {
         Ok(())
     }
 
-    fn copy_formulas(&self, first: &mut Spec, second: &Spec) {
+    fn copy_formulas(&self, first: &mut TypedSpec, second: &TypedSpec) {
         first.vars.extend(
             second.vars.iter().map(|var| embee_spec::Var { span: self.span(var.span), ..var.clone() }),
         );

@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use embee_spec::{Diagnostic, Multiplicity, Scope, SigId, SigKind, SigScope, Spec};
+use embee_spec::{Diagnostic, Multiplicity, Scope, SigId, SigKind, SigScope, TypedSpec};
 use embee_state::Integers;
 
 const DEFAULT_SIZE: u32 = 3;
@@ -25,7 +25,7 @@ pub struct Sizes {
 }
 
 impl Sizes {
-    pub fn derive(spec: &Spec, scope: &Scope) -> Result<Self, Diagnostic> {
+    pub fn derive(spec: &TypedSpec, scope: &Scope) -> Result<Self, Diagnostic> {
         if let Some(reason) = &scope.unsupported {
             return Err(reason.clone());
         }
@@ -53,7 +53,7 @@ impl Sizes {
         Ok(sizes)
     }
 
-    fn state(&mut self, spec: &Spec, entry: &SigScope) -> Result<(), Diagnostic> {
+    fn state(&mut self, spec: &TypedSpec, entry: &SigScope) -> Result<(), Diagnostic> {
         let (sig, count) = (&spec[entry.sig], entry.count);
         let fault = match (sig.multiplicity, sig.is_var, self.most[entry.sig.index()]) {
             _ if sig.is_subset() => "is a subset signature, so it takes no scope".to_owned(),
@@ -78,7 +78,7 @@ impl Sizes {
     }
 
     /// An abstract signature is the sum of its extensions, so all but one of those sizes give the last.
-    fn share_out_abstract(&mut self, spec: &Spec) -> bool {
+    fn share_out_abstract(&mut self, spec: &TypedSpec) -> bool {
         let mut changed = false;
         for parent in
             spec.primary_sigs().filter(|&sig| spec[sig].is_abstract && spec.extensions(sig).next().is_some())
@@ -97,7 +97,7 @@ impl Sizes {
         changed
     }
 
-    fn apply_overall(&mut self, spec: &Spec, scope: &Scope) -> Result<bool, Diagnostic> {
+    fn apply_overall(&mut self, spec: &TypedSpec, scope: &Scope) -> Result<bool, Diagnostic> {
         let names_none = scope.sigs.is_empty() && scope.strings.is_none();
         let overall = scope.overall.or(names_none.then_some(DEFAULT_SIZE));
         let is_unbounded =
@@ -117,7 +117,7 @@ impl Sizes {
         Ok(!unbounded.is_empty())
     }
 
-    fn inherit(&mut self, spec: &Spec) -> bool {
+    fn inherit(&mut self, spec: &TypedSpec) -> bool {
         let mut changed = false;
         for sig in spec.sig_ids() {
             if let (SigKind::Extends(parent), None) = (&spec[sig].kind, self.most[sig.index()]) {
@@ -128,7 +128,7 @@ impl Sizes {
         changed
     }
 
-    fn make_room_for_exact_extensions(&mut self, spec: &Spec) {
+    fn make_room_for_exact_extensions(&mut self, spec: &TypedSpec) {
         let mut needed = vec![0_u32; spec.sigs.len()];
         for sig in spec.primary_sigs().rev() {
             let most = self.most[sig.index()].unwrap_or(0).max(needed[sig.index()]);
@@ -156,7 +156,7 @@ impl Sizes {
     }
 
     /// Every limit on a result, as in `3 Node, exactly 2 Key, 4-bit Int`.
-    pub fn describe(&self, spec: &Spec) -> String {
+    pub fn describe(&self, spec: &TypedSpec) -> String {
         let is_telling = |&sig: &SigId| match spec[sig].kind {
             _ if spec[sig].is_enum
                 || (spec[sig].multiplicity == Some(Multiplicity::One) && !spec[sig].is_var) =>

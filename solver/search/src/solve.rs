@@ -4,19 +4,19 @@ use std::io;
 use std::time::{Duration, Instant};
 
 use embee_sat::{Arithmetic, Statistics};
-use embee_spec::{Command, CommandKind, Constraint, Diagnostic, Span, Spec};
+use embee_spec::{Command, CommandKind, Constraint, Diagnostic, Span, TypedSpec};
 use embee_state::{Deadline, Stop};
 
-use crate::finder::{Finder, Query};
-use crate::wrapping::Numbers;
-use crate::{Instance, Options, Settings, Sizes, WrapAround};
+use crate::finder::{InstanceFinder, InstanceQuery};
+use crate::wrapping::OverflowAnalysis;
+use crate::{Instance, SatOptions, SearchSettings, Sizes, WrapAround};
 
 /// Each explanation may take this much longer than the answer did.
 const TIME_TO_EXPLAIN: Duration = Duration::from_secs(3);
 
 /// What is wanted beyond Alloy's plain answer.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Request {
+pub struct SolveRequest {
     pub prevent_overflows: bool,
     /// How many instances to look for after the first.
     pub further: usize,
@@ -76,10 +76,10 @@ impl Solved {
 
 /// Fails if the command's scope is not a valid one.
 pub fn solve(
-    spec: &Spec,
+    spec: &TypedSpec,
     command: &Command,
-    request: Request,
-    settings: Settings<'_>,
+    request: SolveRequest,
+    settings: SearchSettings<'_>,
 ) -> Result<Solved, Diagnostic> {
     if let Some(reason) = &command.scope.unsupported {
         let instance = Err(Stop::Undecided(Box::new(reason.clone())));
@@ -87,7 +87,7 @@ pub fn solve(
     }
     let sizes = Sizes::derive(spec, &command.scope)?;
     let constraints: Vec<&Constraint> = spec.constraints.iter().collect();
-    let numbers = Numbers { spec, sizes: &sizes, constraints: &constraints, goal: command.goal };
+    let numbers = OverflowAnalysis { spec, sizes: &sizes, constraints: &constraints, goal: command.goal };
     let mut solved = Solved::unanswered(sizes.describe(spec));
     (solved.unfit_literals, solved.bit_width) = (numbers.unfit_literals(), sizes.bit_width());
     match finder(&numbers, request, settings) {
@@ -97,8 +97,12 @@ pub fn solve(
     Ok(solved)
 }
 
-fn finder<'a>(numbers: &Numbers<'a>, request: Request, settings: Settings<'a>) -> Result<Finder<'a>, Stop> {
-    let mut finder = Finder::new(numbers.spec, numbers.sizes.clone(), &[numbers.goal], settings)?;
+fn finder<'a>(
+    numbers: &OverflowAnalysis<'a>,
+    request: SolveRequest,
+    settings: SearchSettings<'a>,
+) -> Result<InstanceFinder<'a>, Stop> {
+    let mut finder = InstanceFinder::new(numbers.spec, numbers.sizes.clone(), &[numbers.goal], settings)?;
     if request.prevent_overflows {
         finder.arithmetic = Arithmetic::Prevented;
     }
@@ -106,22 +110,22 @@ fn finder<'a>(numbers: &Numbers<'a>, request: Request, settings: Settings<'a>) -
 }
 
 fn answer(
-    mut finder: Finder<'_>,
-    numbers: &Numbers<'_>,
+    mut finder: InstanceFinder<'_>,
+    numbers: &OverflowAnalysis<'_>,
     kind: CommandKind,
-    request: Request,
+    request: SolveRequest,
     solved: &mut Solved,
 ) {
     let (started, settings) = (Instant::now(), finder.settings);
-    let query = Query { constraints: numbers.constraints, goal: Some(numbers.goal), smallest: false };
+    let query = InstanceQuery { constraints: numbers.constraints, goal: Some(numbers.goal), smallest: false };
     solved.instance = finder.find(query);
     solved.statistics = finder.statistics.get();
     // The answer stands whether or not there is time to explain it.
     let allowed = TIME_TO_EXPLAIN + started.elapsed();
     let briefly = || {
         let limit = settings.options.deadline.remaining().map_or(allowed, |left| left.min(allowed));
-        Settings {
-            options: Options { deadline: Deadline::after(Some(limit)), ..settings.options },
+        SearchSettings {
+            options: SatOptions { deadline: Deadline::after(Some(limit)), ..settings.options },
             ..settings
         }
     };
@@ -159,17 +163,17 @@ fn answer(
 
 /// Writes a formula in DIMACS form that is satisfiable exactly when the command has an instance.
 pub fn write_dimacs(
-    spec: &Spec,
+    spec: &TypedSpec,
     command: &Command,
-    request: Request,
-    settings: Settings<'_>,
+    request: SolveRequest,
+    settings: SearchSettings<'_>,
     out: &mut dyn io::Write,
 ) -> Result<(), Stop> {
     let fault = |diagnostic| Stop::Error(Box::new(diagnostic));
     let sizes = Sizes::derive(spec, &command.scope).map_err(fault)?;
     let constraints: Vec<&Constraint> = spec.constraints.iter().collect();
-    let numbers = Numbers { spec, sizes: &sizes, constraints: &constraints, goal: command.goal };
-    let query = Query { constraints: &constraints, goal: Some(command.goal), smallest: false };
+    let numbers = OverflowAnalysis { spec, sizes: &sizes, constraints: &constraints, goal: command.goal };
+    let query = InstanceQuery { constraints: &constraints, goal: Some(command.goal), smallest: false };
     let written = finder(&numbers, request, settings)?.write_dimacs(query, out)?;
     written.map_err(|error| fault(Diagnostic::error(error.to_string()).at(command.span, "")))
 }

@@ -3,24 +3,29 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use embee_sat::{Bounds, Lit, Options, Problem, integers_of_width, products};
-use embee_spec::{ExprId, Kind, Ordering, SigId, SigKind, Spec};
-use embee_state::{Integers, Part, Relation, State, Stop, Universe, Value};
+use embee_sat::{Bounds, Lit, Problem, SatOptions, integers_of_width, products};
+use embee_spec::{ExprId, Kind, Ordering, SigId, SigKind, TypedSpec};
+use embee_state::{Integers, Part, Relation, State, StateValue, Stop, Universe};
 
 use crate::scope::Sizes;
 
 const MOST_ATOMS: u64 = 1 << 20;
 
-pub struct Space<'s> {
-    spec: &'s Spec,
+pub struct SearchSpace<'s> {
+    spec: &'s TypedSpec,
     sizes: Sizes,
     lower: State,
     upper: State,
 }
 
-impl<'s> Space<'s> {
+impl<'s> SearchSpace<'s> {
     /// `String` holds the literals of the specification's constraints and of the `goals`.
-    pub fn new(spec: &'s Spec, sizes: Sizes, goals: &[ExprId], max_circuit: usize) -> Result<Self, Stop> {
+    pub fn new(
+        spec: &'s TypedSpec,
+        sizes: Sizes,
+        goals: &[ExprId],
+        max_circuit: usize,
+    ) -> Result<Self, Stop> {
         let atoms: u64 = spec
             .top_level_sigs()
             .filter_map(|sig| sizes.most[sig.index()])
@@ -36,7 +41,7 @@ impl<'s> Space<'s> {
         lower.strings = strings(spec, goals, sizes.strings as usize, &lower.universe);
         let mut upper = lower.clone();
         let as_relations =
-            |sets: Vec<Vec<Value>>| sets.into_iter().map(|set| Relation::from_cells(1, set)).collect();
+            |sets: Vec<Vec<StateValue>>| sets.into_iter().map(|set| Relation::from_cells(1, set)).collect();
         (lower.sigs, upper.sigs) = (as_relations(certain), as_relations(possible));
         let mut space = Self { spec, sizes, lower, upper };
         space.bound_the_rest(max_circuit)?;
@@ -55,7 +60,7 @@ impl<'s> Space<'s> {
 
     /// A problem whose instances are the traces of this many states within the scope. None of the
     /// specification's constraints is required yet.
-    pub fn problem(&self, steps: usize, options: Options) -> Result<Problem<'s>, Stop> {
+    pub fn problem(&self, steps: usize, options: SatOptions) -> Result<Problem<'s>, Stop> {
         let bounds = Bounds::between(self.lower.clone(), self.upper.clone()).over_steps(steps);
         let mut problem = Problem::new(self.spec, &bounds, options)?;
         for sig in self.spec.primary_sigs() {
@@ -111,14 +116,14 @@ impl<'s> Space<'s> {
         // A field declared with `=` is replaced by its definition wherever it is used.
         for field in spec.field_ids().filter(|&field| spec[field].definition.is_none()) {
             let columns = |kinds: &Vec<Kind>| kinds.iter().map(|&kind| self.values(kind, limit)).collect();
-            let columns: Vec<Vec<Vec<Value>>> =
+            let columns: Vec<Vec<Vec<StateValue>>> =
                 spec[field].products.iter().map(columns).collect::<Result<_, _>>()?;
             self.upper.fields[field.index()] = products(spec[field].columns.len() + 1, &columns, limit)?;
         }
         Ok(())
     }
 
-    fn values(&self, kind: Kind, limit: usize) -> Result<Vec<Value>, Stop> {
+    fn values(&self, kind: Kind, limit: usize) -> Result<Vec<StateValue>, Stop> {
         let Integers::Wrapping { bit_width, max_seq } = self.sizes.integers else { return Ok(Vec::new()) };
         let union = |kinds: &[Kind]| {
             let sets = kinds.iter().map(|&kind| self.values(kind, limit)).collect::<Result<Vec<_>, _>>()?;
@@ -131,7 +136,7 @@ impl<'s> Space<'s> {
             },
             Kind::Int => integers_of_width(bit_width, limit),
             Kind::SeqInt => {
-                integers_of_width(bit_width, limit).map(|_| (0..max_seq).map(Value::index).collect())
+                integers_of_width(bit_width, limit).map(|_| (0..max_seq).map(StateValue::index).collect())
             }
             // The translation refuses every formula that reads such a field.
             Kind::Decimal | Kind::Instant => Ok(Vec::new()),
@@ -146,7 +151,7 @@ impl<'s> Space<'s> {
     /// apart, any one order stands for all.
     fn fix_orders(&mut self) {
         let spec = self.spec;
-        let mut ordered: BTreeSet<Value> = BTreeSet::new();
+        let mut ordered: BTreeSet<StateValue> = BTreeSet::new();
         for &Ordering { elements, holder, first, next } in &spec.orderings {
             let (Kind::Sig(sig), &[holder]) = (elements, &self.lower[holder].cells()[..]) else { continue };
             let atoms = if spec[sig].is_enum {
@@ -172,7 +177,7 @@ impl<'s> Space<'s> {
     }
 }
 
-fn ever_in(problem: &mut Problem<'_>, sig: SigId, atom: Value, steps: std::ops::Range<usize>) -> Lit {
+fn ever_in(problem: &mut Problem<'_>, sig: SigId, atom: StateValue, steps: std::ops::Range<usize>) -> Lit {
     let lits: Vec<Lit> = steps.map(|step| problem.tuple(Part::Sig(sig), step, &[atom])).collect();
     problem.circuit().any(lits)
 }
@@ -181,18 +186,18 @@ fn ever_in(problem: &mut Problem<'_>, sig: SigId, atom: Value, steps: std::ops::
 ///
 /// Exact and top-level signatures own atoms. An extension with room to spare may also take those of
 /// its parent that no sibling must have.
-fn allot_atoms(spec: &Spec, sizes: &Sizes) -> (Vec<String>, Vec<Vec<Value>>, Vec<Vec<Value>>) {
+fn allot_atoms(spec: &TypedSpec, sizes: &Sizes) -> (Vec<String>, Vec<Vec<StateValue>>, Vec<Vec<StateValue>>) {
     let most = |sig: SigId| sizes.most[sig.index()].unwrap_or(0) as usize;
     let mut names = Vec::new();
-    let mut certain: Vec<Vec<Value>> = vec![Vec::new(); spec.sigs.len()];
+    let mut certain: Vec<Vec<StateValue>> = vec![Vec::new(); spec.sigs.len()];
     let mut possible = certain.clone();
     for sig in spec.primary_sigs().rev() {
-        let mut atoms: Vec<Value> =
+        let mut atoms: Vec<StateValue> =
             spec.extensions(sig).flat_map(|child| certain[child.index()].clone()).collect();
         certain[sig.index()] = atoms.clone();
         if sizes.exact[sig.index()] || spec[sig].kind == SigKind::TopLevel {
             for number in 0..most(sig).saturating_sub(atoms.len()) {
-                atoms.push(Value::atom(names.len() as u32));
+                atoms.push(StateValue::atom(names.len() as u32));
                 names.push(crate::instance::atom_name(spec, sig, number));
             }
         }
@@ -202,9 +207,9 @@ fn allot_atoms(spec: &Spec, sizes: &Sizes) -> (Vec<String>, Vec<Vec<Value>>, Vec
         possible[sig.index()] = atoms;
     }
     for parent in spec.primary_sigs() {
-        let taken: BTreeSet<Value> =
+        let taken: BTreeSet<StateValue> =
             spec.extensions(parent).flat_map(|child| certain[child.index()].clone()).collect();
-        let spare: Vec<Value> =
+        let spare: Vec<StateValue> =
             possible[parent.index()].iter().copied().filter(|atom| !taken.contains(atom)).collect();
         for child in spec.extensions(parent).filter(|&child| most(child) > certain[child.index()].len()) {
             possible[child.index()].extend(&spare);
@@ -213,9 +218,9 @@ fn allot_atoms(spec: &Spec, sizes: &Sizes) -> (Vec<String>, Vec<Vec<Value>>, Vec
     (names, certain, possible)
 }
 
-fn strings(spec: &Spec, goals: &[ExprId], at_least: usize, universe: &Universe) -> Relation {
+fn strings(spec: &TypedSpec, goals: &[ExprId], at_least: usize, universe: &Universe) -> Relation {
     let roots = spec.constraints.iter().map(|constraint| constraint.formula).chain(goals.iter().copied());
-    let mut values: BTreeSet<Value> =
+    let mut values: BTreeSet<StateValue> =
         spec.string_literals(roots).into_iter().map(|text| universe.string(text)).collect();
     let mut made_up = (0..).map(|number| universe.string(&format!("String{number}")));
     while values.len() < at_least {

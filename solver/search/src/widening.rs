@@ -11,11 +11,11 @@
 //! So each step from a covered state leads to a state that is searched.
 
 use embee_sat::{Arithmetic, Widths};
-use embee_spec::{Constant, Constraint, Diagnostic, ExprId, ExprKind, Kind, Spec, UnaryOp};
+use embee_spec::{Constant, Constraint, Diagnostic, ExprId, ExprKind, Kind, TypedSpec, UnaryOp};
 use embee_state::Stop;
 
-use crate::finder::Finder;
-use crate::{Settings, Sizes};
+use crate::finder::InstanceFinder;
+use crate::{SearchSettings, Sizes};
 
 /// Each further bit doubles the variables of a field that holds an integer.
 const WIDEST_SEARCHED: usize = 12;
@@ -30,17 +30,17 @@ pub(crate) struct Widening {
 
 impl Widening {
     pub fn new(
-        spec: &Spec,
+        spec: &TypedSpec,
         sizes: Sizes,
         constraints: &[&Constraint],
         goals: &[ExprId],
-        settings: Settings<'_>,
+        settings: SearchSettings<'_>,
     ) -> Self {
         let mut widening = Self { searched_bits: sizes.bit_width(), covered: sizes, shortfall: None };
         let nodes = nodes_of(spec, constraints, goals);
         if depends_on_int(spec, &nodes) {
             let measure = |sizes: &Sizes| {
-                Finder::new(spec, sizes.clone(), goals, settings)?.measure(constraints, goals)
+                InstanceFinder::new(spec, sizes.clone(), goals, settings)?.measure(constraints, goals)
             };
             widening.shortfall = widening.widen(spec, &nodes, measure).err();
         }
@@ -49,7 +49,7 @@ impl Widening {
 
     fn widen(
         &mut self,
-        spec: &Spec,
+        spec: &TypedSpec,
         nodes: &[ExprId],
         measure: impl Fn(&Sizes) -> Result<Widths, Stop>,
     ) -> Result<(), Stop> {
@@ -89,23 +89,24 @@ impl Widening {
     /// A search with exact arithmetic. `sizes` is the covered scope, with any number of steps.
     pub fn finder<'a>(
         &self,
-        spec: &'a Spec,
+        spec: &'a TypedSpec,
         sizes: &Sizes,
         goals: &[ExprId],
-        settings: Settings<'a>,
-    ) -> Result<Finder<'a>, Stop> {
-        let mut finder = Finder::new(spec, sizes.with_bit_width(self.searched_bits), goals, settings)?;
+        settings: SearchSettings<'a>,
+    ) -> Result<InstanceFinder<'a>, Stop> {
+        let mut finder =
+            InstanceFinder::new(spec, sizes.with_bit_width(self.searched_bits), goals, settings)?;
         (finder.arithmetic, finder.shortfall) = (Arithmetic::Exact, self.shortfall.clone());
         Ok(finder)
     }
 }
 
-pub(crate) fn nodes_of(spec: &Spec, constraints: &[&Constraint], goals: &[ExprId]) -> Vec<ExprId> {
+pub(crate) fn nodes_of(spec: &TypedSpec, constraints: &[&Constraint], goals: &[ExprId]) -> Vec<ExprId> {
     spec.reachable(constraints.iter().map(|constraint| constraint.formula).chain(goals.iter().copied()))
 }
 
 /// Whether it matters which integers `Int` has. It does not for `#Node < 1000`.
-fn depends_on_int(spec: &Spec, nodes: &[ExprId]) -> bool {
+fn depends_on_int(spec: &TypedSpec, nodes: &[ExprId]) -> bool {
     let mut stored = spec.fields.iter().flat_map(|field| field.products.iter().flatten());
     let kinds = || nodes.iter().map(|&node| &spec[node].kind);
     let reads_int = |kind: &ExprKind| {

@@ -1,12 +1,12 @@
 //! Whether the result of a command depends on integers that wrap around.
 
 use embee_sat::{Arithmetic, SatEvaluator};
-use embee_spec::{Constraint, ExprId, ExprKind, Sort, Span, Spec};
+use embee_spec::{Constraint, ExprId, ExprKind, Sort, Span, TypedSpec};
 use embee_state::{Evaluator, Stop, Trace};
 
-use crate::finder::{Finder, Query};
+use crate::finder::{InstanceFinder, InstanceQuery};
 use crate::widening::{Widening, nodes_of};
-use crate::{Instance, Settings, Sizes};
+use crate::{Instance, SearchSettings, Sizes};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum WrapAround {
@@ -21,14 +21,14 @@ pub enum WrapAround {
 }
 
 /// One command, for the questions about its integers.
-pub(crate) struct Numbers<'a> {
-    pub spec: &'a Spec,
+pub(crate) struct OverflowAnalysis<'a> {
+    pub spec: &'a TypedSpec,
     pub sizes: &'a Sizes,
     pub constraints: &'a [&'a Constraint],
     pub goal: ExprId,
 }
 
-impl Numbers<'_> {
+impl OverflowAnalysis<'_> {
     fn nodes(&self) -> Vec<ExprId> {
         nodes_of(self.spec, self.constraints, &[self.goal])
     }
@@ -54,7 +54,7 @@ impl Numbers<'_> {
         spans
     }
 
-    pub fn in_instance(&self, instance: &Instance, settings: Settings<'_>) -> WrapAround {
+    pub fn in_instance(&self, instance: &Instance, settings: SearchSettings<'_>) -> WrapAround {
         if self.are_absent() {
             return WrapAround::Harmless;
         }
@@ -71,22 +71,23 @@ impl Numbers<'_> {
     }
 
     /// For a command that has no instance.
-    pub fn in_absence(&self, settings: Settings<'_>) -> WrapAround {
+    pub fn in_absence(&self, settings: SearchSettings<'_>) -> WrapAround {
         if self.are_absent() {
             return WrapAround::Harmless;
         }
         self.search_exactly(settings).unwrap_or(WrapAround::Unsettled)
     }
 
-    fn search_exactly(&self, settings: Settings<'_>) -> Result<WrapAround, Stop> {
+    fn search_exactly(&self, settings: SearchSettings<'_>) -> Result<WrapAround, Stop> {
         let Self { spec, sizes, constraints, goal } = *self;
-        let widths = Finder::new(spec, sizes.clone(), &[goal], settings)?.measure(constraints, &[goal])?;
+        let widths =
+            InstanceFinder::new(spec, sizes.clone(), &[goal], settings)?.measure(constraints, &[goal])?;
         if widths.computed <= sizes.bit_width() as usize {
             return Ok(WrapAround::Harmless);
         }
         let widening = Widening::new(spec, sizes.clone(), constraints, &[goal], settings);
         let finder = widening.finder(spec, &widening.covered, &[goal], settings)?;
-        let query = Query { constraints, goal: Some(goal), smallest: false };
+        let query = InstanceQuery { constraints, goal: Some(goal), smallest: false };
         let Some((Instance { mut trace, .. }, _)) = finder.find_any(query)? else {
             return Ok(WrapAround::Harmless);
         };
@@ -94,7 +95,7 @@ impl Numbers<'_> {
         Ok(WrapAround::Decisive(self.first_overflow(&trace, settings).unwrap_or(None)))
     }
 
-    fn first_overflow(&self, trace: &Trace, settings: Settings<'_>) -> Result<Option<Span>, Stop> {
+    fn first_overflow(&self, trace: &Trace, settings: SearchSettings<'_>) -> Result<Option<Span>, Stop> {
         for answer in self.answers(trace, Arithmetic::Prevented, settings) {
             match answer {
                 Ok(_) => {}
@@ -113,7 +114,7 @@ impl Numbers<'_> {
         &self,
         trace: &Trace,
         arithmetic: Arithmetic,
-        settings: Settings<'_>,
+        settings: SearchSettings<'_>,
     ) -> Vec<Result<bool, Stop>> {
         let spec = self.spec;
         let constraints =

@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 
 use embee_spec::{Builtin, Decimal, Diagnostic, Instant, Operand, Span};
 
-use crate::{Stop, Universe, Value};
+use crate::{StateValue, Stop, Universe};
 
 const SHOWN_CHARS: usize = 60;
 pub(crate) const ZONE_ADVICE: &str = "give both a zone: in the program, or for text in the mapping, as in `instant[concat[this.created, \"Z\"]]`";
@@ -14,12 +14,12 @@ pub(crate) const ZONE_ADVICE: &str = "give both a zone: in the program, or for t
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Undefined {
     /// The value is not of the kind named.
-    NotA(&'static str, Value),
+    NotA(&'static str, StateValue),
     /// One time has a zone and the other has none.
-    MixedZones(Value, Value),
-    Unordered(Value, Value),
+    MixedZones(StateValue, StateValue),
+    Unordered(StateValue, StateValue),
     /// The value is a string, but no regular expression.
-    BadPattern(Value),
+    BadPattern(StateValue),
     /// The function has no natural value for an empty operand, and 0 would pass for one.
     EmptyOperand(Builtin),
     SeveralValues,
@@ -67,66 +67,66 @@ impl Undefined {
 
 /// Two values can be compared if they have the same class, and it is not the last one listed here.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Class {
+enum OrderClass {
     Number,
     Instant { has_zone: bool },
     String,
     Other,
 }
 
-impl Value {
+impl StateValue {
     #[inline]
-    fn class(self) -> Class {
+    fn class(self) -> OrderClass {
         match self.has_zone() {
-            Some(has_zone) => Class::Instant { has_zone },
-            None if self.is_number() => Class::Number,
-            None if self.is_string() => Class::String,
-            None => Class::Other,
+            Some(has_zone) => OrderClass::Instant { has_zone },
+            None if self.is_number() => OrderClass::Number,
+            None if self.is_string() => OrderClass::String,
+            None => OrderClass::Other,
         }
     }
 
     /// Whether `<` has a meaning between the two.
     #[inline]
     pub fn is_comparable_with(self, other: Self) -> bool {
-        self.class() == other.class() && self.class() != Class::Other
+        self.class() == other.class() && self.class() != OrderClass::Other
     }
 }
 
-fn truth(holds: bool) -> Value {
-    Value::index(holds.into())
+fn truth(holds: bool) -> StateValue {
+    StateValue::index(holds.into())
 }
 
 impl Universe {
     /// A total order of all values, which is that of `<` wherever `<` has a meaning.
     #[inline]
-    pub fn order(&self, a: Value, b: Value) -> Ordering {
+    pub fn order(&self, a: StateValue, b: StateValue) -> Ordering {
         match a.class() {
             class if class != b.class() => class.cmp(&b.class()),
-            Class::Number => self.compare_numbers(a, b),
-            Class::Instant { .. } => self.as_instant(a).cmp(&self.as_instant(b)),
+            OrderClass::Number => self.compare_numbers(a, b),
+            OrderClass::Instant { .. } => self.as_instant(a).cmp(&self.as_instant(b)),
             // The bytes of UTF-8 sort as its code points do.
-            Class::String => self.as_string(a).cmp(&self.as_string(b)),
-            Class::Other => a.cmp(&b),
+            OrderClass::String => self.as_string(a).cmp(&self.as_string(b)),
+            OrderClass::Other => a.cmp(&b),
         }
     }
 
     /// The one value that a function is given for a set. It is empty only for an empty [`Operand::Single`].
     #[inline]
-    pub fn operand(&self, operand: Operand, members: &[Value]) -> Result<Value, Undefined> {
+    pub fn operand(&self, operand: Operand, members: &[StateValue]) -> Result<StateValue, Undefined> {
         match (operand, members) {
             (Operand::Single | Operand::Either, &[only]) => Ok(only),
             (Operand::Number, &[only]) => self.number(only),
-            (Operand::Single, []) => Ok(Value::EMPTY),
+            (Operand::Single, []) => Ok(StateValue::EMPTY),
             (Operand::Single, _) => Err(Undefined::SeveralValues),
             _ => members
                 .iter()
-                .try_fold(Value::index(0), |sum, &member| Ok(self.add(sum, self.number(member)?))),
+                .try_fold(StateValue::index(0), |sum, &member| Ok(self.add(sum, self.number(member)?))),
         }
     }
 
     /// A string gets here only from a mapping's expression, where it stands for the number that it spells.
     #[inline]
-    fn number(&self, value: Value) -> Result<Value, Undefined> {
+    fn number(&self, value: StateValue) -> Result<StateValue, Undefined> {
         if value.is_number() {
             return Ok(value);
         }
@@ -135,14 +135,14 @@ impl Universe {
             .ok_or(Undefined::NotA("a number", value))
     }
 
-    /// The function's value for what [`Self::operand`] made of its operands. It may be [`Value::EMPTY`].
+    /// The function's value for what [`Self::operand`] made of its operands. It may be [`StateValue::EMPTY`].
     /// A predicate gives the integer 1 or 0.
-    pub fn apply(&self, builtin: Builtin, args: &[Value]) -> Result<Value, Undefined> {
-        if args.contains(&Value::EMPTY) {
+    pub fn apply(&self, builtin: Builtin, args: &[StateValue]) -> Result<StateValue, Undefined> {
+        if args.contains(&StateValue::EMPTY) {
             return match builtin {
                 Builtin::Elapsed | Builtin::Length => Err(Undefined::EmptyOperand(builtin)),
                 _ if builtin.result().is_none() => Ok(truth(false)),
-                _ => Ok(Value::EMPTY),
+                _ => Ok(StateValue::EMPTY),
             };
         }
         let (a, b) = (args[0], args[args.len() - 1]);
@@ -163,11 +163,11 @@ impl Universe {
             Builtin::Multiply => {
                 self.multiply(a, b).ok_or(Undefined::Because("this number has too many digits to work out"))
             }
-            Builtin::Abs if self.compare_numbers(a, Value::index(0)).is_lt() => {
-                Ok(self.subtract(Value::index(0), a))
+            Builtin::Abs if self.compare_numbers(a, StateValue::index(0)).is_lt() => {
+                Ok(self.subtract(StateValue::index(0), a))
             }
             Builtin::Abs => Ok(a),
-            Builtin::Round => self.rounded_quotient(a, Value::index(1), b),
+            Builtin::Round => self.rounded_quotient(a, StateValue::index(1), b),
             Builtin::Quotient => self.rounded_quotient(a, args[1], b),
             Builtin::Compare(comparison) | Builtin::Order(comparison) => {
                 comparable(a, b).map(|()| truth(comparison.accepts(self.order(a, b))))
@@ -206,18 +206,23 @@ impl Universe {
         }
     }
 
-    fn parse_instant(&self, text: &str) -> Option<Value> {
+    fn parse_instant(&self, text: &str) -> Option<StateValue> {
         Instant::parse(text).map(|instant| self.instant(instant))
     }
 
-    fn rounded_quotient(&self, a: Value, b: Value, places: Value) -> Result<Value, Undefined> {
+    fn rounded_quotient(
+        &self,
+        a: StateValue,
+        b: StateValue,
+        places: StateValue,
+    ) -> Result<StateValue, Undefined> {
         let places = (places.as_small().filter(|places| places.abs() <= Decimal::MAX_PLACES))
             .ok_or(Undefined::NotA("a whole number of places, of at most 10000", places))?;
         self.quotient(a, b, places).ok_or(Undefined::Because("this divides by zero"))
     }
 
     /// Repeated doubling would soon exhaust the memory.
-    fn concatenation(&self, front: &str, back: &str) -> Result<Value, Undefined> {
+    fn concatenation(&self, front: &str, back: &str) -> Result<StateValue, Undefined> {
         const MAX_BYTES: usize = 1 << 26;
         if front.len() + back.len() > MAX_BYTES {
             return Err(Undefined::Because("this string is too long to work out"));
@@ -230,7 +235,7 @@ const OUT_OF_REACH: Undefined = Undefined::Because(
     "an instant is a whole number of nanoseconds, and this one would be finer or too far away",
 );
 
-fn comparable(a: Value, b: Value) -> Result<(), Undefined> {
+fn comparable(a: StateValue, b: StateValue) -> Result<(), Undefined> {
     match a.is_comparable_with(b) {
         true => Ok(()),
         false if a.is_instant() && b.is_instant() => Err(Undefined::MixedZones(a, b)),

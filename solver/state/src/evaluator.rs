@@ -3,7 +3,7 @@
 use embee_spec::{Decl, Diagnostic, ExprId, VarId};
 use num_bigint::BigInt;
 
-use crate::{Relation, Value};
+use crate::{Relation, StateValue};
 
 /// An engine at work on one state, or on one step of a trace.
 pub trait Evaluator {
@@ -19,7 +19,7 @@ pub trait Evaluator {
         wanted: bool,
         bindings: &[Binding],
         limit: usize,
-    ) -> Result<Vec<Vec<Value>>, Stop>;
+    ) -> Result<Vec<Vec<StateValue>>, Stop>;
 
     fn holds(&self, formula: ExprId, bindings: &[Binding]) -> Result<bool, Stop> {
         Ok(self.evaluate(formula, bindings)? == Answer::Bool(true))
@@ -38,7 +38,7 @@ pub enum Answer {
 
 impl Answer {
     /// Binds a variable to the set of one value.
-    pub fn bind(var: VarId, value: Value) -> Binding {
+    pub fn bind(var: VarId, value: StateValue) -> Binding {
         (var, Self::Relation(Relation::singleton(value)))
     }
 }

@@ -25,5 +25,5 @@ pub use relation::{Layout, Relation};
 pub use state::{Integers, State, Trace};
 pub use table::AtomTable;
 pub use universe::{AtomNames, Strings, Universe};
-pub use value::{Atom, Unpacked, Value};
+pub use value::{Atom, StateValue, Unpacked};
 pub use zones::Zones;

@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use embee_spec::Decimal;
 
-use crate::{Universe, Value};
+use crate::{StateValue, Universe};
 
 /// `digits * 10^by`, if that fits.
 #[inline]
@@ -25,7 +25,7 @@ fn shifted(digits: i128, by: u32) -> Option<i128> {
 
 /// The digits of two numbers at the same number of places, and that number.
 #[inline]
-fn aligned(a: Value, b: Value) -> Option<(i128, i128, u32)> {
+fn aligned(a: StateValue, b: StateValue) -> Option<(i128, i128, u32)> {
     let ((a, a_places), (b, b_places)) = (a.as_digits()?, b.as_digits()?);
     let places = a_places.max(b_places);
     Some((shifted(a.into(), places - a_places)?, shifted(b.into(), places - b_places)?, places))
@@ -34,18 +34,18 @@ fn aligned(a: Value, b: Value) -> Option<(i128, i128, u32)> {
 impl Universe {
     /// The number `digits / 10^places`.
     #[inline]
-    pub fn scaled(&self, digits: i64, places: u32) -> Value {
+    pub fn scaled(&self, digits: i64, places: u32) -> StateValue {
         self.scaled_wide(digits.into(), places)
     }
 
     #[inline]
-    pub(crate) fn scaled_wide(&self, digits: i128, places: u32) -> Value {
-        let inline = i64::try_from(digits).ok().and_then(|digits| Value::from_digits(digits, places));
+    pub(crate) fn scaled_wide(&self, digits: i128, places: u32) -> StateValue {
+        let inline = i64::try_from(digits).ok().and_then(|digits| StateValue::from_digits(digits, places));
         inline.unwrap_or_else(|| self.decimal(&Decimal::scaled(digits, places.into())))
     }
 
     /// As [`Decimal::parse`], but text such as `-19.99` needs no allocation.
-    pub fn parse_decimal(&self, text: &str) -> Option<Value> {
+    pub fn parse_decimal(&self, text: &str) -> Option<StateValue> {
         let unsigned = text.strip_prefix('-').unwrap_or(text);
         let (whole, fraction) = unsigned.split_once('.').unwrap_or((unsigned, ""));
         let append = |digits: i64, byte: u8| {
@@ -60,20 +60,20 @@ impl Universe {
     }
 
     /// Anything but a number gives 0.
-    pub(crate) fn exact(&self, number: Value) -> Decimal {
+    pub(crate) fn exact(&self, number: StateValue) -> Decimal {
         self.as_decimal(number).unwrap_or_default()
     }
 
     /// The sum of two numbers.
     #[inline]
-    pub fn add(&self, a: Value, b: Value) -> Value {
+    pub fn add(&self, a: StateValue, b: StateValue) -> StateValue {
         match aligned(a, b).and_then(|(a, b, places)| Some((a.checked_add(b)?, places))) {
             Some((digits, places)) => self.scaled_wide(digits, places),
             None => self.decimal(&(&self.exact(a) + &self.exact(b))),
         }
     }
 
-    pub(crate) fn subtract(&self, a: Value, b: Value) -> Value {
+    pub(crate) fn subtract(&self, a: StateValue, b: StateValue) -> StateValue {
         match aligned(a, b).and_then(|(a, b, places)| Some((a.checked_sub(b)?, places))) {
             Some((digits, places)) => self.scaled_wide(digits, places),
             None => self.decimal(&(&self.exact(a) - &self.exact(b))),
@@ -81,7 +81,7 @@ impl Universe {
     }
 
     /// `None` if the product would be too long. Repeated squaring would soon exhaust the memory.
-    pub(crate) fn multiply(&self, a: Value, b: Value) -> Option<Value> {
+    pub(crate) fn multiply(&self, a: StateValue, b: StateValue) -> Option<StateValue> {
         const MAX_DIGITS: u64 = 100_000;
         if let Some(((a, a_places), (b, b_places))) = a.as_digits().zip(b.as_digits()) {
             return Some(self.scaled_wide(i128::from(a) * i128::from(b), a_places + b_places));
@@ -91,7 +91,7 @@ impl Universe {
     }
 
     /// As [`Decimal::quotient`].
-    pub(crate) fn quotient(&self, a: Value, b: Value, places: i64) -> Option<Value> {
+    pub(crate) fn quotient(&self, a: StateValue, b: StateValue, places: i64) -> Option<StateValue> {
         let in_words = || {
             let ((dividend, divisor, _), places) = (aligned(a, b)?, u32::try_from(places).ok()?);
             let dividend = shifted(dividend, places)?;
@@ -108,17 +108,17 @@ impl Universe {
     }
 
     /// The greatest integer that is not above the number.
-    pub fn floor(&self, number: Value) -> Value {
+    pub fn floor(&self, number: StateValue) -> StateValue {
         if number.is_integer() { number } else { self.integer(&self.exact(number).floor()) }
     }
 
     #[inline]
-    pub(crate) fn compare_numbers(&self, a: Value, b: Value) -> Ordering {
+    pub(crate) fn compare_numbers(&self, a: StateValue, b: StateValue) -> Ordering {
         aligned(a, b).map_or_else(|| self.exact(a).cmp(&self.exact(b)), |(a, b, _)| a.cmp(&b))
     }
 
     /// A number of seconds in nanoseconds, if that is whole and fits.
-    pub(crate) fn nanoseconds(&self, seconds: Value) -> Option<i128> {
+    pub(crate) fn nanoseconds(&self, seconds: StateValue) -> Option<i128> {
         let (digits, places) = match seconds.as_digits() {
             Some((digits, places)) => (digits.into(), places.into()),
             None => (self.exact(seconds).digits()?, self.exact(seconds).places()),

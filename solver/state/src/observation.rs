@@ -1,8 +1,8 @@
 //! States as they were observed in a program, where some values may be missing or out of place.
 
-use embee_spec::{ExprId, FieldId, Spec};
+use embee_spec::{ExprId, FieldId, TypedSpec};
 
-use crate::{Part, State, Trace, Value};
+use crate::{Part, State, StateValue, Trace};
 
 /// A trace together with what is wrong with it. The three travel together, because a formula that is
 /// evaluated on the trace alone would take a missing value for an empty one.
@@ -26,13 +26,13 @@ pub struct Unknown {
 #[derive(Clone, Debug)]
 pub struct Defect {
     pub part: Part,
-    pub owner: Option<Value>,
+    pub owner: Option<StateValue>,
     pub message: String,
 }
 
 impl Observation {
     /// The first unknown part that one of the expressions reads.
-    pub fn unknown_in(&self, spec: &Spec, exprs: &[ExprId]) -> Option<&Unknown> {
+    pub fn unknown_in(&self, spec: &TypedSpec, exprs: &[ExprId]) -> Option<&Unknown> {
         if self.unknown.is_empty() {
             return None;
         }
@@ -44,7 +44,7 @@ impl Observation {
 impl Unknown {
     /// What the state leaves for the solver to choose, for a check that cannot ask the solver. Contracts
     /// and runs cannot, since a choice would have to fit several states at once.
-    pub fn of_open_parts<'a>(spec: &'a Spec, state: &'a State) -> impl Iterator<Item = Self> + 'a {
+    pub fn of_open_parts<'a>(spec: &'a TypedSpec, state: &'a State) -> impl Iterator<Item = Self> + 'a {
         state.open.iter().map(|&part| {
             let is_order =
                 |field: FieldId| spec.orderings.iter().any(|order| spec[field].owner == order.holder);

@@ -1,6 +1,6 @@
 //! Signatures and fields, where either will do.
 
-use embee_spec::{ConstraintKind, FieldId, Reads, SigId, SigKind, Span, Spec};
+use embee_spec::{ConstraintKind, FieldId, Reads, SigId, SigKind, Span, TypedSpec};
 
 /// A signature or a field.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -11,12 +11,12 @@ pub enum Part {
 
 impl Part {
     /// The signatures, and then the fields.
-    pub fn all(spec: &Spec) -> impl Iterator<Item = Self> + use<> {
+    pub fn all(spec: &TypedSpec) -> impl Iterator<Item = Self> + use<> {
         spec.sig_ids().map(Self::Sig).chain(spec.field_ids().map(Self::Field))
     }
 
     /// Its position in [`Self::all`].
-    pub fn index(self, spec: &Spec) -> usize {
+    pub fn index(self, spec: &TypedSpec) -> usize {
         match self {
             Self::Sig(sig) => sig.index(),
             Self::Field(field) => spec.sigs.len() + field.index(),
@@ -24,7 +24,7 @@ impl Part {
     }
 
     /// `Sig`, or `Sig.field`.
-    pub fn name(self, spec: &Spec) -> String {
+    pub fn name(self, spec: &TypedSpec) -> String {
         match self {
             Self::Sig(sig) => spec[sig].name.clone(),
             Self::Field(field) => spec.field_name(field),
@@ -39,7 +39,7 @@ impl Part {
         }
     }
 
-    pub fn span(self, spec: &Spec) -> Span {
+    pub fn span(self, spec: &TypedSpec) -> Span {
         match self {
             Self::Sig(sig) => spec[sig].span,
             Self::Field(field) => spec[field].span,
@@ -47,7 +47,7 @@ impl Part {
     }
 
     /// Whether an expression that has these `reads` can see the part. `univ` sees every top-level signature.
-    pub fn is_read(self, spec: &Spec, reads: &Reads) -> bool {
+    pub fn is_read(self, spec: &TypedSpec, reads: &Reads) -> bool {
         match self {
             Self::Sig(sig) => {
                 reads.sigs.contains(&sig) || reads.universe && spec[sig].kind == SigKind::TopLevel
@@ -56,7 +56,7 @@ impl Part {
         }
     }
 
-    pub fn is_var(self, spec: &Spec) -> bool {
+    pub fn is_var(self, spec: &TypedSpec) -> bool {
         match self {
             Self::Sig(sig) => spec[sig].is_var,
             Self::Field(field) => spec[field].is_var,

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::{Atom, Value};
+use crate::{Atom, StateValue};
 
 /// A finite set of tuples, in ascending order. Cloning shares the storage.
 #[derive(Clone, Debug)]
@@ -18,19 +18,19 @@ pub struct Relation {
 pub enum Layout {
     /// A set of consecutive atoms.
     Range(Range<Atom>),
-    /// Pairs of the atom `first + i` and `values[i]`, unless that is [`Value::EMPTY`].
-    Column { first: Atom, values: Vec<Value> },
+    /// Pairs of the atom `first + i` and `values[i]`, unless that is [`StateValue::EMPTY`].
+    Column { first: Atom, values: Vec<StateValue> },
     /// The atom `first + i` owns rows `offsets[i]..offsets[i + 1]`, which are sorted and distinct.
     /// A row is the rest of a tuple: `arity - 1` cells.
-    Rows { first: Atom, offsets: Vec<u32>, cells: Vec<Value> },
+    Rows { first: Atom, offsets: Vec<u32>, cells: Vec<StateValue> },
     /// Whole tuples, sorted and distinct.
-    Tuples(Vec<Value>),
+    Tuples(Vec<StateValue>),
 }
 
 impl Layout {
     /// Whether this holds tuples of the arity, in the order that its variant states.
     fn is_valid(&self, arity: usize) -> bool {
-        let ascends = |cells: &[Value], width: usize| {
+        let ascends = |cells: &[StateValue], width: usize| {
             cells.len().is_multiple_of(width) && cells.chunks_exact(width).is_sorted_by(|a, b| a < b)
         };
         match self {
@@ -68,7 +68,7 @@ impl Relation {
         Self::new(arity, Layout::Tuples(Vec::new()))
     }
 
-    pub fn singleton(value: Value) -> Self {
+    pub fn singleton(value: StateValue) -> Self {
         Self::new(1, Layout::Tuples(vec![value]))
     }
 
@@ -77,7 +77,7 @@ impl Relation {
     }
 
     /// From tuples laid end to end, in any order and with repeats.
-    pub fn from_cells(arity: usize, mut cells: Vec<Value>) -> Self {
+    pub fn from_cells(arity: usize, mut cells: Vec<StateValue>) -> Self {
         debug_assert!(cells.len().is_multiple_of(arity), "the last tuple is incomplete");
         if arity == 1 {
             cells.sort_unstable();
@@ -91,7 +91,7 @@ impl Relation {
         Self::new(arity, Layout::Tuples(cells))
     }
 
-    pub fn from_tuples<T: AsRef<[Value]>>(arity: usize, tuples: impl IntoIterator<Item = T>) -> Self {
+    pub fn from_tuples<T: AsRef<[StateValue]>>(arity: usize, tuples: impl IntoIterator<Item = T>) -> Self {
         let mut cells = Vec::new();
         for tuple in tuples {
             debug_assert_eq!(tuple.as_ref().len(), arity);
@@ -117,19 +117,19 @@ impl Relation {
     }
 
     /// Visits the tuples in ascending order, without allocating for each.
-    pub fn for_each(&self, mut visit: impl FnMut(&[Value])) {
+    pub fn for_each(&self, mut visit: impl FnMut(&[StateValue])) {
         match self.layout() {
-            Layout::Range(atoms) => atoms.clone().for_each(|atom| visit(&[Value::atom(atom)])),
+            Layout::Range(atoms) => atoms.clone().for_each(|atom| visit(&[StateValue::atom(atom)])),
             Layout::Column { first, values } => {
                 for (atom, &value) in (*first..).zip(values).filter(|(_, value)| !value.is_empty()) {
-                    visit(&[Value::atom(atom), value]);
+                    visit(&[StateValue::atom(atom), value]);
                 }
             }
             Layout::Rows { first, offsets, cells } => {
                 let width = self.arity - 1;
-                let mut tuple = vec![Value::EMPTY; self.arity];
+                let mut tuple = vec![StateValue::EMPTY; self.arity];
                 for (atom, rows) in (*first..).zip(offsets.windows(2)) {
-                    tuple[0] = Value::atom(atom);
+                    tuple[0] = StateValue::atom(atom);
                     for row in cells[rows[0] as usize * width..rows[1] as usize * width].chunks_exact(width) {
                         tuple[1..].copy_from_slice(row);
                         visit(&tuple);
@@ -141,19 +141,19 @@ impl Relation {
     }
 
     /// The tuples laid end to end, in ascending order. For a set, its members.
-    pub fn cells(&self) -> Vec<Value> {
+    pub fn cells(&self) -> Vec<StateValue> {
         let mut cells = Vec::with_capacity(self.len * self.arity);
         self.for_each(|tuple| cells.extend_from_slice(tuple));
         cells
     }
 
-    pub fn tuples(&self) -> Vec<Vec<Value>> {
+    pub fn tuples(&self) -> Vec<Vec<StateValue>> {
         let mut tuples = Vec::with_capacity(self.len);
         self.for_each(|tuple| tuples.push(tuple.to_vec()));
         tuples
     }
 
-    pub fn contains(&self, tuple: &[Value]) -> bool {
+    pub fn contains(&self, tuple: &[StateValue]) -> bool {
         let Some((&head, rest)) = tuple.split_first() else { return false };
         match self.layout() {
             Layout::Range(atoms) => head.as_atom().is_some_and(|atom| atoms.contains(&atom)),
@@ -184,11 +184,11 @@ impl PartialEq for Relation {
 
 impl Eq for Relation {}
 
-fn offset(owner: Value, first: Atom) -> Option<usize> {
+fn offset(owner: StateValue, first: Atom) -> Option<usize> {
     owner.as_atom()?.checked_sub(first).map(|index| index as usize)
 }
 
-fn has_row(sorted: &[Value], row: &[Value]) -> bool {
+fn has_row(sorted: &[StateValue], row: &[StateValue]) -> bool {
     if let [value] = row {
         return sorted.binary_search(value).is_ok();
     }
@@ -210,7 +210,7 @@ mod tests {
 
     #[test]
     fn a_layout_is_valid_only_in_ascending_order() {
-        let atoms = |atoms: &[Atom]| atoms.iter().copied().map(Value::atom).collect::<Vec<_>>();
+        let atoms = |atoms: &[Atom]| atoms.iter().copied().map(StateValue::atom).collect::<Vec<_>>();
         assert!(Layout::Tuples(atoms(&[0, 2, 1, 0])).is_valid(2));
         for cells in [&[1, 0, 0, 2][..], &[0, 2, 0, 2], &[0, 2, 1]] {
             assert!(!Layout::Tuples(atoms(cells)).is_valid(2), "{cells:?}");

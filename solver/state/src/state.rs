@@ -3,7 +3,7 @@
 use std::ops::{Index, IndexMut};
 use std::sync::Arc;
 
-use embee_spec::{Constraint, ExprId, ExprKind, FieldId, SigId, Spec};
+use embee_spec::{Constraint, ExprId, ExprKind, FieldId, SigId, TypedSpec};
 
 use crate::{Part, Relation, Universe};
 
@@ -32,7 +32,7 @@ pub struct State {
 
 impl State {
     /// The state in which everything is empty.
-    pub fn empty(spec: &Spec, universe: Arc<Universe>, integers: Integers) -> Self {
+    pub fn empty(spec: &TypedSpec, universe: Arc<Universe>, integers: Integers) -> Self {
         Self {
             universe,
             integers,
@@ -44,7 +44,7 @@ impl State {
     }
 
     /// The most atoms in any one top-level signature.
-    pub fn scope(&self, spec: &Spec) -> usize {
+    pub fn scope(&self, spec: &TypedSpec) -> usize {
         spec.top_level_sigs().map(|sig| self[sig].len()).max().unwrap_or(0)
     }
 }
@@ -97,7 +97,7 @@ impl Trace {
     /// At how many steps, from the first, the constraint must be evaluated to cover the endless trace.
     ///
     /// A past operator can tell one lap of the loop from the next, so each temporal operator adds a lap.
-    pub fn steps_to_check(&self, spec: &Spec, constraint: &Constraint) -> usize {
+    pub fn steps_to_check(&self, spec: &TypedSpec, constraint: &Constraint) -> usize {
         if !constraint.every_step {
             return 1;
         }

@@ -11,12 +11,12 @@ use std::sync::{Arc, PoisonError, RwLock};
 
 use foldhash::HashMap;
 
-use crate::{Atom, AtomNames, Layout, Relation, State, Universe, Value};
+use crate::{Atom, AtomNames, Layout, Relation, State, StateValue, Universe};
 
 /// The number of a removed key is used again, so the atoms stay dense in a long run.
 pub struct AtomTable<K> {
     universe: Arc<Universe>,
-    names: Arc<Names>,
+    names: Arc<SharedNames>,
     /// By atom; `None` for a number that is free.
     keys: Vec<Option<K>>,
     atoms: HashMap<K, Atom>,
@@ -25,9 +25,9 @@ pub struct AtomTable<K> {
 
 /// Shared with the universe, which must see the names of atoms that are added later.
 #[derive(Default)]
-struct Names(RwLock<Vec<Box<str>>>);
+struct SharedNames(RwLock<Vec<Box<str>>>);
 
-impl AtomNames for Names {
+impl AtomNames for SharedNames {
     fn count(&self) -> u32 {
         self.0.read().unwrap_or_else(PoisonError::into_inner).len() as u32
     }
@@ -39,7 +39,7 @@ impl AtomNames for Names {
 
 impl<K> Default for AtomTable<K> {
     fn default() -> Self {
-        let names = Arc::new(Names::default());
+        let names = Arc::new(SharedNames::default());
         let universe = Arc::new(Universe::new(names.clone(), None));
         Self { universe, names, keys: Vec::new(), atoms: HashMap::default(), free: Vec::new() }
     }
@@ -101,13 +101,13 @@ impl<K: Clone + Eq + Hash> AtomTable<K> {
 
     /// As [`Self::translate_state`], for one relation over the universe `from`.
     pub fn translate(&self, relation: &Relation, from: &Universe, atoms: &[Atom]) -> Relation {
-        let translate = |value: Value| match value.as_atom() {
-            Some(atom) => Value::atom(atoms[atom as usize]),
+        let translate = |value: StateValue| match value.as_atom() {
+            Some(atom) => StateValue::atom(atoms[atom as usize]),
             None => self.universe.adopt(from, value),
         };
         match relation.layout() {
             Layout::Column { first, values } => {
-                let mut column = vec![Value::EMPTY; self.keys.len()];
+                let mut column = vec![StateValue::EMPTY; self.keys.len()];
                 for (&owner, &target) in atoms.iter().skip(*first as usize).zip(values) {
                     column[owner as usize] = translate(target);
                 }
@@ -132,6 +132,6 @@ mod tests {
         assert_eq!(table.remove(0), Some(7));
         assert_eq!(table.intern(5, || "Node#5".to_owned()), 0);
         assert_eq!((table.find(&7), table.find(&9)), (None, Some(1)));
-        assert_eq!(table.universe().name(Value::atom(0)), "Node#5");
+        assert_eq!(table.universe().name(StateValue::atom(0)), "Node#5");
     }
 }

@@ -9,8 +9,8 @@ use foldhash::HashMap;
 use num_bigint::BigInt;
 use num_traits::ToPrimitive;
 
-use crate::value::Table;
-use crate::{Atom, Unpacked, Value};
+use crate::value::UniverseTable;
+use crate::{Atom, StateValue, Unpacked};
 
 /// Names are made on demand, since a million atoms are never all printed.
 pub trait AtomNames: Send + Sync {
@@ -55,7 +55,7 @@ pub struct Universe {
     long_fractions: Mutex<Interner<Decimal>>,
     far_instants: Mutex<Interner<Instant>>,
     /// The strings that were used as regular expressions.
-    patterns: RwLock<HashMap<Value, Arc<Pattern>>>,
+    patterns: RwLock<HashMap<StateValue, Arc<Pattern>>>,
 }
 
 impl Universe {
@@ -83,9 +83,9 @@ impl Universe {
         self.names.find(name)
     }
 
-    pub fn string(&self, text: &str) -> Value {
+    pub fn string(&self, text: &str) -> StateValue {
         let known = self.strings.as_ref().and_then(|strings| strings.find(text));
-        Value::text(
+        StateValue::text(
             known.unwrap_or_else(|| self.first_later_string() + lock(&self.later_strings).intern(text)),
         )
     }
@@ -102,40 +102,44 @@ impl Universe {
     }
 
     /// Frees the added strings that are not to be kept. Their values may then come to stand for others.
-    pub fn release_strings(&self, is_kept: impl Fn(Value) -> bool) {
+    pub fn release_strings(&self, is_kept: impl Fn(StateValue) -> bool) {
         let first = self.first_later_string();
         let Interner { items, indices, free } = &mut *lock(&self.later_strings);
-        for (_, index) in indices.extract_if(|_, &mut index| !is_kept(Value::text(first + index))) {
+        for (_, index) in indices.extract_if(|_, &mut index| !is_kept(StateValue::text(first + index))) {
             items[index as usize] = String::new();
             free.push(index);
         }
         self.patterns.write().unwrap_or_else(PoisonError::into_inner).clear();
     }
 
-    pub fn integer(&self, number: &BigInt) -> Value {
-        let small = number.to_i64().and_then(Value::small);
-        small.unwrap_or_else(|| Value::in_table(Table::Integers, lock(&self.big_integers).intern(number)))
+    pub fn integer(&self, number: &BigInt) -> StateValue {
+        let small = number.to_i64().and_then(StateValue::small);
+        small.unwrap_or_else(|| {
+            StateValue::in_table(UniverseTable::Integers, lock(&self.big_integers).intern(number))
+        })
     }
 
     /// A whole decimal is the same value as that integer.
-    pub fn decimal(&self, number: &Decimal) -> Value {
+    pub fn decimal(&self, number: &Decimal) -> StateValue {
         if let Some(whole) = number.as_integer() {
             return self.integer(&whole);
         }
         let inline =
-            || Value::from_digits(number.digits()?.try_into().ok()?, number.places().try_into().ok()?);
-        inline()
-            .unwrap_or_else(|| Value::in_table(Table::Fractions, lock(&self.long_fractions).intern(number)))
+            || StateValue::from_digits(number.digits()?.try_into().ok()?, number.places().try_into().ok()?);
+        inline().unwrap_or_else(|| {
+            StateValue::in_table(UniverseTable::Fractions, lock(&self.long_fractions).intern(number))
+        })
     }
 
     #[inline]
-    pub fn instant(&self, instant: Instant) -> Value {
-        let table = if instant.has_zone { Table::ZonedInstants } else { Table::ZonelessInstants };
-        Value::from_instant(instant)
-            .unwrap_or_else(|| Value::in_table(table, lock(&self.far_instants).intern(&instant)))
+    pub fn instant(&self, instant: Instant) -> StateValue {
+        let table =
+            if instant.has_zone { UniverseTable::ZonedInstants } else { UniverseTable::ZonelessInstants };
+        StateValue::from_instant(instant)
+            .unwrap_or_else(|| StateValue::in_table(table, lock(&self.far_instants).intern(&instant)))
     }
 
-    pub fn literal(&self, literal: &Literal) -> Value {
+    pub fn literal(&self, literal: &Literal) -> StateValue {
         match literal {
             Literal::Decimal(number) => self.decimal(number),
             Literal::Instant(instant) => self.instant(*instant),
@@ -144,7 +148,7 @@ impl Universe {
 
     /// The value here of one of another universe. An atom stays as it is, for the caller to renumber.
     #[inline]
-    pub fn adopt(&self, from: &Self, value: Value) -> Value {
+    pub fn adopt(&self, from: &Self, value: StateValue) -> StateValue {
         if value.as_atom().is_some() || value.as_digits().is_some() || value.as_inline_instant().is_some() {
             return value;
         }
@@ -156,8 +160,8 @@ impl Universe {
     }
 
     /// Any number, an integer too.
-    pub fn as_decimal(&self, value: Value) -> Option<Decimal> {
-        match (value.as_digits(), value.index_in(Table::Fractions)) {
+    pub fn as_decimal(&self, value: StateValue) -> Option<Decimal> {
+        match (value.as_digits(), value.index_in(UniverseTable::Fractions)) {
             (Some((digits, places)), _) => Some(Decimal::scaled(digits.into(), places.into())),
             (_, Some(index)) => Some(lock(&self.long_fractions).items[index as usize].clone()),
             _ => self.as_integer(value).map(|number| Decimal::from(&number)),
@@ -165,15 +169,17 @@ impl Universe {
     }
 
     #[inline]
-    pub fn as_instant(&self, value: Value) -> Option<Instant> {
+    pub fn as_instant(&self, value: StateValue) -> Option<Instant> {
         value.as_inline_instant().or_else(|| {
-            let index = value.index_in(Table::ZonedInstants).or(value.index_in(Table::ZonelessInstants))?;
+            let index = value
+                .index_in(UniverseTable::ZonedInstants)
+                .or(value.index_in(UniverseTable::ZonelessInstants))?;
             Some(lock(&self.far_instants).items[index as usize])
         })
     }
 
     /// The string as a regular expression, compiled once.
-    pub(crate) fn pattern(&self, text: Value) -> Result<Arc<Pattern>, PatternError> {
+    pub(crate) fn pattern(&self, text: StateValue) -> Result<Arc<Pattern>, PatternError> {
         // Each row of a state may have a pattern of its own.
         const MOST_KEPT: usize = 256;
         if let Some(known) = self.patterns.read().unwrap_or_else(PoisonError::into_inner).get(&text) {
@@ -188,7 +194,7 @@ impl Universe {
         Ok(pattern)
     }
 
-    pub fn as_integer(&self, value: Value) -> Option<BigInt> {
+    pub fn as_integer(&self, value: StateValue) -> Option<BigInt> {
         match value.unpack() {
             Unpacked::Small(number) => Some(number.into()),
             Unpacked::Big(index) => Some(lock(&self.big_integers).items[index as usize].clone()),
@@ -196,7 +202,7 @@ impl Universe {
         }
     }
 
-    pub fn as_string(&self, value: Value) -> Option<Cow<'_, str>> {
+    pub fn as_string(&self, value: StateValue) -> Option<Cow<'_, str>> {
         let Unpacked::Text(index) = value.unpack() else { return None };
         match index.checked_sub(self.first_later_string()) {
             Some(later) => Some(lock(&self.later_strings).items[later as usize].clone().into()),
@@ -205,7 +211,7 @@ impl Universe {
     }
 
     /// An atom's name, a number's digits, a time in ISO 8601, or a string between quotes, unescaped as in Alloy.
-    pub fn name(&self, value: Value) -> String {
+    pub fn name(&self, value: StateValue) -> String {
         if let Some(atom) = value.as_atom() {
             self.names.name(atom)
         } else if let Some(number) = self.as_integer(value) {
@@ -219,12 +225,12 @@ impl Universe {
         }
     }
 
-    pub fn keyed_name(&self, value: Value) -> Option<String> {
+    pub fn keyed_name(&self, value: StateValue) -> Option<String> {
         self.names.keyed_name(value.as_atom()?)
     }
 
     /// As reports call the value: by its key if it has one, and else by its [name](Self::name).
-    pub fn label(&self, value: Value) -> String {
+    pub fn label(&self, value: StateValue) -> String {
         self.keyed_name(value).unwrap_or_else(|| self.name(value))
     }
 

@@ -24,7 +24,7 @@ pub type Atom = u32;
 ///
 /// The derived order is for storage: atoms, small integers in numeric order, big integers, and the rest.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Value(u64);
+pub struct StateValue(u64);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Unpacked {
@@ -43,7 +43,7 @@ pub enum Unpacked {
 
 /// The universe's tables.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Table {
+pub(crate) enum UniverseTable {
     Integers,
     Fractions,
     ZonelessInstants,
@@ -69,7 +69,7 @@ const NANOS_ZONE: u64 = 1 << 61;
 /// The start of the year 2000.
 const FIRST_NANO: i64 = 946_684_800_000_000_000;
 
-impl Value {
+impl StateValue {
     /// Marks an owner without a value in a column. No tuple holds it.
     pub const EMPTY: Self = Self(u64::MAX);
 
@@ -97,16 +97,16 @@ impl Value {
     /// The string at this index of the universe's [`crate::Strings`].
     #[inline]
     pub const fn text(index: u32) -> Self {
-        Self::in_table(Table::Strings, index)
+        Self::in_table(UniverseTable::Strings, index)
     }
 
     #[inline]
-    pub(crate) const fn in_table(table: Table, index: u32) -> Self {
+    pub(crate) const fn in_table(table: UniverseTable, index: u32) -> Self {
         Self(TABLES | (table as u64) << 32 | index as u64)
     }
 
     #[inline]
-    pub(crate) const fn index_in(self, table: Table) -> Option<u32> {
+    pub(crate) const fn index_in(self, table: UniverseTable) -> Option<u32> {
         if self.0 >> 32 == Self::in_table(table, 0).0 >> 32 { Some(self.0 as u32) } else { None }
     }
 
@@ -176,9 +176,9 @@ impl Value {
             Unpacked::Atom(atom)
         } else if let Some(number) = self.as_small() {
             Unpacked::Small(number)
-        } else if let Some(index) = self.index_in(Table::Strings) {
+        } else if let Some(index) = self.index_in(UniverseTable::Strings) {
             Unpacked::Text(index)
-        } else if let Some(index) = self.index_in(Table::Integers) {
+        } else if let Some(index) = self.index_in(UniverseTable::Integers) {
             Unpacked::Big(index)
         } else if self.is_empty() {
             Unpacked::Empty
@@ -201,13 +201,13 @@ impl Value {
 
     #[inline]
     pub const fn is_integer(self) -> bool {
-        SMALL <= self.0 && self.0 < Self::in_table(Table::Fractions, 0).0
+        SMALL <= self.0 && self.0 < Self::in_table(UniverseTable::Fractions, 0).0
     }
 
     /// Whether it is a decimal that is not whole.
     #[inline]
     pub const fn is_fraction(self) -> bool {
-        (FRACTION <= self.0 && self.0 < NANOS) || self.index_in(Table::Fractions).is_some()
+        (FRACTION <= self.0 && self.0 < NANOS) || self.index_in(UniverseTable::Fractions).is_some()
     }
 
     /// Whether it is in `Decimal`.
@@ -226,15 +226,15 @@ impl Value {
     pub const fn has_zone(self) -> Option<bool> {
         match self.as_inline_instant() {
             Some(instant) => Some(instant.has_zone),
-            None if self.index_in(Table::ZonedInstants).is_some() => Some(true),
-            None if self.index_in(Table::ZonelessInstants).is_some() => Some(false),
+            None if self.index_in(UniverseTable::ZonedInstants).is_some() => Some(true),
+            None if self.index_in(UniverseTable::ZonelessInstants).is_some() => Some(false),
             None => None,
         }
     }
 
     #[inline]
     pub const fn is_string(self) -> bool {
-        self.index_in(Table::Strings).is_some()
+        self.index_in(UniverseTable::Strings).is_some()
     }
 
     #[inline]
@@ -259,7 +259,7 @@ impl Value {
     }
 }
 
-impl fmt::Debug for Value {
+impl fmt::Debug for StateValue {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match (self.unpack(), self.as_digits(), self.as_inline_instant()) {
             (Unpacked::Fraction, Some((digits, places)), _) => write!(f, "Fraction({digits}e-{places})"),

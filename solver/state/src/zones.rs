@@ -1,6 +1,6 @@
 //! Refuses states in which `=` could meet a time that has a zone and one that has none.
 
-use embee_spec::{Diagnostic, Spec, TimeEquality, TimeSource};
+use embee_spec::{Diagnostic, TimeEquality, TimeSource, TypedSpec};
 use foldhash::HashMap;
 
 use crate::builtins::ZONE_ADVICE;
@@ -18,7 +18,7 @@ impl Zones {
     /// two sides have then held different kinds.
     pub fn admit(
         &mut self,
-        spec: &Spec,
+        spec: &TypedSpec,
         equalities: &[TimeEquality],
         states: &[State],
         arguments: &[Binding],

@@ -2,17 +2,17 @@
 
 use std::fmt;
 
-use embee_spec::{ExprId, Spec};
+use embee_spec::{ExprId, TypedSpec};
 use embee_state::{Integers, State, Trace};
 use fastrand::Rng;
 
-use crate::generator::Generator;
-use crate::{Options, random_trace, show_state};
+use crate::generator::FormulaGenerator;
+use crate::{CaseOptions, random_trace, show_state};
 
 pub struct Case {
     pub seed: u64,
     pub text: String,
-    pub spec: Spec,
+    pub spec: TypedSpec,
     /// Of one state, unless the options ask for time.
     pub trace: Trace,
     pub probes: Vec<Probe>,
@@ -28,15 +28,15 @@ pub struct Probe {
 }
 
 impl Case {
-    pub fn generate(seed: u64, options: &Options) -> Self {
+    pub fn generate(seed: u64, options: &CaseOptions) -> Self {
         let mut rng = Rng::with_seed(seed);
         let integers = options.integers.unwrap_or_else(|| match rng.u8(..8) {
             0 => Integers::Wrapping { bit_width: 3, max_seq: 3 },
             1 | 2 => Integers::Wrapping { bit_width: 4, max_seq: 4 },
             _ => Integers::Exact,
         });
-        let options = Options { integers: Some(integers), ..*options };
-        let mut generator = Generator::new(rng.fork(), options);
+        let options = CaseOptions { integers: Some(integers), ..*options };
+        let mut generator = FormulaGenerator::new(rng.fork(), options);
         let text = generator.module();
         let mut spec = crate::spec(&text);
         let mut probe = || {

@@ -5,14 +5,14 @@ use std::ops::AddAssign;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use embee_spec::{Decl, ExprId, ExprKind};
-use embee_state::{Answer, Binding, Evaluator, Stop, Value};
+use embee_state::{Answer, Binding, Evaluator, StateValue, Stop};
 
 use crate::{Case, Probe, show_answer};
 
 const ALL_ROWS: usize = 5000;
 
 #[derive(Clone, Debug, Default)]
-pub struct Tally {
+pub struct AgreementTally {
     /// Both gave the same answer.
     pub agreed: usize,
     /// The oracle gave none.
@@ -23,7 +23,7 @@ pub struct Tally {
     pub missed: Vec<String>,
 }
 
-impl AddAssign for Tally {
+impl AddAssign for AgreementTally {
     fn add_assign(&mut self, other: Self) {
         self.agreed += other.agreed;
         self.skipped += other.skipped;
@@ -45,10 +45,11 @@ impl Case {
 
     /// Asks both every question. Of a quantifier, it also compares the rows that `find` gives, and
     /// the body under some of them. Panics with the whole case where they differ.
-    pub fn compare(&self, oracle: &dyn Evaluator, subject: &dyn Evaluator) -> Tally {
-        let mut tally = Tally::default();
+    pub fn compare(&self, oracle: &dyn Evaluator, subject: &dyn Evaluator) -> AgreementTally {
+        let mut tally = AgreementTally::default();
         for probe in self.questions() {
-            let mut comparison = Comparison { case: self, probe: &probe, oracle, subject, tally: &mut tally };
+            let mut comparison =
+                OracleComparison { case: self, probe: &probe, oracle, subject, tally: &mut tally };
             let outcome = catch_unwind(AssertUnwindSafe(|| comparison.run()));
             if let Err(difference) = outcome.unwrap_or_else(|_| Err("an evaluator panicked".to_owned())) {
                 panic!("{self}\non: {}\n{difference}", probe.text);
@@ -58,15 +59,15 @@ impl Case {
     }
 }
 
-struct Comparison<'a> {
+struct OracleComparison<'a> {
     case: &'a Case,
     probe: &'a Probe,
     oracle: &'a dyn Evaluator,
     subject: &'a dyn Evaluator,
-    tally: &'a mut Tally,
+    tally: &'a mut AgreementTally,
 }
 
-impl Comparison<'_> {
+impl OracleComparison<'_> {
     fn run(&mut self) -> Result<(), String> {
         if !self.values(self.probe.expr, &[])? {
             return Ok(());
@@ -124,7 +125,7 @@ impl Comparison<'_> {
                     rows.len() == expected.len().min(limit) && rows.iter().all(|row| known.contains(row))
                 } else {
                     let refuted =
-                        |row: &Vec<Value>| self.oracle.holds(body, &bind(decls, row)) == Ok(!wanted);
+                        |row: &Vec<StateValue>| self.oracle.holds(body, &bind(decls, row)) == Ok(!wanted);
                     rows.len() <= limit && !rows.iter().any(refuted)
                 };
             if !is_right {
@@ -143,12 +144,12 @@ impl Comparison<'_> {
         Ok(())
     }
 
-    fn show(&self, rows: &[Vec<Value>]) -> String {
+    fn show(&self, rows: &[Vec<StateValue>]) -> String {
         let shown = rows.iter().map(|row| crate::notation::show_tuple(&self.case.state().universe, row));
         shown.collect::<Vec<_>>().join(" ")
     }
 }
 
-fn bind(decls: &[Decl], row: &[Value]) -> Vec<Binding> {
+fn bind(decls: &[Decl], row: &[StateValue]) -> Vec<Binding> {
     decls.iter().zip(row).map(|(decl, &value)| Answer::bind(decl.var, value)).collect()
 }

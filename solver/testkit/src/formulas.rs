@@ -1,12 +1,12 @@
 //! Random formulas.
 
-use crate::generator::Generator;
-use crate::generator::Type::{Color, Int, Node, Rank};
+use crate::generator::ColumnType::{Color, Int, Node, Rank};
+use crate::generator::FormulaGenerator;
 
 /// Deeper nests of quantifiers cost the reference evaluator too much.
 const MAX_VARIABLES: usize = 5;
 
-impl Generator {
+impl FormulaGenerator {
     pub fn formula(&mut self, depth: usize) -> String {
         let Some(inner) = depth.checked_sub(1) else { return self.elementary(0) };
         if self.options.temporal && self.one_in(3) {

@@ -5,11 +5,11 @@
 use embee_state::Integers;
 use fastrand::Rng;
 
-use crate::Options;
+use crate::CaseOptions;
 
 /// The type of one column.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Type {
+pub enum ColumnType {
     Node,
     Owner,
     Rank,
@@ -20,16 +20,16 @@ pub enum Type {
 
 /// A signature, field, variable or function, as text to use.
 #[derive(Clone)]
-pub struct Name {
+pub struct TypedName {
     pub text: String,
-    pub columns: Vec<Type>,
+    pub columns: Vec<ColumnType>,
 }
 
-pub struct Generator {
+pub struct FormulaGenerator {
     pub rng: Rng,
-    pub options: Options,
-    pub declared: Vec<Name>,
-    pub variables: Vec<Name>,
+    pub options: CaseOptions,
+    pub declared: Vec<TypedName>,
+    pub variables: Vec<TypedName>,
     /// Functions from a set of nodes to a set of nodes.
     pub functions: Vec<&'static str>,
     /// Predicates of two sets of nodes.
@@ -40,8 +40,8 @@ pub struct Generator {
     variables_made: usize,
 }
 
-impl Generator {
-    pub fn new(rng: Rng, options: Options) -> Self {
+impl FormulaGenerator {
+    pub fn new(rng: Rng, options: CaseOptions) -> Self {
         Self {
             rng,
             options,
@@ -87,32 +87,32 @@ impl Generator {
         self.options.unbounded || is_finite
     }
 
-    pub fn column(&mut self) -> Type {
+    pub fn column(&mut self) -> ColumnType {
         match self.rng.u8(..20) {
-            0..=10 => Type::Node,
-            11..=13 => Type::Owner,
-            14..=16 => Type::Int,
-            17 => Type::Rank,
-            18 => Type::Color,
-            _ => Type::Text,
+            0..=10 => ColumnType::Node,
+            11..=13 => ColumnType::Owner,
+            14..=16 => ColumnType::Int,
+            17 => ColumnType::Rank,
+            18 => ColumnType::Color,
+            _ => ColumnType::Text,
         }
     }
 
     /// The type of a relation: mostly a set, and otherwise mostly that of a field.
-    pub fn columns(&mut self) -> Vec<Type> {
+    pub fn columns(&mut self) -> Vec<ColumnType> {
         match self.rng.u8(..10) {
             0..=5 => vec![self.column()],
-            6 => vec![Type::Node; 2],
+            6 => vec![ColumnType::Node; 2],
             7 => vec![self.column(), self.column()],
             _ => self.declared[self.rng.usize(..self.declared.len())].columns.clone(),
         }
     }
 
     /// Brings a new variable into scope, until the enclosing [`Self::scoped`] ends.
-    pub fn declare(&mut self, columns: &[Type]) -> String {
+    pub fn declare(&mut self, columns: &[ColumnType]) -> String {
         let text = format!("v{}", self.variables_made);
         self.variables_made += 1;
-        self.variables.push(Name { text: text.clone(), columns: columns.to_vec() });
+        self.variables.push(TypedName { text: text.clone(), columns: columns.to_vec() });
         text
     }
 

@@ -1,10 +1,10 @@
 //! Graphs of the shapes that engines treat specially.
 
-use embee_state::Value;
+use embee_state::StateValue;
 use fastrand::Rng;
 
 /// With `functional`, no node has two successors.
-pub fn random_graph(nodes: &[Value], functional: bool, rng: &mut Rng) -> Vec<Vec<Value>> {
+pub fn random_graph(nodes: &[StateValue], functional: bool, rng: &mut Rng) -> Vec<Vec<StateValue>> {
     let mut nodes = nodes.to_vec();
     // Graphs that keep the nodes' order stay acyclic when they are united.
     if rng.bool() {

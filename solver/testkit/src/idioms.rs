@@ -2,8 +2,8 @@
 //!
 //! In a template, `x`, `y` and `z` are nodes and `o` is an owner. Each `$` word is filled at random.
 
-use crate::generator::Type::{Node, Owner};
-use crate::generator::{Generator, Name};
+use crate::generator::ColumnType::{Node, Owner};
+use crate::generator::{FormulaGenerator, TypedName};
 
 const TEMPLATES: &[&str] = &[
     // Closures.
@@ -60,7 +60,7 @@ const TEMPLATES: &[&str] = &[
 
 const FIELDS: [&str; 8] = ["key", "key", "marks", "name", "color", "rank", "owner", "left"];
 
-impl Generator {
+impl FormulaGenerator {
     pub fn idiom(&mut self, depth: usize) -> String {
         let template = self.pick(TEMPLATES);
         let same = self.pick(&FIELDS);
@@ -87,7 +87,7 @@ impl Generator {
         self.scoped(|this| {
             for variable in variables.chars() {
                 let column = if variable == 'o' { Owner } else { Node };
-                this.variables.push(Name { text: variable.into(), columns: vec![column] });
+                this.variables.push(TypedName { text: variable.into(), columns: vec![column] });
             }
             this.formula(depth)
         })

@@ -1,6 +1,6 @@
 //! The same relation in any layout that fits it.
 
-use embee_state::{Layout, Relation, Value};
+use embee_state::{Layout, Relation, StateValue};
 use fastrand::Rng;
 
 /// Columns and rows may start before the first owner and end after the last, below `atom_count`.
@@ -20,9 +20,10 @@ pub fn in_random_layout(relation: &Relation, atom_count: u32, rng: &mut Rng) -> 
         };
     }
     let (first, end) = (rng.u32(..=least), rng.u32(end..=atom_count.max(end)));
-    let rows_of = |atom: u32| tuples.iter().filter(move |tuple| tuple[0] == Value::atom(atom));
+    let rows_of = |atom: u32| tuples.iter().filter(move |tuple| tuple[0] == StateValue::atom(atom));
     let layout = if relation.arity() == 2 && owners.is_sorted_by(|a, b| a < b) && rng.u8(..4) > 0 {
-        let values = (first..end).map(|atom| rows_of(atom).next().map_or(Value::EMPTY, |tuple| tuple[1]));
+        let values =
+            (first..end).map(|atom| rows_of(atom).next().map_or(StateValue::EMPTY, |tuple| tuple[1]));
         Layout::Column { first, values: values.collect() }
     } else {
         let offsets =

@@ -16,17 +16,17 @@ mod notation;
 mod relations;
 mod states;
 
-use embee_spec::Spec;
+use embee_spec::TypedSpec;
 use embee_state::Integers;
 
 pub use case::{Case, Probe};
-pub use compare::Tally;
+pub use compare::AgreementTally;
 pub use layouts::in_random_layout;
 pub use notation::{show_answer, show_state, state, trace};
 pub use states::random_trace;
 
 #[derive(Clone, Copy, Debug)]
-pub struct Options {
+pub struct CaseOptions {
     /// `var` declarations, primes and temporal operators, over traces of several states.
     pub temporal: bool,
     /// Quantifiers over sets.
@@ -47,7 +47,7 @@ pub struct Options {
     pub probes: usize,
 }
 
-impl Default for Options {
+impl Default for CaseOptions {
     fn default() -> Self {
         Self {
             temporal: false,
@@ -64,7 +64,7 @@ impl Default for Options {
 }
 
 /// `count` cases, times the scale.
-pub fn cases(count: usize, options: &Options) -> impl Iterator<Item = Case> + use<> {
+pub fn cases(count: usize, options: &CaseOptions) -> impl Iterator<Item = Case> + use<> {
     let options = *options;
     seeds(count).map(move |seed| Case::generate(seed, &options))
 }
@@ -84,6 +84,6 @@ pub fn seeds(count: usize) -> std::ops::Range<u64> {
 }
 
 /// Panics with the diagnostics if the text does not load.
-pub fn spec(text: &str) -> Spec {
+pub fn spec(text: &str) -> TypedSpec {
     embee_spec::load_str("test.als", text).unwrap_or_else(|errors| panic!("{errors}\n\n{text}"))
 }

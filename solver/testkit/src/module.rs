@@ -1,12 +1,12 @@
 //! A random module. Its names are always the same; their declarations vary.
 
-use crate::generator::Type::{Color, Int, Node, Owner, Rank, Text};
-use crate::generator::{Generator, Name, Type};
+use crate::generator::ColumnType::{Color, Int, Node, Owner, Rank, Text};
+use crate::generator::{ColumnType, FormulaGenerator, TypedName};
 
 /// A field: its name, its columns with the owner first, and the bounds that it may be given.
-type Field = (&'static str, &'static [Type], &'static [&'static str]);
+type FieldTemplate = (&'static str, &'static [ColumnType], &'static [&'static str]);
 
-const FIELDS: [Field; 15] = [
+const FIELDS: [FieldTemplate; 15] = [
     ("left", &[Node, Node], &["lone Node", "lone Node", "one Node", "disj lone Node"]),
     ("right", &[Node, Node], &["lone Node", "lone Node", "lone Node - this"]),
     ("links", &[Node, Node], &["set Node", "set Node", "disj set Node"]),
@@ -28,7 +28,7 @@ const FIELDS: [Field; 15] = [
     ("weight", &[Owner, Node, Int], &["Node -> lone Int", "Node -> Int", "nodes -> one Int"]),
 ];
 
-const SIGS: [(&str, Type); 11] = [
+const SIGS: [(&str, ColumnType); 11] = [
     ("Node", Node),
     ("Node", Node),
     ("Node", Node),
@@ -51,12 +51,14 @@ fun walked[from: set Node]: set Node { walk[from, none] }
 fun deep[from: set Node]: set Node { {n: from | depth[n, none] > 1} }
 ";
 
-impl Generator {
+impl FormulaGenerator {
     pub fn module(&mut self) -> String {
-        self.declared =
-            SIGS.iter().map(|&(text, column)| Name { text: text.into(), columns: vec![column] }).collect();
+        self.declared = SIGS
+            .iter()
+            .map(|&(text, column)| TypedName { text: text.into(), columns: vec![column] })
+            .collect();
         self.declared.extend(
-            FIELDS.iter().map(|&(text, columns, _)| Name { text: text.into(), columns: columns.into() }),
+            FIELDS.iter().map(|&(text, columns, _)| TypedName { text: text.into(), columns: columns.into() }),
         );
         self.has_ordering = self.one_in(3);
         let mut lines = Vec::new();
@@ -94,7 +96,7 @@ impl Generator {
         self.options.temporal && self.one_in(chances)
     }
 
-    fn fields(&mut self, owner: Type, all_vary: bool) -> String {
+    fn fields(&mut self, owner: ColumnType, all_vary: bool) -> String {
         let fields = FIELDS.iter().filter(|(_, columns, _)| columns[0] == owner).map(|(name, _, bounds)| {
             let var = if all_vary || self.varies(2) { "var " } else { "" };
             format!("{var}{name}: {}", self.pick(bounds))

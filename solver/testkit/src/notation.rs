@@ -7,16 +7,16 @@
 
 use std::sync::Arc;
 
-use embee_spec::{Kind, Multiplicity, SigId, SigKind, Spec};
-use embee_state::{Answer, Integers, Part, Relation, State, Trace, Universe, Value};
+use embee_spec::{Kind, Multiplicity, SigId, SigKind, TypedSpec};
+use embee_state::{Answer, Integers, Part, Relation, State, StateValue, Trace, Universe};
 use num_bigint::BigInt;
 
-pub fn state(spec: &Spec, text: &str) -> State {
+pub fn state(spec: &TypedSpec, text: &str) -> State {
     trace(spec, &[text], 0).states.remove(0)
 }
 
 /// What a step does not mention stays as it was; `next =` empties it.
-pub fn trace(spec: &Spec, steps: &[&str], loop_start: usize) -> Trace {
+pub fn trace(spec: &TypedSpec, steps: &[&str], loop_start: usize) -> Trace {
     let steps: Vec<_> = steps.iter().map(|text| entries(text)).collect();
     let implied: Vec<_> = spec.sig_ids().filter(|&sig| is_implied(spec, sig, &steps[0])).collect();
     let mut names: Vec<String> = implied.iter().map(|&sig| sig_name(spec, sig).to_owned()).collect();
@@ -28,7 +28,7 @@ pub fn trace(spec: &Spec, steps: &[&str], loop_start: usize) -> Trace {
     }
     let mut given = State::empty(spec, Arc::new(Universe::named(names)), Integers::Exact);
     for (atom, sig) in (0..).zip(implied) {
-        given.sigs[sig.index()] = Relation::singleton(Value::atom(atom));
+        given.sigs[sig.index()] = Relation::singleton(StateValue::atom(atom));
     }
     let states = steps.iter().map(|entries| {
         entries.iter().for_each(|entry| assign(spec, &mut given, entry));
@@ -37,9 +37,9 @@ pub fn trace(spec: &Spec, steps: &[&str], loop_start: usize) -> Trace {
     Trace { states: states.collect(), loop_start }
 }
 
-type Entry<'a> = (&'a str, Vec<Vec<&'a str>>);
+type NotationEntry<'a> = (&'a str, Vec<Vec<&'a str>>);
 
-fn entries(text: &str) -> Vec<Entry<'_>> {
+fn entries(text: &str) -> Vec<NotationEntry<'_>> {
     let lines = text.split([';', '\n']).filter(|line| !line.trim().is_empty());
     let pairs = lines.map(|line| line.split_once('=').unwrap_or_else(|| panic!("no `=` in `{line}`")));
     pairs
@@ -49,20 +49,20 @@ fn entries(text: &str) -> Vec<Entry<'_>> {
         .collect()
 }
 
-fn is_implied(spec: &Spec, sig: SigId, entries: &[Entry]) -> bool {
+fn is_implied(spec: &TypedSpec, sig: SigId, entries: &[NotationEntry]) -> bool {
     spec[sig].multiplicity == Some(Multiplicity::One)
         && !matches!(spec[sig].kind, SigKind::Subset { .. })
         && spec.extensions(sig).next().is_none()
         && entries.iter().all(|(name, _)| *name != sig_name(spec, sig))
 }
 
-fn sig_name(spec: &Spec, sig: SigId) -> &str {
+fn sig_name(spec: &TypedSpec, sig: SigId) -> &str {
     let is_unique = spec.sigs.iter().filter(|other| other.name == spec[sig].name).count() == 1;
     if is_unique { &spec[sig].name } else { &spec[sig].label }
 }
 
 /// Each part with its short name and its long one.
-fn parts(spec: &Spec) -> Vec<(Part, String, String)> {
+fn parts(spec: &TypedSpec) -> Vec<(Part, String, String)> {
     let sigs =
         spec.sig_ids().map(|sig| (Part::Sig(sig), sig_name(spec, sig).to_owned(), spec[sig].label.clone()));
     let fields = spec.field_ids().map(|field| {
@@ -74,7 +74,7 @@ fn parts(spec: &Spec) -> Vec<(Part, String, String)> {
     sigs.chain(fields).collect()
 }
 
-fn assign(spec: &Spec, state: &mut State, (name, tuples): &Entry) {
+fn assign(spec: &TypedSpec, state: &mut State, (name, tuples): &NotationEntry) {
     if *name == "Int" {
         let number = |index: usize| tuples[index][0].parse().expect("`Int =` takes two numbers");
         state.integers = Integers::Wrapping { bit_width: number(0), max_seq: number(1) };
@@ -93,13 +93,13 @@ fn assign(spec: &Spec, state: &mut State, (name, tuples): &Entry) {
     let cells =
         tuples.iter().flatten().map(|word| match (word.parse::<BigInt>(), state.universe.find_atom(word)) {
             (Ok(number), _) => state.universe.integer(&number),
-            (_, Some(atom)) => Value::atom(atom),
+            (_, Some(atom)) => StateValue::atom(atom),
             _ => state.universe.string(word.trim_matches('"')),
         });
     *relation = Relation::from_cells(relation.arity(), cells.collect());
 }
 
-fn completed(spec: &Spec, mut state: State) -> State {
+fn completed(spec: &TypedSpec, mut state: State) -> State {
     for sig in spec.sig_ids().rev() {
         if let SigKind::Extends(parent) = spec[sig].kind {
             state.sigs[parent.index()] =
@@ -118,7 +118,7 @@ fn completed(spec: &Spec, mut state: State) -> State {
     state
 }
 
-pub fn show_state(spec: &Spec, state: &State) -> String {
+pub fn show_state(spec: &TypedSpec, state: &State) -> String {
     let line =
         |name: &str, relation: &Relation| format!("{name} = {}\n", show_tuples(&state.universe, relation));
     let mut text: String = parts(spec).iter().map(|(part, name, _)| line(name, &state[*part])).collect();
@@ -144,6 +144,6 @@ fn show_tuples(universe: &Universe, relation: &Relation) -> String {
     relation.tuples().iter().map(|tuple| show_tuple(universe, tuple)).collect::<Vec<_>>().join(" ")
 }
 
-pub fn show_tuple(universe: &Universe, tuple: &[Value]) -> String {
+pub fn show_tuple(universe: &Universe, tuple: &[StateValue]) -> String {
     tuple.iter().map(|&value| universe.name(value)).collect::<Vec<_>>().join("->")
 }

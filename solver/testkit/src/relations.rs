@@ -1,10 +1,10 @@
 //! Random relations of a given type, and random integers.
 
-use crate::generator::Type::{Color, Int, Node, Owner, Rank, Text};
-use crate::generator::{Generator, Name, Type};
+use crate::generator::ColumnType::{Color, Int, Node, Owner, Rank, Text};
+use crate::generator::{ColumnType, FormulaGenerator, TypedName};
 
-impl Generator {
-    pub fn relation(&mut self, columns: &[Type], depth: usize) -> String {
+impl FormulaGenerator {
+    pub fn relation(&mut self, columns: &[ColumnType], depth: usize) -> String {
         let Some(depth) = depth.checked_sub(1) else { return self.leaf(columns) };
         let is_square = matches!(columns, [a, b] if a == b);
         match self.rng.u8(..32) {
@@ -39,8 +39,8 @@ impl Generator {
         }
     }
 
-    fn leaf(&mut self, columns: &[Type]) -> String {
-        let fitting = |names: &[Name]| -> Vec<String> {
+    fn leaf(&mut self, columns: &[ColumnType]) -> String {
+        let fitting = |names: &[TypedName]| -> Vec<String> {
             names.iter().filter(|name| name.columns == columns).map(|name| name.text.clone()).collect()
         };
         let (variables, declared) = (fitting(&self.variables), fitting(&self.declared));
@@ -64,7 +64,7 @@ impl Generator {
     }
 
     /// One field forward or backward from a variable.
-    fn navigation(&mut self, columns: &[Type]) -> Option<String> {
+    fn navigation(&mut self, columns: &[ColumnType]) -> Option<String> {
         let mut choices = Vec::new();
         for variable in self.variables.iter().filter(|variable| variable.columns.len() == 1) {
             for field in &self.declared {
@@ -79,12 +79,12 @@ impl Generator {
         self.rng.choice(choices)
     }
 
-    fn product(&mut self, columns: &[Type], depth: usize) -> String {
+    fn product(&mut self, columns: &[ColumnType], depth: usize) -> String {
         let (front, back) = columns.split_at(self.rng.usize(1..columns.len()));
         format!("({} -> {})", self.relation(front, depth), self.relation(back, depth))
     }
 
-    fn join(&mut self, columns: &[Type], depth: usize) -> String {
+    fn join(&mut self, columns: &[ColumnType], depth: usize) -> String {
         let seam = if self.rng.bool() { Node } else { self.column() };
         let split = if columns.len() > 2 {
             self.rng.usize(1..columns.len())
@@ -96,7 +96,7 @@ impl Generator {
         if self.one_in(6) { format!("({right}[{left}])") } else { format!("({left}.{right})") }
     }
 
-    fn comprehension(&mut self, columns: &[Type], depth: usize) -> String {
+    fn comprehension(&mut self, columns: &[ColumnType], depth: usize) -> String {
         self.scoped(|this| {
             let decls: Vec<_> = columns.iter().map(|&column| this.decl(column, depth)).collect();
             format!("{{{} | {}}}", decls.join(", "), this.formula(depth))
@@ -104,12 +104,12 @@ impl Generator {
     }
 
     /// `v: domain`, with the variable brought into scope.
-    pub fn decl(&mut self, column: Type, depth: usize) -> String {
+    pub fn decl(&mut self, column: ColumnType, depth: usize) -> String {
         let domain = self.domain(column, depth);
         format!("{}: {domain}", self.declare(&[column]))
     }
 
-    pub fn domain(&mut self, column: Type, depth: usize) -> String {
+    pub fn domain(&mut self, column: ColumnType, depth: usize) -> String {
         let is_plain = self.rng.bool();
         match column {
             Node if is_plain => "Node".to_owned(),
@@ -125,7 +125,7 @@ impl Generator {
         self.scoped(|this| format!("(let {} = {value} | {})", this.declare(&columns), body(this)))
     }
 
-    fn special_set(&mut self, column: Type, depth: usize) -> String {
+    fn special_set(&mut self, column: ColumnType, depth: usize) -> String {
         match (column, self.rng.u8(..8)) {
             (Node, 0) if !self.functions.is_empty() => {
                 let function = self.pick(&self.functions.clone());
@@ -161,7 +161,7 @@ impl Generator {
     }
 
     /// Something that holds every integer, alone or cut down again.
-    fn infinite(&mut self, columns: &[Type], depth: usize) -> String {
+    fn infinite(&mut self, columns: &[ColumnType], depth: usize) -> String {
         let everything = match columns {
             [Int] => self.pick(&["Int", "Int", "(seq/Int)", "univ"]).to_owned(),
             [Int, Int] => {

@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use embee_spec::{FieldId, Instant, Kind, Multiplicity, Ordering, SigId, SigKind, Spec};
-use embee_state::{Integers, Relation, State, Trace, Universe, Value};
+use embee_spec::{FieldId, Instant, Kind, Multiplicity, Ordering, SigId, SigKind, TypedSpec};
+use embee_state::{Integers, Relation, State, StateValue, Trace, Universe};
 use fastrand::Rng;
 use num_bigint::BigInt;
 
 use crate::graphs::random_graph;
-use crate::{Options, in_random_layout};
+use crate::{CaseOptions, in_random_layout};
 
 const MAX_STEPS: usize = 4;
 const STRINGS: [&str; 4] = ["a", "b", "c", ""];
@@ -23,7 +23,7 @@ const INSTANTS: [&str; 5] = [
 ];
 
 /// Of one state, unless the specification has something `var`.
-pub fn random_trace(spec: &Spec, rng: &mut Rng, options: &Options) -> Trace {
+pub fn random_trace(spec: &TypedSpec, rng: &mut Rng, options: &CaseOptions) -> Trace {
     let mut names = Vec::new();
     let mut members = vec![Vec::new(); spec.sigs.len()];
     for sig in spec.sig_ids().filter(|&sig| spec[sig].kind == SigKind::TopLevel) {
@@ -39,7 +39,7 @@ pub fn random_trace(spec: &Spec, rng: &mut Rng, options: &Options) -> Trace {
         State::empty(spec, Arc::new(Universe::named(names)), options.integers.unwrap_or(Integers::Exact));
     full.sigs = pools;
     let mut builder =
-        Builder { spec, breaks: rng.u8(..3) == 0, has_big_integers: rng.u8(..8) == 0, rng, full };
+        StateBuilder { spec, breaks: rng.u8(..3) == 0, has_big_integers: rng.u8(..8) == 0, rng, full };
     let steps = if spec.has_var() { builder.rng.usize(1..=MAX_STEPS) } else { 1 };
     let mut states: Vec<State> = Vec::new();
     for _ in 0..steps {
@@ -69,12 +69,12 @@ fn disown(states: &mut [State], rng: &mut Rng) {
 
 /// Gives a signature about `count` atoms, shared out among its extensions.
 fn populate(
-    spec: &Spec,
+    spec: &TypedSpec,
     sig: SigId,
     count: usize,
     rng: &mut Rng,
     names: &mut Vec<String>,
-    members: &mut [Vec<Value>],
+    members: &mut [Vec<StateValue>],
 ) {
     let mut left = match spec[sig].multiplicity {
         Some(Multiplicity::One) => 1,
@@ -96,10 +96,10 @@ fn populate(
     }
     let prefix = spec[sig].label.trim_start_matches("this/");
     names.extend((0..left).filter(|_| has_own_atoms).map(|number| format!("{prefix}${number}")));
-    members[sig.index()] = (start as u32..names.len() as u32).map(Value::atom).collect();
+    members[sig.index()] = (start as u32..names.len() as u32).map(StateValue::atom).collect();
 }
 
-pub fn set_order(state: &mut State, ordering: &Ordering, order: &[Value]) {
+pub fn set_order(state: &mut State, ordering: &Ordering, order: &[StateValue]) {
     let Some(&holder) = state[ordering.holder].cells().first() else { return };
     state.fields[ordering.first.index()] =
         Relation::from_tuples(2, order.first().map(|&first| [holder, first]));
@@ -108,7 +108,7 @@ pub fn set_order(state: &mut State, ordering: &Ordering, order: &[Value]) {
 }
 
 /// Adds to `String` those in the fields and the specification's literals, as for a dump.
-pub fn collect_strings(spec: &Spec, state: &mut State) {
+pub fn collect_strings(spec: &TypedSpec, state: &mut State) {
     let mut strings = state.strings.cells();
     strings.extend(spec.string_literals(spec.expr_ids()).into_iter().map(|text| state.universe.string(text)));
     strings.extend(
@@ -121,8 +121,8 @@ pub fn collect_strings(spec: &Spec, state: &mut State) {
     state.strings = Relation::from_cells(1, strings);
 }
 
-struct Builder<'a> {
-    spec: &'a Spec,
+struct StateBuilder<'a> {
+    spec: &'a TypedSpec,
     rng: &'a mut Rng,
     /// Every atom that each signature may ever have.
     full: State,
@@ -130,7 +130,7 @@ struct Builder<'a> {
     has_big_integers: bool,
 }
 
-impl Builder<'_> {
+impl StateBuilder<'_> {
     fn state(&mut self, before: Option<&State>) -> State {
         let spec = self.spec;
         let mut state = self.full.clone();
@@ -164,7 +164,7 @@ impl Builder<'_> {
         self.breaks && self.rng.u8(..4) == 0
     }
 
-    fn members(&mut self, sig: SigId, state: &State) -> Vec<Value> {
+    fn members(&mut self, sig: SigId, state: &State) -> Vec<StateValue> {
         let mut members = self.full[sig].cells();
         let (kept, out_of) = match &self.spec[sig].kind {
             SigKind::Subset { parents, exact } => {
@@ -185,11 +185,11 @@ impl Builder<'_> {
     }
 
     /// Values of a kind; of integers and strings, a few at random.
-    fn candidates(&mut self, kind: Kind, state: &State) -> Vec<Value> {
+    fn candidates(&mut self, kind: Kind, state: &State) -> Vec<StateValue> {
         match kind {
             Kind::Sig(sig) => state[sig].cells(),
             Kind::Int => (0..4).map(|_| self.integer()).collect(),
-            Kind::SeqInt => (0..self.rng.u32(..=3)).map(Value::index).collect(),
+            Kind::SeqInt => (0..self.rng.u32(..=3)).map(StateValue::index).collect(),
             Kind::Decimal => DECIMALS.iter().filter_map(|text| state.universe.parse_decimal(text)).collect(),
             Kind::Instant => INSTANTS
                 .iter()
@@ -197,7 +197,7 @@ impl Builder<'_> {
                 .collect(),
             Kind::String => STRINGS.iter().map(|text| state.universe.string(text)).collect(),
             Kind::Univ => {
-                let mut all: Vec<_> = (0..state.universe.atom_count()).map(Value::atom).collect();
+                let mut all: Vec<_> = (0..state.universe.atom_count()).map(StateValue::atom).collect();
                 all.push(self.integer());
                 self.rng.shuffle(&mut all);
                 all
@@ -205,7 +205,7 @@ impl Builder<'_> {
         }
     }
 
-    fn integer(&mut self) -> Value {
+    fn integer(&mut self) -> StateValue {
         let number = match self.full.integers {
             Integers::Wrapping { bit_width, .. } => {
                 let half = 1 << (bit_width.clamp(1, 5) - 1);
@@ -250,7 +250,12 @@ impl Builder<'_> {
         Relation::from_tuples(declared.columns.len() + 1, tuples)
     }
 
-    fn extended(&mut self, prefix: &[Value], column: &embee_spec::Column, state: &State) -> Vec<Vec<Value>> {
+    fn extended(
+        &mut self,
+        prefix: &[StateValue],
+        column: &embee_spec::DeclaredColumn,
+        state: &State,
+    ) -> Vec<Vec<StateValue>> {
         let mut values: Vec<_> = column.kinds.iter().flat_map(|&kind| self.candidates(kind, state)).collect();
         if column.kinds != [Kind::SeqInt] {
             self.rng.shuffle(&mut values);
@@ -265,7 +270,7 @@ impl Builder<'_> {
     }
 
     /// Drops a tuple, or adds one that differs from another in one cell.
-    fn corrupt(&mut self, tuples: &mut Vec<Vec<Value>>, state: &State) {
+    fn corrupt(&mut self, tuples: &mut Vec<Vec<StateValue>>, state: &State) {
         if tuples.is_empty() {
             return;
         }

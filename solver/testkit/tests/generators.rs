@@ -3,12 +3,12 @@
 use std::collections::BTreeSet;
 
 use embee_spec::ExprKind;
-use embee_testkit::{Case, Options, cases, show_state, state};
+use embee_testkit::{Case, CaseOptions, cases, show_state, state};
 
 #[test]
 fn every_operator_is_generated() {
     let mut seen = BTreeSet::new();
-    for case in cases(60, &Options { temporal: true, higher_order: true, ..Options::default() }) {
+    for case in cases(60, &CaseOptions { temporal: true, higher_order: true, ..CaseOptions::default() }) {
         for node in case.spec.reachable(case.probes.iter().map(|probe| probe.expr)) {
             seen.insert(match &case.spec[node].kind {
                 ExprKind::Binary(op, ..) => format!("{op:?}"),
@@ -26,8 +26,8 @@ fn every_operator_is_generated() {
 
 #[test]
 fn a_seed_gives_one_case_whose_print_reads_back() {
-    for case in cases(10, &Options::default()) {
-        assert_eq!(case.to_string(), Case::generate(case.seed, &Options::default()).to_string());
+    for case in cases(10, &CaseOptions::default()) {
+        assert_eq!(case.to_string(), Case::generate(case.seed, &CaseOptions::default()).to_string());
         let read = state(&case.spec, &show_state(&case.spec, case.state()));
         let sizes = |state: &embee_state::State| {
             state.sigs.iter().map(embee_state::Relation::len).collect::<Vec<_>>()

@@ -1,10 +1,10 @@
 //! Joins, which are also how functions and macros get their arguments: `a.f[b]` is `b.(a.f)`.
 
-use super::names::Binding;
-use super::term::{Candidate, Shape, Term, invalid, reported, term, weighted};
-use super::{Checker, Context, Type};
+use super::names::NameBinding;
+use super::term::{Overload, Term, TermShape, invalid, reported, term, weighted};
+use super::{Context, Type, TypeChecker};
 use crate::modules::ModuleId;
-use crate::syntax::ast::{self, Node};
+use crate::syntax::ast::{self, SyntaxNode};
 use crate::{
     BinaryOp, Builtin, Constant, Diagnostic, ExprId, ExprKind, ForeignName, FuncId, Kind, Lint, Sort, Span,
     limits, with_stack,
@@ -12,7 +12,7 @@ use crate::{
 
 /// The place of a join in the source.
 #[derive(Clone, Copy)]
-pub struct Site {
+pub struct JoinSite {
     pub span: Span,
     /// The dot or the brackets, which an error underlines.
     pub operator: Span,
@@ -20,12 +20,13 @@ pub struct Site {
     pub is_whole: bool,
 }
 
-impl Checker<'_> {
+impl TypeChecker<'_> {
     pub(super) fn apply(&mut self, target: &ast::Expr, args: &[ast::Expr], span: Span) -> Term {
         if let Some(special) = target.as_name().and_then(|name| self.special_form(name, args, span)) {
             return special;
         }
-        if let Node::Infix { op: ast::Infix::Relational(BinaryOp::Join), left, right, .. } = &*target.node
+        if let SyntaxNode::Infix { op: ast::Infix::Relational(BinaryOp::Join), left, right, .. } =
+            &*target.node
             && let Some(name @ ("pred/totalOrder" | "disj")) = right.as_name()
             && let Some(special) = self.special_form(name, &[std::slice::from_ref(left), args].concat(), span)
         {
@@ -35,7 +36,7 @@ impl Checker<'_> {
         let mut result = self.infer(target);
         for (index, arg) in args.iter().enumerate() {
             let arg = self.infer(arg);
-            result = self.join(arg, result, Site { span, operator, is_whole: index + 1 == args.len() });
+            result = self.join(arg, result, JoinSite { span, operator, is_whole: index + 1 == args.len() });
         }
         result
     }
@@ -61,7 +62,7 @@ impl Checker<'_> {
             }
             ("pred/totalOrder", _) => wrong_count("a set, its first element and its successor relation"),
             (_, [arg]) => match &*arg.node {
-                Node::Text(text) => self.foreign_name(ForeignName { name, argument: Some(text), span }),
+                SyntaxNode::Text(text) => self.foreign_name(ForeignName { name, argument: Some(text), span }),
                 _ => None,
             },
             _ => None,
@@ -86,7 +87,7 @@ impl Checker<'_> {
         let parts =
             self.disjoint_from_earlier(&sets, &vec![span; sets.len()]).into_iter().flatten().collect();
         let formula = self.and(parts, span);
-        term(Shape::Lowered(formula), Type::formula(), span)
+        term(TermShape::Lowered(formula), Type::formula(), span)
     }
 
     /// For each relation, the formula that it is disjoint from those before it. The first relation has none.
@@ -113,30 +114,30 @@ impl Checker<'_> {
         formulas
     }
 
-    pub(super) fn join(&mut self, left: Term, right: Term, site: Site) -> Term {
-        if let Shape::PartialMacro { module, index, args } = &right.shape {
+    pub(super) fn join(&mut self, left: Term, right: Term, site: JoinSite) -> Term {
+        if let TermShape::PartialMacro { module, index, args } = &right.shape {
             let args = args.iter().cloned().chain([left]).collect();
             return self.macro_term(*module, *index, args, site.span);
         }
         let left = self.expect_relation(left);
         match &right.shape {
             _ if left.ty.is_faulty() => {
-                if matches!(right.shape, Shape::Invalid(_)) {
+                if matches!(right.shape, TermShape::Invalid(_)) {
                     self.settle(right);
                 }
                 reported(site.span)
             }
-            Shape::Meta(_) => self.settle(right),
+            TermShape::Meta(_) => self.settle(right),
             // `Int[e]` is the old cast, which changes nothing.
-            Shape::Lowered(expr)
+            TermShape::Lowered(expr)
                 if self.spec[*expr].kind == ExprKind::Constant(Constant::Int)
                     && left.ty.arities().eq([1])
                     && left.ty.fits_integer(self.spec) =>
             {
                 left
             }
-            Shape::Choice { name, name_span, candidates } => {
-                let extend = |old: &Candidate| Candidate {
+            TermShape::Choice { name, name_span, candidates } => {
+                let extend = |old: &Overload| Overload {
                     term: self.join_one(&left, &old.term, site),
                     meaning: old.meaning,
                 };
@@ -147,9 +148,9 @@ impl Checker<'_> {
         }
     }
 
-    fn join_one(&mut self, left: &Term, right: &Term, site: Site) -> Term {
+    fn join_one(&mut self, left: &Term, right: &Term, site: JoinSite) -> Term {
         match &right.shape {
-            Shape::PartialCall(func, args) if args.len() < self.spec[*func].params.len() => {
+            TermShape::PartialCall(func, args) if args.len() < self.spec[*func].params.len() => {
                 let penalty = args.iter().fold(right.weight, |rest, arg| rest.saturating_sub(arg.weight));
                 self.call(*func, args.iter().chain([left]).cloned().collect(), site.span, penalty)
             }
@@ -164,10 +165,10 @@ impl Checker<'_> {
             return reported(span);
         }
         if args.len() < signature.params.len() || self.misfit(func, &args).is_some() {
-            return weighted(Shape::PartialCall(func, args), Type::default(), span, penalty);
+            return weighted(TermShape::PartialCall(func, args), Type::default(), span, penalty);
         }
         let ty = self.result_type(func, &args.iter().map(|arg| &arg.ty).collect::<Vec<_>>());
-        weighted(Shape::Call(func, args), ty, span, penalty)
+        weighted(TermShape::Call(func, args), ty, span, penalty)
     }
 
     /// The position of the first argument that cannot be what its parameter declares.
@@ -207,7 +208,7 @@ impl Checker<'_> {
         let syntax = self.names.modules[module].syntax.clone();
         let declared = &syntax.macros[index];
         if args.len() < declared.params.len() {
-            return term(Shape::PartialMacro { module, index, args }, Type::default(), span);
+            return term(TermShape::PartialMacro { module, index, args }, Type::default(), span);
         }
         if self.macro_depth >= limits::MACRO_DEPTH {
             let message =
@@ -223,7 +224,7 @@ impl Checker<'_> {
         }
         let caller = std::mem::replace(&mut self.context, Context { module, ..Context::default() });
         for (param, arg) in declared.params.iter().zip(args) {
-            self.bind(&param.text, Binding::Term(arg));
+            self.bind(&param.text, NameBinding::Term(arg));
         }
         self.macro_depth += 1;
         let earlier_errors = self.errors.len();
@@ -235,7 +236,7 @@ impl Checker<'_> {
                 error.labels.push(crate::Label { span, text: "in this use of the macro".into() });
             }
         }
-        if declared.params.is_empty() || !matches!(result.shape, Shape::Arrow { .. }) {
+        if declared.params.is_empty() || !matches!(result.shape, TermShape::Arrow { .. }) {
             return result;
         }
         let warning = Lint::IgnoredMultiplicity
@@ -247,7 +248,7 @@ impl Checker<'_> {
     }
 
     fn without_multiplicities(&self, term: &Term) -> Term {
-        let Shape::Arrow { left, right, .. } = &term.shape else { return term.clone() };
+        let TermShape::Arrow { left, right, .. } = &term.shape else { return term.clone() };
         let [left, right] = [left, right].map(|side| with_stack(|| self.without_multiplicities(side)));
         self.binary(BinaryOp::Product, &left, &right, term.span, term.span, false)
     }
@@ -262,6 +263,6 @@ impl Checker<'_> {
         let set = self.lower_relation(&operand, &Type::set(Kind::Int)).expr;
         let sum = self.uncast(set).unwrap_or_else(|| self.written(ExprKind::SumOfSet(set), Sort::Int, span));
         self.boxed_integers.insert(sum);
-        term(Shape::Lowered(sum), Type::set(Kind::Int), span)
+        term(TermShape::Lowered(sum), Type::set(Kind::Int), span)
     }
 }

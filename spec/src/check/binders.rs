@@ -1,10 +1,10 @@
 //! Quantifiers, comprehensions, `sum` and `let`. In the IR a variable has only a domain, so the rest of its
 //! declaration becomes a condition: `all disj a, b: S | F` is `all a, b: S | a != b implies F`.
 
-use super::bounds::Bound;
-use super::names::Binding;
-use super::term::{Shape, Term, reported, term};
-use super::{Checker, Type};
+use super::bounds::DeclaredBound;
+use super::names::NameBinding;
+use super::term::{Term, TermShape, reported, term};
+use super::{Type, TypeChecker};
 use crate::syntax::ast::{self, Binder};
 use crate::{BinaryOp, Decl, Diagnostic, ExprId, ExprKind, Kind, Quantifier, Sort, Span, limits};
 
@@ -16,7 +16,7 @@ pub struct Variable {
     pub guards: Vec<ExprId>,
 }
 
-impl Checker<'_> {
+impl TypeChecker<'_> {
     pub(super) fn binder_body(&mut self, binder: Binder, body: &ast::Expr) -> ExprId {
         if binder != Binder::Sum {
             return self.formula(body);
@@ -67,7 +67,7 @@ impl Checker<'_> {
             }
             Binder::Sum => {
                 let sum = self.written(ExprKind::Sum { decls, body }, Sort::Relation(1), span);
-                term(Shape::Lowered(sum), Type::set(Kind::Decimal), span)
+                term(TermShape::Lowered(sum), Type::set(Kind::Decimal), span)
             }
             Binder::Comprehension => {
                 self.comprehension(&variables, ExprKind::Comprehension { decls, body }, span)
@@ -84,7 +84,7 @@ impl Checker<'_> {
         let columns = variables.iter().map(|variable| variable.ty.clone());
         match columns.reduce(|all, column| all.binary(self.spec, BinaryOp::Product, &column)) {
             Some(ty) if ty.has_arity(variables.len().min(limits::ARITY)) => {
-                term(Shape::Lowered(self.written(kind, Sort::Relation(variables.len()), span)), ty, span)
+                term(TermShape::Lowered(self.written(kind, Sort::Relation(variables.len()), span)), ty, span)
             }
             _ => reported(span),
         }
@@ -115,11 +115,11 @@ impl Checker<'_> {
     /// In `all a: A, b = e | ...`, `b` is only a name for `e`.
     fn bind_defined(&mut self, decl: &ast::Decl) {
         let value = self.relation(&decl.bound);
-        let value = term(Shape::Lowered(value.expr), value.ty, decl.bound.span);
-        decl.names.iter().for_each(|name| self.bind(&name.text, Binding::Term(value.clone())));
+        let value = term(TermShape::Lowered(value.expr), value.ty, decl.bound.span);
+        decl.names.iter().for_each(|name| self.bind(&name.text, NameBinding::Term(value.clone())));
     }
 
-    pub(super) fn bind_variables(&mut self, decl: &ast::Decl, bound: &Bound) -> Vec<Variable> {
+    pub(super) fn bind_variables(&mut self, decl: &ast::Decl, bound: &DeclaredBound) -> Vec<Variable> {
         if decl.is_var || decl.is_private || decl.disjoint_owners.is_some() {
             let error =
                 Diagnostic::error("only a field can be `var` or `private`, or have `disj` after its colon");
@@ -142,7 +142,7 @@ impl Checker<'_> {
                 }
                 earlier.push(value);
             }
-            self.bind(&name.text, Binding::Var(var, ty.clone()));
+            self.bind(&name.text, NameBinding::Var(var, ty.clone()));
             variables.push(Variable {
                 decl: Decl { var, domain: bound.plain.expr, higher_order },
                 ty: ty.clone(),
@@ -173,16 +173,16 @@ impl Checker<'_> {
             self.bare_integers.insert(var);
         }
         let outer = self.context.locals.len();
-        self.bind(&name.text, Binding::Var(var, value.ty));
+        self.bind(&name.text, NameBinding::Var(var, value.ty));
         let body = self.operand(body);
         self.leave_scope(outer, true);
         let ty = body.ty.clone();
-        if ty.is_faulty() { body } else { term(Shape::Let { var, value: value.expr, body }, ty, span) }
+        if ty.is_faulty() { body } else { term(TermShape::Let { var, value: value.expr, body }, ty, span) }
     }
 
     fn leave_scope(&mut self, outer: usize, warn_unused: bool) {
         for local in self.context.locals.split_off(outer) {
-            if let (Binding::Var(var, _), false, true) = (local.binding, local.is_used, warn_unused) {
+            if let (NameBinding::Var(var, _), false, true) = (local.binding, local.is_used, warn_unused) {
                 self.warn(
                     crate::Lint::UnusedVariable
                         .warning(format!("the variable `{}` is never used", local.name))

@@ -1,12 +1,12 @@
 //! Constructors of well-sorted IR nodes. All but `written` mark their node as made by lowering.
 
 use super::types::combined_arity;
-use super::{Checker, Type, Typed};
+use super::{Type, TypeChecker, Typed};
 use crate::{
     BinaryOp, Comparison, Constant, Decl, ExprId, ExprKind, Kind, Multiplicity, Quantifier, Sort, Span, VarId,
 };
 
-impl Checker<'_> {
+impl TypeChecker<'_> {
     /// A node that stands for the text at its span.
     pub(super) fn written(&mut self, kind: ExprKind, sort: Sort, span: Span) -> ExprId {
         let expr = self.spec.add_expr(kind, sort, span);

@@ -2,12 +2,12 @@
 
 use std::rc::Rc;
 
-use super::term::{Candidate, Meaning, Shape, Term, reported, term};
-use super::{Checker, Type, Typed, meta};
+use super::term::{NameMeaning, Overload, Term, TermShape, reported, term};
+use super::{Type, TypeChecker, Typed, meta};
 use crate::{BinaryOp, Constant, Diagnostic, FuncId, Span};
 
 /// Keeps the candidates that pass, unless none does.
-fn prefer(candidates: &mut Vec<&Candidate>, mut passes: impl FnMut(&Candidate) -> bool) {
+fn prefer(candidates: &mut Vec<&Overload>, mut passes: impl FnMut(&Overload) -> bool) {
     if candidates.len() > 1 {
         let passing: Vec<_> = candidates.iter().copied().filter(|candidate| passes(candidate)).collect();
         if !passing.is_empty() {
@@ -16,15 +16,15 @@ fn prefer(candidates: &mut Vec<&Candidate>, mut passes: impl FnMut(&Candidate) -
     }
 }
 
-impl Checker<'_> {
+impl TypeChecker<'_> {
     pub(super) fn choice(
         &mut self,
         name: Rc<str>,
         name_span: Span,
-        mut candidates: Vec<Candidate>,
+        mut candidates: Vec<Overload>,
         span: Span,
     ) -> Term {
-        if candidates.iter().any(|candidate| matches!(candidate.term.shape, Shape::Reported)) {
+        if candidates.iter().any(|candidate| matches!(candidate.term.shape, TermShape::Reported)) {
             return reported(span);
         }
         self.drop_namesakes(&mut candidates);
@@ -35,11 +35,11 @@ impl Checker<'_> {
         let ty = candidates
             .iter()
             .fold(Type::default(), |all, candidate| all.merged(self.spec, &candidate.term.ty));
-        term(Shape::Choice { name, name_span, candidates }, ty, span)
+        term(TermShape::Choice { name, name_span, candidates }, ty, span)
     }
 
-    pub(super) fn lower_choice(&mut self, name: &str, span: Span, all: &[Candidate], wanted: &Type) -> Typed {
-        let mut left: Vec<&Candidate> =
+    pub(super) fn lower_choice(&mut self, name: &str, span: Span, all: &[Overload], wanted: &Type) -> Typed {
+        let mut left: Vec<&Overload> =
             all.iter().filter(|candidate| !candidate.term.ty.is_faulty()).collect();
         prefer(&mut left, |it| it.term.ty.is_formula && wanted.is_formula || it.term.ty.shares_arity(wanted));
         prefer(&mut left, |it| it.term.ty.intersects(self.spec, wanted));
@@ -47,7 +47,7 @@ impl Checker<'_> {
         prefer(&mut left, |it| Some(it.term.weight) == lightest);
         prefer(&mut left, |it| it.term.ty.has_tuples());
         prefer(&mut left, |it| !it.term.is_open || self.can_lower(&it.term, wanted));
-        if left.iter().any(|candidate| matches!(candidate.meaning, Meaning::Field(_))) {
+        if left.iter().any(|candidate| matches!(candidate.meaning, NameMeaning::Field(_))) {
             prefer(&mut left, |it| !self.is_library(it.meaning));
         }
         match left[..] {
@@ -87,8 +87,8 @@ impl Checker<'_> {
         succeeded
     }
 
-    fn is_library(&self, meaning: Meaning) -> bool {
-        matches!(meaning, Meaning::Func(func) if self.library_of(func).is_some())
+    fn is_library(&self, meaning: NameMeaning) -> bool {
+        matches!(meaning, NameMeaning::Func(func) if self.library_of(func).is_some())
     }
 
     pub(super) fn empty_relation(&mut self, arity: usize, span: Span) -> Typed {
@@ -97,20 +97,20 @@ impl Checker<'_> {
         Typed { expr, ty: Type::empty(arity) }
     }
 
-    fn spelling(&self, meaning: Meaning) -> String {
+    fn spelling(&self, meaning: NameMeaning) -> String {
         match meaning {
-            Meaning::Sig(crate::Kind::Sig(sig)) => {
+            NameMeaning::Sig(crate::Kind::Sig(sig)) => {
                 format!("it could be the signature `{}`", self.spec[sig].label)
             }
-            Meaning::Sig(kind) => format!("it could be `{}`", self.spec.kind_name(kind)),
-            Meaning::Func(func) => {
+            NameMeaning::Sig(kind) => format!("it could be `{}`", self.spec.kind_name(kind)),
+            NameMeaning::Func(func) => {
                 let place = self.spec.sources.position(self.spec[func].span);
                 format!(
                     "it could be `{}`, declared at {}, line {}",
                     self.spec[func].label, place.file, place.line
                 )
             }
-            Meaning::Field(field) => {
+            NameMeaning::Field(field) => {
                 let field = &self.spec[field];
                 format!("it could be the field `({} <: {})`", self.spec[field.owner].name, field.name)
             }
@@ -130,16 +130,16 @@ impl Checker<'_> {
 
     fn fault(&self, term: &Term) -> Option<Diagnostic> {
         match &term.shape {
-            Shape::Invalid(error) => Some((**error).clone()),
-            Shape::Meta(_) => Some(meta::misuse(term.span)),
-            Shape::PartialCall(func, args) => Some(self.bad_call(*func, args, term.span)),
-            Shape::PartialMacro { module, index, args } => {
+            TermShape::Invalid(error) => Some((**error).clone()),
+            TermShape::Meta(_) => Some(meta::misuse(term.span)),
+            TermShape::PartialCall(func, args) => Some(self.bad_call(*func, args, term.span)),
+            TermShape::PartialMacro { module, index, args } => {
                 let declared = &self.names.modules[*module].syntax.macros[*index];
                 Some(too_few(&declared.name.text, declared.params.len(), args.len(), term.span))
             }
-            Shape::Choice { candidates, .. } => {
-                let plausible = |it: &&Candidate| match &it.term.shape {
-                    Shape::PartialCall(func, args) => {
+            TermShape::Choice { candidates, .. } => {
+                let plausible = |it: &&Overload| match &it.term.shape {
+                    TermShape::PartialCall(func, args) => {
                         (self.is_library(it.meaning), self.misfit(*func, args).is_some())
                     }
                     _ => (self.is_library(it.meaning), true),

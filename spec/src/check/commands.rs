@@ -1,11 +1,11 @@
 //! `run` and `check`, and their targets.
 
-use super::{Checker, Context, Type};
+use super::{Context, Type, TypeChecker};
 use crate::modules::{ModuleId, ROOT};
-use crate::syntax::ast::{self, Binder, Target};
+use crate::syntax::ast::{self, Binder, CommandTarget};
 use crate::{Command, CommandKind, Diagnostic, ExprId, ExprKind, FuncId, Quantifier, Sort, Span};
 
-impl Checker<'_> {
+impl TypeChecker<'_> {
     pub(super) fn check_commands(&mut self) {
         let syntax = self.names.modules[ROOT].syntax.clone();
         for written in &syntax.commands {
@@ -60,12 +60,12 @@ impl Checker<'_> {
 
     fn goal(&mut self, command: &ast::Command) -> Result<ExprId, Diagnostic> {
         let formula = match (&command.target, command.kind) {
-            (Target::Block(block), _) => self.formula(block),
-            (Target::Named(name), CommandKind::Run) => {
+            (CommandTarget::Block(block), _) => self.formula(block),
+            (CommandTarget::Named(name), CommandKind::Run) => {
                 let func = self.names.find_func(&name.text).map_err(|error| error.at(name.span, ""))?;
                 self.holds_for(Quantifier::Some, func)
             }
-            (Target::Named(name), CommandKind::Check) => {
+            (CommandTarget::Named(name), CommandKind::Check) => {
                 let found = self.names.find_assertion(self.context.module, &name.text);
                 let index = found.map_err(|error| error.at(name.span, ""))?;
                 self.spec.assertions[index].formula

@@ -1,8 +1,8 @@
 //! Fields and signature facts: the places where a field's name means that field of `this`.
 
-use super::bounds::{Bound, End, Form};
-use super::names::Binding;
-use super::{Checker, Context, Item, Type};
+use super::bounds::{BoundForm, DeclaredBound, RelationEnd};
+use super::names::NameBinding;
+use super::{Context, NamespaceItem, Type, TypeChecker};
 use crate::modules::{ModuleId, declared_twice};
 use crate::syntax::ast;
 use crate::{
@@ -10,7 +10,7 @@ use crate::{
     Sort, Span, limits,
 };
 
-impl Checker<'_> {
+impl TypeChecker<'_> {
     /// Fields defined with `=` may call functions, so they come in a later round than the others.
     pub(super) fn declare_fields(&mut self, defined: bool) {
         for (sig, (module, index)) in self.sig_places() {
@@ -26,7 +26,7 @@ impl Checker<'_> {
         let span = self.spec[sig].span;
         self.context = Context { module, locals: Vec::new(), sig: Some(sig), is_bound };
         let var = self.written_var("this", Sort::Relation(1), span);
-        self.bind("this", Binding::Var(var, Type::of_sig(self.spec, sig)));
+        self.bind("this", NameBinding::Var(var, Type::of_sig(self.spec, sig)));
         Decl { var, domain: self.kind(Kind::Sig(sig), span), higher_order: false }
     }
 
@@ -37,11 +37,11 @@ impl Checker<'_> {
             );
         }
         // Each field has its own `this`, and none of the group sees the others.
-        let bounds: Vec<(Decl, Bound)> = (0..decl.names.len())
+        let bounds: Vec<(Decl, DeclaredBound)> = (0..decl.names.len())
             .map(|_| {
                 let this = self.enter_sig(module, sig, !decl.is_defined);
                 let bound = match decl.is_defined {
-                    true => Bound { plain: self.relation(&decl.bound), form: Form::Plain },
+                    true => DeclaredBound { plain: self.relation(&decl.bound), form: BoundForm::Plain },
                     false => self.declared_bound(&decl.bound),
                 };
                 (this, bound)
@@ -81,7 +81,7 @@ impl Checker<'_> {
         owner: SigId,
         name: &ast::Name,
         decl: &ast::Decl,
-        bound: &Bound,
+        bound: &DeclaredBound,
     ) -> FieldId {
         let owners = Type::of_sig(self.spec, owner);
         self.refuse_clash(name, &owners);
@@ -102,7 +102,7 @@ impl Checker<'_> {
             is_private,
             span: name.span,
         });
-        self.declare(module, &name.text, Item::Field(id), is_private);
+        self.declare(module, &name.text, NamespaceItem::Field(id), is_private);
         id
     }
 
@@ -110,7 +110,7 @@ impl Checker<'_> {
     fn refuse_clash(&mut self, name: &ast::Name, owners: &Type) {
         let namesakes = self.names.declared.iter().filter_map(|module| module.get(&name.text)).flatten();
         let mut fields = namesakes.filter_map(|found| match found.item {
-            Item::Field(field) => Some(&self.spec[field]),
+            NamespaceItem::Field(field) => Some(&self.spec[field]),
             _ => None,
         });
         if let Some(other) =
@@ -121,8 +121,14 @@ impl Checker<'_> {
         }
     }
 
-    fn field_conditions(&mut self, whole: ExprId, this: Decl, bound: &Bound, span: Span) -> Vec<ExprId> {
-        let value = self.image(whole, End::First, &[this], span);
+    fn field_conditions(
+        &mut self,
+        whole: ExprId,
+        this: Decl,
+        bound: &DeclaredBound,
+        span: Span,
+    ) -> Vec<ExprId> {
+        let value = self.image(whole, RelationEnd::First, &[this], span);
         let conditions = self.conformance(value, bound, span);
         let body = self.and(conditions, span);
         // This says `f in S <: f`. The shorter `f.univ in S` would miss a tuple whose atoms are in no signature.
@@ -131,8 +137,8 @@ impl Checker<'_> {
     }
 
     fn has_one_owner(&mut self, whole: ExprId, span: Span) -> ExprId {
-        let decls = self.key_decls(whole, End::Last, self.arity(whole) - 1, span);
-        let owners = self.image(whole, End::Last, &decls, span);
+        let decls = self.key_decls(whole, RelationEnd::Last, self.arity(whole) - 1, span);
+        let owners = self.image(whole, RelationEnd::Last, &decls, span);
         let body = self.test(Multiplicity::Lone, owners, span);
         self.for_all(decls, body, span)
     }
@@ -140,7 +146,7 @@ impl Checker<'_> {
     /// The whole relation of a field that is defined with `=`: each atom of the signature, joined to its `value`.
     fn definition(&mut self, this: Decl, value: ExprId, span: Span) -> ExprId {
         let mut decls = vec![this];
-        decls.extend(self.key_decls(value, End::First, self.arity(value), span));
+        decls.extend(self.key_decls(value, RelationEnd::First, self.arity(value), span));
         let (sort, body) = (Sort::Relation(decls.len()), self.and(Vec::new(), span));
         self.spec.add_expr(ExprKind::Comprehension { decls, body }, sort, span)
     }
@@ -154,7 +160,7 @@ impl Checker<'_> {
             // As in Alloy, the fact of a `one sig` is about the signature, so it has no quantifier around it.
             let formula = if self.spec[sig].multiplicity == Some(Multiplicity::One) {
                 let whole = self.sig_term(Kind::Sig(sig), span);
-                self.bind("this", Binding::Term(whole));
+                self.bind("this", NameBinding::Term(whole));
                 self.formula(fact)
             } else {
                 let body = self.formula(fact);

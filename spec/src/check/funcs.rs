@@ -2,13 +2,13 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::names::Binding;
-use super::{Checker, Context, Item, Signature, Type, relevance};
+use super::names::NameBinding;
+use super::{Context, NamespaceItem, Signature, Type, TypeChecker, relevance};
 use crate::modules::ModuleId;
 use crate::syntax::ast;
 use crate::{Diagnostic, ExprKind, Func, FuncId, Param};
 
-impl Checker<'_> {
+impl TypeChecker<'_> {
     pub(super) fn declare_funcs(&mut self) -> Vec<FuncId> {
         let mut funcs = Vec::new();
         for module in self.names.modules.ids() {
@@ -36,7 +36,7 @@ impl Checker<'_> {
         let (name, span) = (func.name.text.clone(), func.name.span);
         let label = format!("{}/{name}", self.names.modules[module].path);
         let body = self.and(Vec::new(), span);
-        self.declare(module, &name, Item::Func(id), func.is_private);
+        self.declare(module, &name, NamespaceItem::Func(id), func.is_private);
         self.spec.funcs.push(Func { name, label, params, body, is_recursive: false, span });
         self.names
             .signatures
@@ -72,7 +72,7 @@ impl Checker<'_> {
         self.context = Context { module, ..Context::default() };
         for (position, ty) in params.into_iter().enumerate() {
             let var = self.spec[func].params[position].decl.var;
-            self.bind(&self.spec[var].name.clone(), Binding::Var(var, ty));
+            self.bind(&self.spec[var].name.clone(), NameBinding::Var(var, ty));
         }
         if result.is_formula {
             self.spec.funcs[func.index()].body = self.formula(&declared.body);
@@ -108,7 +108,7 @@ impl Checker<'_> {
 
     /// Finds the strongly connected components of the call graph, by Kosaraju's two searches.
     pub(super) fn mark_recursion(&mut self, funcs: &[FuncId]) {
-        let (mut callees, mut callers) = (Calls::default(), Calls::default());
+        let (mut callees, mut callers) = (CallGraph::default(), CallGraph::default());
         for &caller in funcs {
             for node in self.spec.walk([self.spec[caller].body], false) {
                 if let ExprKind::Call { func, .. } = self.spec[node].kind {
@@ -130,10 +130,10 @@ impl Checker<'_> {
     }
 }
 
-type Calls = HashMap<FuncId, Vec<FuncId>>;
+type CallGraph = HashMap<FuncId, Vec<FuncId>>;
 
 /// The functions not yet seen that `start` leads to, each after those that it leads to.
-fn postorder(edges: &Calls, start: FuncId, seen: &mut HashSet<FuncId>) -> Vec<FuncId> {
+fn postorder(edges: &CallGraph, start: FuncId, seen: &mut HashSet<FuncId>) -> Vec<FuncId> {
     let mut order = Vec::new();
     let mut pending = vec![(start, false)];
     while let Some((func, is_done)) = pending.pop() {

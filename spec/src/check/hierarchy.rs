@@ -2,19 +2,19 @@
 
 use foldhash::HashMap;
 
-use super::{Checker, Item};
+use super::{NamespaceItem, TypeChecker};
 use crate::modules::{ModuleId, ORDERING, ROOT, SigRef};
 use crate::syntax::ast::{self, Parents};
 use crate::{
     BinaryOp, ConstraintKind, Decl, Diagnostic, ExprId, ExprKind, FieldId, Kind, Multiplicity, Ordering, Sig,
-    SigId, SigKind, Sort, Span, Spec, TemporalOp, limits, with_stack,
+    SigId, SigKind, Sort, Span, TemporalOp, TypedSpec, limits, with_stack,
 };
 
 /// A signature's place in the source: its module, and its position there.
-pub type Place = (ModuleId, usize);
+pub type SigPosition = (ModuleId, usize);
 
 #[derive(Clone, Copy)]
-enum Progress {
+enum DeclarationState {
     Started,
     /// The number is the length of its longest chain of parents.
     Declared(SigId, usize),
@@ -22,7 +22,7 @@ enum Progress {
 }
 
 /// Whether some chain of parents from `sig` passes `ancestor`.
-pub fn descends_from(spec: &Spec, sig: SigId, ancestor: SigId) -> bool {
+pub fn descends_from(spec: &TypedSpec, sig: SigId, ancestor: SigId) -> bool {
     let mut pending = vec![Kind::Sig(sig)];
     let mut seen = foldhash::HashSet::default();
     while let Some(kind) = pending.pop() {
@@ -35,7 +35,7 @@ pub fn descends_from(spec: &Spec, sig: SigId, ancestor: SigId) -> bool {
     false
 }
 
-impl Checker<'_> {
+impl TypeChecker<'_> {
     pub(super) fn declare_sigs(&mut self) {
         let mut progress = HashMap::default();
         for module in self.names.modules.ids() {
@@ -55,8 +55,8 @@ impl Checker<'_> {
     /// Declares the parents first. `descendants` counts the signatures that wait for this one.
     fn declare_sig(
         &mut self,
-        place: Place,
-        progress: &mut HashMap<Place, Progress>,
+        place: SigPosition,
+        progress: &mut HashMap<SigPosition, DeclarationState>,
         descendants: usize,
     ) -> Option<(SigId, usize)> {
         let syntax = self.names.modules[place.0].syntax.clone();
@@ -69,12 +69,14 @@ impl Checker<'_> {
             ))
         };
         let outcome = match progress.get(&place) {
-            Some(&Progress::Declared(id, depth)) => return Some((id, depth)),
-            Some(Progress::Faulty) => return None,
-            Some(Progress::Started) => Err(fault(format!("`{}` is among its own parents", sig.name.text))),
+            Some(&DeclarationState::Declared(id, depth)) => return Some((id, depth)),
+            Some(DeclarationState::Faulty) => return None,
+            Some(DeclarationState::Started) => {
+                Err(fault(format!("`{}` is among its own parents", sig.name.text)))
+            }
             None if descendants > limits::HIERARCHY_DEPTH => Err(too_deep()),
             None => {
-                progress.insert(place, Progress::Started);
+                progress.insert(place, DeclarationState::Started);
                 with_stack(|| self.sig_parents(place.0, sig, progress, descendants)).and_then(
                     |(kind, depth)| {
                         if depth > limits::HIERARCHY_DEPTH { Err(too_deep()) } else { Ok((kind, depth)) }
@@ -84,8 +86,10 @@ impl Checker<'_> {
         };
         let declared = outcome.map(|(kind, depth)| (self.add_sig(place.0, sig, kind), depth));
         let declared = declared.map_err(|error| self.errors.extend(error)).ok();
-        progress
-            .insert(place, declared.map_or(Progress::Faulty, |(id, depth)| Progress::Declared(id, depth)));
+        progress.insert(
+            place,
+            declared.map_or(DeclarationState::Faulty, |(id, depth)| DeclarationState::Declared(id, depth)),
+        );
         declared
     }
 
@@ -94,7 +98,7 @@ impl Checker<'_> {
         &mut self,
         module: ModuleId,
         sig: &ast::Sig,
-        progress: &mut HashMap<Place, Progress>,
+        progress: &mut HashMap<SigPosition, DeclarationState>,
         descendants: usize,
     ) -> Result<(SigKind, usize), Option<Diagnostic>> {
         let mut depth = 0;
@@ -150,7 +154,7 @@ impl Checker<'_> {
         let (name, span) = (sig.name.text.clone(), sig.name.span);
         let label = format!("{}/{name}", self.names.modules[module].path);
         let id = SigId(self.spec.sigs.len() as u32);
-        self.declare(module, &name, Item::Sig(id), is_private);
+        self.declare(module, &name, NamespaceItem::Sig(id), is_private);
         let is_exact = false;
         self.spec.sigs.push(Sig {
             name,
@@ -186,7 +190,7 @@ impl Checker<'_> {
     }
 
     /// Each signature with its place, parents first.
-    pub(super) fn sig_places(&self) -> Vec<(SigId, Place)> {
+    pub(super) fn sig_places(&self) -> Vec<(SigId, SigPosition)> {
         let modules = self.names.sigs.iter().enumerate();
         let mut places: Vec<_> = modules
             .flat_map(|(module, sigs)| {
@@ -267,7 +271,7 @@ impl Checker<'_> {
                 continue;
             }
             let field = |name: &str| match self.names.declared[module][name][0].item {
-                Item::Field(field) => field,
+                NamespaceItem::Field(field) => field,
                 _ => unreachable!("util/ordering declares the field {name}"),
             };
             let (elements, holder) = (self.sig_kind(elements), self.names.sigs[module][0]);

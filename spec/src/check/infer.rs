@@ -1,13 +1,13 @@
 //! The upward pass, which gives each expression its possible types. The context cannot change the meaning of a
 //! formula or an integer, so those are lowered at once.
 
-use super::apply::Site;
-use super::term::{ArrowEnds, Shape, Term, invalid, reported, term};
-use super::{Checker, Type, relevance, too_large};
-use crate::syntax::ast::{self, Infix, Node, Prefix};
+use super::apply::JoinSite;
+use super::term::{ArrowEnds, Term, TermShape, invalid, reported, term};
+use super::{Type, TypeChecker, relevance, too_large};
+use crate::syntax::ast::{self, Infix, Prefix, SyntaxNode};
 use crate::{BinaryOp, Diagnostic, ExprKind, Kind, Multiplicity, Sort, Span, limits, with_stack};
 
-impl Checker<'_> {
+impl TypeChecker<'_> {
     pub(super) fn infer(&mut self, expr: &ast::Expr) -> Term {
         if self.is_exhausted() || self.macro_depth + self.meta_depth > 0 && !self.may_expand(expr.span) {
             return reported(expr.span);
@@ -21,39 +21,41 @@ impl Checker<'_> {
         term
     }
 
-    fn infer_node(&mut self, node: &Node, span: Span) -> Term {
+    fn infer_node(&mut self, node: &SyntaxNode, span: Span) -> Term {
         match node {
-            Node::Name(name) => self.name(name, false, span),
-            Node::Verbatim(name) => self.name(name, true, span),
-            Node::Number(number) => self.integer_term(ExprKind::Number(number.clone()), span),
-            Node::Text(text) => {
+            SyntaxNode::Name(name) => self.name(name, false, span),
+            SyntaxNode::Verbatim(name) => self.name(name, true, span),
+            SyntaxNode::Number(number) => self.integer_term(ExprKind::Number(number.clone()), span),
+            SyntaxNode::Text(text) => {
                 let expr = self.written(ExprKind::Text(text.clone()), Sort::Relation(1), span);
-                term(Shape::Lowered(expr), Type::set(Kind::String), span)
+                term(TermShape::Lowered(expr), Type::set(Kind::String), span)
             }
-            Node::Prefix(op, operand) => self.prefix(*op, operand, span),
-            Node::Prime(operand) => {
+            SyntaxNode::Prefix(op, operand) => self.prefix(*op, operand, span),
+            SyntaxNode::Prime(operand) => {
                 let operand = self.operand(operand);
                 let ty = operand.ty.clone();
-                if ty.is_faulty() { operand } else { term(Shape::Next(operand), ty, span) }
+                if ty.is_faulty() { operand } else { term(TermShape::Next(operand), ty, span) }
             }
-            Node::Infix { op, op_span, left, right } => self.infix(*op, *op_span, left, right, span),
-            Node::Negated(comparison) => {
+            SyntaxNode::Infix { op, op_span, left, right } => self.infix(*op, *op_span, left, right, span),
+            SyntaxNode::Negated(comparison) => {
                 let plain = self.formula(comparison);
                 self.spec.exprs[plain.index()].synthetic = true;
                 self.formula_term(ExprKind::Not(plain), span)
             }
-            Node::And(parts) if parts.is_empty() => self.formula_term(ExprKind::Bool(true), span),
-            Node::And(parts) | Node::Or(parts) => {
+            SyntaxNode::And(parts) if parts.is_empty() => self.formula_term(ExprKind::Bool(true), span),
+            SyntaxNode::And(parts) | SyntaxNode::Or(parts) => {
                 let parts = parts.iter().map(|part| self.formula(part)).collect();
-                let connect = if matches!(node, Node::And(_)) { ExprKind::And } else { ExprKind::Or };
+                let connect = if matches!(node, SyntaxNode::And(_)) { ExprKind::And } else { ExprKind::Or };
                 self.formula_term(connect(parts), span)
             }
-            Node::If { condition, then, otherwise } => self.conditional(condition, then, otherwise, span),
-            Node::Apply { target, args } => self.apply(target, args, span),
-            Node::Bind { binder, decls, body } => {
+            SyntaxNode::If { condition, then, otherwise } => {
+                self.conditional(condition, then, otherwise, span)
+            }
+            SyntaxNode::Apply { target, args } => self.apply(target, args, span),
+            SyntaxNode::Bind { binder, decls, body } => {
                 self.binder(*binder, decls, span, |this| this.binder_body(*binder, body))
             }
-            Node::Let { name, value, body } => self.let_term(name, value, body, span),
+            SyntaxNode::Let { name, value, body } => self.let_term(name, value, body, span),
         }
     }
 
@@ -103,11 +105,11 @@ impl Checker<'_> {
     }
 
     pub(super) fn formula_term(&mut self, kind: ExprKind, span: Span) -> Term {
-        term(Shape::Lowered(self.written(kind, Sort::Formula, span)), Type::formula(), span)
+        term(TermShape::Lowered(self.written(kind, Sort::Formula, span)), Type::formula(), span)
     }
 
     pub(super) fn integer_term(&mut self, kind: ExprKind, span: Span) -> Term {
-        term(Shape::Lowered(self.written(kind, Sort::Int, span)), Type::set(Kind::Int), span)
+        term(TermShape::Lowered(self.written(kind, Sort::Int, span)), Type::set(Kind::Int), span)
     }
 
     fn prefix(&mut self, op: Prefix, operand: &ast::Expr, span: Span) -> Term {
@@ -137,7 +139,7 @@ impl Checker<'_> {
                 return if ty.is_faulty() {
                     reported(span)
                 } else {
-                    term(Shape::Unary(op, operand), ty, span)
+                    term(TermShape::Unary(op, operand), ty, span)
                 };
             }
         };
@@ -146,12 +148,12 @@ impl Checker<'_> {
 
     /// Alloy reads `*r'` as `(*r)'`. That differs from `*(r')` only in its `iden`, where atoms come and go.
     fn primed_closure(&mut self, op: crate::UnaryOp, operand: &ast::Expr, span: Span) -> Option<Term> {
-        let Node::Prime(inner) = &*operand.node else { return None };
+        let SyntaxNode::Prime(inner) = &*operand.node else { return None };
         let is_bare = op == crate::UnaryOp::ReflexiveClosure && operand.outer == operand.span;
         (is_bare && self.spec.sigs.iter().any(|sig| sig.is_var)).then(|| {
             let now = self.prefix(Prefix::Relational(op), inner, Span { end: inner.outer.end, ..span });
             let ty = now.ty.clone();
-            if ty.is_faulty() { now } else { term(Shape::Next(now), ty, span) }
+            if ty.is_faulty() { now } else { term(TermShape::Next(now), ty, span) }
         })
     }
 
@@ -176,7 +178,7 @@ impl Checker<'_> {
                     return literal;
                 }
                 let (left, right) = (self.infer(left), self.infer(right));
-                return self.join(left, right, Site { span, operator, is_whole: true });
+                return self.join(left, right, JoinSite { span, operator, is_whole: true });
             }
             Infix::Arithmetic(_) | Infix::Additive(..) | Infix::Relational(_) | Infix::Arrow(..) => {
                 let (left, right) = (self.relation_term(left), self.relation_term(right));
@@ -188,7 +190,7 @@ impl Checker<'_> {
 
     fn value_operator(&mut self, op: Infix, operator: Span, left: Term, right: Term, span: Span) -> Term {
         let is_integer =
-            |term: &Term| matches!(term.shape, Shape::Lowered(expr) if self.spec[expr].sort == Sort::Int);
+            |term: &Term| matches!(term.shape, TermShape::Lowered(expr) if self.spec[expr].sort == Sort::Int);
         match op {
             Infix::Additive(_, op) if is_integer(&left) && is_integer(&right) => {
                 self.arithmetic(op, left, right, span)
@@ -222,7 +224,11 @@ impl Checker<'_> {
         }
         let ty = left.ty.binary(self.spec, op, &right.ty);
         if !ty.is_faulty() {
-            return term(Shape::Binary { op, left: left.clone(), right: right.clone(), is_whole }, ty, span);
+            return term(
+                TermShape::Binary { op, left: left.clone(), right: right.clone(), is_whole },
+                ty,
+                span,
+            );
         }
         let message = match op {
             _ if !right.ty.is_relation() => "a formula cannot be joined, or given more arguments".into(),
@@ -243,11 +249,11 @@ impl Checker<'_> {
 
     fn arrow(&mut self, left: Term, right: Term, ends: ArrowEnds, span: Span, operator: Span) -> Term {
         let product = self.binary(BinaryOp::Product, &left, &right, span, operator, true);
-        let is_plain = |side: &Term| !matches!(side.shape, Shape::Arrow { .. });
+        let is_plain = |side: &Term| !matches!(side.shape, TermShape::Arrow { .. });
         if product.ty.is_faulty() || ends == ArrowEnds::default() && is_plain(&left) && is_plain(&right) {
             return product;
         }
-        term(Shape::Arrow { left, right, ends }, product.ty.clone(), span)
+        term(TermShape::Arrow { left, right, ends }, product.ty.clone(), span)
     }
 
     fn comparison(
@@ -287,7 +293,7 @@ impl Checker<'_> {
         let (value, bound) = (self.as_relation(value.expr), self.lower_bound(&right, &wanted));
         let parts = self.conformance(value, &bound, span);
         let formula = self.and(parts, span);
-        term(Shape::Lowered(self.mark_written(formula)), Type::formula(), span)
+        term(TermShape::Lowered(self.mark_written(formula)), Type::formula(), span)
     }
 
     fn conditional(
@@ -308,6 +314,6 @@ impl Checker<'_> {
             let error = Diagnostic::error("the two branches must both be formulas, or have one arity");
             return invalid(self.with_sides(error, &then, &otherwise), span);
         }
-        term(Shape::If { condition, then, otherwise }, ty, span)
+        term(TermShape::If { condition, then, otherwise }, ty, span)
     }
 }

@@ -1,12 +1,12 @@
 //! The downward pass, which emits IR. It hands each operand the part of its type that matters.
 
-use super::term::{Shape, Term};
-use super::{Checker, Type, Typed, relevance};
+use super::term::{Term, TermShape};
+use super::{Type, TypeChecker, Typed, relevance};
 use crate::modules::{DECIMAL, INTEGER, STRING, TIME};
 use crate::syntax::ast;
 use crate::{BinaryOp, Diagnostic, ExprId, ExprKind, FuncId, Kind, Sort, Span, with_stack};
 
-impl Checker<'_> {
+impl TypeChecker<'_> {
     /// Lowers an expression of any sort. Text that could be a formula or a relation is taken as a formula.
     pub fn any_expr(&mut self, expr: &ast::Expr) -> ExprId {
         self.any(expr).expr
@@ -72,11 +72,11 @@ impl Checker<'_> {
     fn lower_shape(&mut self, term: &Term, wanted: &Type) -> Typed {
         let span = term.span;
         match &term.shape {
-            Shape::Lowered(expr) => Typed { expr: *expr, ty: term.ty.clone() },
-            Shape::Choice { name, name_span, candidates } => {
+            TermShape::Lowered(expr) => Typed { expr: *expr, ty: term.ty.clone() },
+            TermShape::Choice { name, name_span, candidates } => {
                 self.lower_choice(name, *name_span, candidates, wanted)
             }
-            Shape::Unary(op, operand) => {
+            TermShape::Unary(op, operand) => {
                 let wanted = if term.is_open {
                     &relevance::unary(self.spec, *op, &operand.ty, wanted)
                 } else {
@@ -86,31 +86,31 @@ impl Checker<'_> {
                 let ty = if term.is_open { operand.ty.unary(self.spec, *op) } else { term.ty.clone() };
                 Typed { expr: self.written(ExprKind::Unary(*op, operand.expr), Sort::Relation(2), span), ty }
             }
-            Shape::Binary { op, left, right, is_whole } => {
+            TermShape::Binary { op, left, right, is_whole } => {
                 let result = self.lower_binary(term, *op, left, right, wanted);
                 self.spec.exprs[result.expr.index()].synthetic = !is_whole;
                 result
             }
-            Shape::Next(operand) => self.wrap(operand, wanted, span, ExprKind::Next),
-            &Shape::Let { var, value, ref body } => {
+            TermShape::Next(operand) => self.wrap(operand, wanted, span, ExprKind::Next),
+            &TermShape::Let { var, value, ref body } => {
                 self.wrap(body, wanted, span, |body| ExprKind::Let { var, value, body })
             }
-            Shape::If { condition, then, otherwise } => {
+            TermShape::If { condition, then, otherwise } => {
                 self.lower_conditional(*condition, then, otherwise, wanted, span)
             }
-            Shape::Call(func, args) => self.lower_call(*func, args, span),
-            Shape::Counted(..) | Shape::Arrow { .. } => {
+            TermShape::Call(func, args) => self.lower_call(*func, args, span),
+            TermShape::Counted(..) | TermShape::Arrow { .. } => {
                 let error = Diagnostic::error("a multiplicity cannot stand here")
                     .at(span, "")
                     .help("it belongs in a declaration, or on the right of `in`");
                 self.errors.push(error);
                 self.faulty(span)
             }
-            Shape::PartialCall(..)
-            | Shape::PartialMacro { .. }
-            | Shape::Meta(_)
-            | Shape::Invalid(_)
-            | Shape::Reported => self.faulty(span),
+            TermShape::PartialCall(..)
+            | TermShape::PartialMacro { .. }
+            | TermShape::Meta(_)
+            | TermShape::Invalid(_)
+            | TermShape::Reported => self.faulty(span),
         }
     }
 

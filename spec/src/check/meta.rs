@@ -3,10 +3,10 @@
 
 use std::collections::BTreeSet;
 
-use super::names::Binding;
-use super::term::{MetaAtom, MetaSet, Shape, Term, invalid, term};
-use super::{Checker, Item, Type};
-use crate::syntax::ast::{self, Binder, Infix, Node, Prefix};
+use super::names::NameBinding;
+use super::term::{MetaAtom, MetaSet, Term, TermShape, invalid, term};
+use super::{NamespaceItem, Type, TypeChecker};
+use crate::syntax::ast::{self, Binder, Infix, Prefix, SyntaxNode};
 use crate::{
     BinaryOp, Constant, Diagnostic, ExprId, ExprKind, FieldId, Kind, Lint, Multiplicity, Quantifier, SigKind,
     Span, with_stack,
@@ -21,23 +21,23 @@ pub fn misuse(span: Span) -> Diagnostic {
 /// The name after a dot, which `@` does not change for a meta atom's fields.
 fn member(expr: &ast::Expr) -> Option<&str> {
     match &*expr.node {
-        Node::Name(name) | Node::Verbatim(name) => Some(name),
+        SyntaxNode::Name(name) | SyntaxNode::Verbatim(name) => Some(name),
         _ => None,
     }
 }
 
 fn is_value(expr: &ast::Expr) -> bool {
     match &*expr.node {
-        Node::Prime(inner) => is_value(inner),
+        SyntaxNode::Prime(inner) => is_value(inner),
         _ => member(expr) == Some("value"),
     }
 }
 
 fn meta(atoms: MetaSet, span: Span) -> Term {
-    term(Shape::Meta(atoms), Type::default(), span)
+    term(TermShape::Meta(atoms), Type::default(), span)
 }
 
-impl Checker<'_> {
+impl TypeChecker<'_> {
     /// `None` unless the expression's own operator works on meta atoms.
     pub(super) fn meta_term(&mut self, expr: &ast::Expr) -> Option<Term> {
         if !self.names.has_all_fields || self.foreign.is_some() {
@@ -48,28 +48,30 @@ impl Checker<'_> {
         }
         let span = expr.span;
         let holds = match &*expr.node {
-            Node::Bind { binder: Binder::Quantifier(quantifier), decls, body } => {
+            SyntaxNode::Bind { binder: Binder::Quantifier(quantifier), decls, body } => {
                 return self.expand_quantifier(*quantifier, decls, body, span);
             }
-            Node::Let { name, value, body } => {
+            SyntaxNode::Let { name, value, body } => {
                 let atoms = self.meta_set(value)?;
                 return Some(self.with_meta(name, atoms, |this| this.operand(body)));
             }
-            Node::Infix { op: Infix::Relational(BinaryOp::Join), left, right, .. } if is_value(right) => {
+            SyntaxNode::Infix { op: Infix::Relational(BinaryOp::Join), left, right, .. }
+                if is_value(right) =>
+            {
                 let atoms = self.meta_set(left)?;
                 return Some(self.meta_value(&atoms, right, span));
             }
-            Node::Prefix(Prefix::Count, operand) => {
+            SyntaxNode::Prefix(Prefix::Count, operand) => {
                 let count = self.meta_set(operand)?.len();
                 return Some(self.integer_term(ExprKind::Number(count.into()), span));
             }
-            Node::Prefix(Prefix::Test(multiplicity), operand) => {
+            SyntaxNode::Prefix(Prefix::Test(multiplicity), operand) => {
                 multiplicity.allows(self.meta_set(operand)?.len())
             }
-            Node::Infix { op: Infix::In, left, right, .. } => {
+            SyntaxNode::Infix { op: Infix::In, left, right, .. } => {
                 self.meta_sides(left, right).map(|(a, b)| a.is_subset(&b))?
             }
-            Node::Infix { op: Infix::Equal, left, right, .. } => {
+            SyntaxNode::Infix { op: Infix::Equal, left, right, .. } => {
                 self.meta_sides(left, right).map(|(a, b)| a == b)?
             }
             _ => return Some(meta(self.meta_set(expr)?, span)),
@@ -91,7 +93,7 @@ impl Checker<'_> {
             return None;
         };
         let atoms = match &*decl.bound.node {
-            Node::Prefix(Prefix::Test(Multiplicity::One), set) => self.meta_set(set)?,
+            SyntaxNode::Prefix(Prefix::Test(Multiplicity::One), set) => self.meta_set(set)?,
             _ => self.meta_set(&decl.bound)?,
         };
         let copies: Vec<_> = atoms.iter().map(|&atom| self.copy_for(name, atom, &atoms, body)).collect();
@@ -158,7 +160,7 @@ impl Checker<'_> {
         atoms: MetaSet,
         check: impl FnOnce(&mut Self) -> T,
     ) -> T {
-        self.bind(&name.text, Binding::Term(meta(atoms, name.span)));
+        self.bind(&name.text, NameBinding::Term(meta(atoms, name.span)));
         let result = check(self);
         self.context.locals.pop();
         result
@@ -166,15 +168,15 @@ impl Checker<'_> {
 
     /// `value` is the word `value`, with any primes.
     fn meta_value(&mut self, atoms: &MetaSet, value: &ast::Expr, span: Span) -> Term {
-        if let Node::Prime(inner) = &*value.node {
+        if let SyntaxNode::Prime(inner) = &*value.node {
             let now = self.meta_value(atoms, inner, span);
             let ty = now.ty.clone();
-            return if ty.is_faulty() { now } else { term(Shape::Next(now), ty, span) };
+            return if ty.is_faulty() { now } else { term(TermShape::Next(now), ty, span) };
         }
         let only = atoms.first().filter(|_| atoms.len() == 1);
         if let Some(&(_, arity)) = self.emptied_meta.iter().find(|(atom, _)| Some(atom) == only) {
             let empty = self.empty_relation(arity, span);
-            return term(Shape::Lowered(empty.expr), empty.ty, span);
+            return term(TermShape::Lowered(empty.expr), empty.ty, span);
         }
         let found = match only {
             Some(&MetaAtom::Sig(sig)) => Some(self.sig_term(Kind::Sig(sig), span)),
@@ -198,10 +200,10 @@ impl Checker<'_> {
     fn is_none(&self, expr: &ast::Expr) -> bool {
         let Some(name) = expr.as_name() else { return false };
         match self.context.locals.iter().rfind(|local| local.name == name).map(|local| &local.binding) {
-            Some(Binding::Term(term)) => {
-                matches!(term.shape, Shape::Lowered(expr) if self.spec[expr].kind == ExprKind::Constant(Constant::None))
+            Some(NameBinding::Term(term)) => {
+                matches!(term.shape, TermShape::Lowered(expr) if self.spec[expr].kind == ExprKind::Constant(Constant::None))
             }
-            Some(Binding::Var(..)) => false,
+            Some(NameBinding::Var(..)) => false,
             None => name == "none",
         }
     }
@@ -209,8 +211,8 @@ impl Checker<'_> {
     pub(super) fn meta_set(&self, expr: &ast::Expr) -> Option<MetaSet> {
         let operand = |expr| with_stack(|| self.meta_set(expr));
         match &*expr.node {
-            Node::Name(name) => self.meta_name(name),
-            Node::Infix { op: Infix::Relational(op), left, right, .. } => match op {
+            SyntaxNode::Name(name) => self.meta_name(name),
+            SyntaxNode::Infix { op: Infix::Relational(op), left, right, .. } => match op {
                 BinaryOp::Union => self.meta_sides(left, right).map(|(a, b)| &a | &b),
                 BinaryOp::Difference => self.meta_sides(left, right).map(|(a, b)| &a - &b),
                 BinaryOp::Intersection => self.meta_sides(left, right).map(|(a, b)| &a & &b),
@@ -242,8 +244,8 @@ impl Checker<'_> {
 
     fn meta_name(&self, name: &str) -> Option<MetaSet> {
         if let Some(local) = self.context.locals.iter().rfind(|local| local.name == name) {
-            let Binding::Term(term) = &local.binding else { return None };
-            return if let Shape::Meta(atoms) = &term.shape { Some(atoms.clone()) } else { None };
+            let NameBinding::Term(term) = &local.binding else { return None };
+            return if let TermShape::Meta(atoms) = &term.shape { Some(atoms.clone()) } else { None };
         }
         let (owner, field_name) = name.split_once('$')?;
         let sigs = self.spec.sig_ids().map(MetaAtom::Sig);
@@ -255,7 +257,9 @@ impl Checker<'_> {
                 Some(all.filter(|&atom| self.is_var(atom) == (word == "var")).collect())
             }
             _ => {
-                let [Item::Sig(sig)] = self.lookup(owner, |item| matches!(item, Item::Sig(_)))[..] else {
+                let [NamespaceItem::Sig(sig)] =
+                    self.lookup(owner, |item| matches!(item, NamespaceItem::Sig(_)))[..]
+                else {
                     return None;
                 };
                 if field_name.is_empty() {

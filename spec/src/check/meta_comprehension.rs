@@ -5,12 +5,12 @@
 
 use std::collections::BTreeMap;
 
-use super::Checker;
+use super::TypeChecker;
 use super::term::{MetaAtom, MetaSet, Term};
-use crate::syntax::ast::{self, Binder, Infix, Node, Prefix};
+use crate::syntax::ast::{self, Binder, Infix, Prefix, SyntaxNode};
 use crate::{ArithmeticOp, ExprId, ExprKind, Multiplicity, Quantifier, Sort, Span};
 
-type Members = BTreeMap<MetaAtom, ExprId>;
+type MetaMembers = BTreeMap<MetaAtom, ExprId>;
 
 /// The name and the range of a binder's only variable.
 fn only_variable(decls: &[ast::Decl]) -> Option<(&ast::Name, &ast::Expr)> {
@@ -19,33 +19,33 @@ fn only_variable(decls: &[ast::Decl]) -> Option<(&ast::Name, &ast::Expr)> {
     Some((name, &decl.bound))
 }
 
-impl Checker<'_> {
+impl TypeChecker<'_> {
     /// `None` unless the expression counts, tests, compares or ranges over such a comprehension.
     pub(super) fn conditional_meta_term(&mut self, expr: &ast::Expr) -> Option<Term> {
         let span = expr.span;
         let kind = match &*expr.node {
-            Node::Prefix(Prefix::Count, set) if self.is_conditional(set) => {
+            SyntaxNode::Prefix(Prefix::Count, set) if self.is_conditional(set) => {
                 let members = self.members(set)?;
                 let kind = self.size(&members, span);
                 return Some(self.integer_term(kind, span));
             }
-            Node::Prefix(Prefix::Test(multiplicity), set) if self.is_conditional(set) => {
+            SyntaxNode::Prefix(Prefix::Test(multiplicity), set) if self.is_conditional(set) => {
                 let members = self.members(set)?;
                 self.how_many(*multiplicity, &members.into_values().collect::<Vec<_>>(), span)
             }
-            Node::Infix { op: op @ (Infix::In | Infix::Equal), left, right, .. }
+            SyntaxNode::Infix { op: op @ (Infix::In | Infix::Equal), left, right, .. }
                 if self.is_conditional(left) || self.is_conditional(right) =>
             {
                 let (a, b) = (self.members(left)?, self.members(right)?);
                 let relate = if *op == Infix::In { ExprKind::Implies } else { ExprKind::Iff };
                 let atoms: MetaSet = a.keys().chain(b.keys()).copied().collect();
                 let absent = self.logic(ExprKind::Bool(false), span);
-                let of = |members: &Members, atom| members.get(atom).copied().unwrap_or(absent);
+                let of = |members: &MetaMembers, atom| members.get(atom).copied().unwrap_or(absent);
                 ExprKind::And(
                     atoms.iter().map(|atom| self.logic(relate(of(&a, atom), of(&b, atom)), span)).collect(),
                 )
             }
-            Node::Bind { binder: Binder::Quantifier(quantifier), decls, body } => {
+            SyntaxNode::Bind { binder: Binder::Quantifier(quantifier), decls, body } => {
                 let (name, range) = only_variable(decls).filter(|(_, range)| self.is_conditional(range))?;
                 let members = self.members(range)?;
                 self.quantify_members(*quantifier, name, &members, body, span)
@@ -56,12 +56,12 @@ impl Checker<'_> {
     }
 
     fn is_conditional(&self, expr: &ast::Expr) -> bool {
-        matches!(&*expr.node, Node::Bind { binder: Binder::Comprehension, decls, .. }
+        matches!(&*expr.node, SyntaxNode::Bind { binder: Binder::Comprehension, decls, .. }
             if only_variable(decls).is_some_and(|(_, range)| self.meta_set(range).is_some()))
     }
 
-    fn members(&mut self, expr: &ast::Expr) -> Option<Members> {
-        if let Node::Bind { binder: Binder::Comprehension, decls, body } = &*expr.node {
+    fn members(&mut self, expr: &ast::Expr) -> Option<MetaMembers> {
+        if let SyntaxNode::Bind { binder: Binder::Comprehension, decls, body } = &*expr.node {
             let (name, range) = only_variable(decls)?;
             let atoms = self.meta_set(range)?;
             return Some(atoms.iter().map(|&atom| (atom, self.copy_for(name, atom, &atoms, body))).collect());
@@ -70,7 +70,7 @@ impl Checker<'_> {
         Some(atoms.into_iter().map(|atom| (atom, always)).collect())
     }
 
-    fn size(&mut self, members: &Members, span: Span) -> ExprKind {
+    fn size(&mut self, members: &MetaMembers, span: Span) -> ExprKind {
         let [zero, one] =
             [0, 1].map(|number| self.spec.add_expr(ExprKind::Number(number.into()), Sort::Int, span));
         members.values().fold(ExprKind::Number(0.into()), |so_far, &condition| {
@@ -102,7 +102,7 @@ impl Checker<'_> {
         &mut self,
         quantifier: Quantifier,
         name: &ast::Name,
-        members: &Members,
+        members: &MetaMembers,
         body: &ast::Expr,
         span: Span,
     ) -> ExprKind {

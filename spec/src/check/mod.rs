@@ -30,11 +30,12 @@ use foldhash::{HashMap, HashSet};
 use crate::modules::{ModuleId, ROOT};
 use crate::syntax::ast;
 use crate::{
-    Assertion, Constraint, ConstraintKind, Diagnostic, ExprId, ForeignNames, SigId, Span, Spec, VarId, limits,
+    Assertion, Constraint, ConstraintKind, Diagnostic, ExprId, ForeignNames, SigId, Span, TypedSpec, VarId,
+    limits,
 };
 use names::Local;
 pub use namespace::Namespace;
-use namespace::{Declared, Item, Signature};
+use namespace::{Declared, NamespaceItem, Signature};
 pub(crate) use types::Type;
 
 /// Where an expression stands, which decides what its names can mean.
@@ -48,8 +49,8 @@ struct Context {
     is_bound: bool,
 }
 
-pub struct Checker<'a> {
-    spec: &'a mut Spec,
+pub struct TypeChecker<'a> {
+    spec: &'a mut TypedSpec,
     names: &'a mut Namespace,
     foreign: Option<&'a mut dyn ForeignNames>,
     context: Context,
@@ -76,9 +77,9 @@ struct Typed {
     ty: Type,
 }
 
-impl<'a> Checker<'a> {
+impl<'a> TypeChecker<'a> {
     pub fn new(
-        spec: &'a mut Spec,
+        spec: &'a mut TypedSpec,
         names: &'a mut Namespace,
         foreign: Option<&'a mut dyn ForeignNames>,
     ) -> Self {
@@ -130,7 +131,7 @@ impl<'a> Checker<'a> {
             self.refuse_repeats("macro", syntax.macros.iter().map(|item| &item.name));
             for (index, item) in syntax.macros.iter().enumerate() {
                 self.refuse_repeats("parameter", &item.params);
-                self.declare(module, &item.name.text, Item::Macro(module, index), item.is_private);
+                self.declare(module, &item.name.text, NamespaceItem::Macro(module, index), item.is_private);
             }
         }
     }
@@ -154,12 +155,17 @@ impl<'a> Checker<'a> {
         self.refuse_repeats("assertion", syntax.assertions.iter().map(|item| &item.name));
         for item in &syntax.assertions {
             let (name, formula) = (format!("{prefix}{}", item.name.text), self.formula(&item.body));
-            self.declare(module, &item.name.text, Item::Assertion(self.spec.assertions.len()), false);
+            self.declare(
+                module,
+                &item.name.text,
+                NamespaceItem::Assertion(self.spec.assertions.len()),
+                false,
+            );
             self.spec.assertions.push(Assertion { name, formula, span: item.name.span });
         }
     }
 
-    fn declare(&mut self, module: ModuleId, name: &str, item: Item, is_private: bool) {
+    fn declare(&mut self, module: ModuleId, name: &str, item: NamespaceItem, is_private: bool) {
         self.names.declared[module].entry(name.to_owned()).or_default().push(Declared { item, is_private });
     }
 

@@ -1,7 +1,7 @@
 //! What a name can mean where it stands: a local, a macro, or every declaration that has it.
 
-use super::term::{Candidate, Meaning, Shape, Term, invalid, reported, term, weighted};
-use super::{Checker, Item, Type, hierarchy, values};
+use super::term::{NameMeaning, Overload, Term, TermShape, invalid, reported, term, weighted};
+use super::{NamespaceItem, Type, TypeChecker, hierarchy, values};
 use crate::modules::{SigRef, bare, builtin_sig};
 use crate::{
     BinaryOp, Constant, Diagnostic, ExprId, ExprKind, FieldId, ForeignName, FuncId, Kind, Sort, Span, VarId,
@@ -9,11 +9,11 @@ use crate::{
 
 pub struct Local {
     pub name: String,
-    pub binding: Binding,
+    pub binding: NameBinding,
     pub is_used: bool,
 }
 
-pub enum Binding {
+pub enum NameBinding {
     Var(VarId, Type),
     /// A macro's argument, or a name that stands for an expression.
     Term(Term),
@@ -30,9 +30,9 @@ fn builtin(name: &str) -> Option<Constant> {
     }
 }
 
-impl Checker<'_> {
-    pub(super) fn bind(&mut self, name: &str, binding: Binding) {
-        if let Binding::Var(var, ty) = &binding
+impl TypeChecker<'_> {
+    pub(super) fn bind(&mut self, name: &str, binding: NameBinding) {
+        if let NameBinding::Var(var, ty) = &binding
             && self.is_users(self.spec[*var].span)
             && name != "this"
         {
@@ -52,12 +52,12 @@ impl Checker<'_> {
         }
     }
 
-    pub(super) fn note_meaning(&mut self, name: Span, meaning: Meaning) {
+    pub(super) fn note_meaning(&mut self, name: Span, meaning: NameMeaning) {
         match meaning {
-            Meaning::Sig(Kind::Sig(sig)) => self.note_use(name, self.spec[sig].span),
-            Meaning::Sig(_) => {}
-            Meaning::Field(field) => self.note_use(name, self.spec[field].span),
-            Meaning::Func(func) => self.note_use(name, self.spec[func].span),
+            NameMeaning::Sig(Kind::Sig(sig)) => self.note_use(name, self.spec[sig].span),
+            NameMeaning::Sig(_) => {}
+            NameMeaning::Field(field) => self.note_use(name, self.spec[field].span),
+            NameMeaning::Func(func) => self.note_use(name, self.spec[func].span),
         }
     }
 
@@ -73,7 +73,7 @@ impl Checker<'_> {
             Some(&kind) => self.kind_type(kind),
             None => param_type().unwrap_or_else(|| untyped(self.spec[var].sort)),
         };
-        self.bind(name, Binding::Var(var, ty));
+        self.bind(name, NameBinding::Var(var, ty));
     }
 
     pub(super) fn kind_type(&self, kind: Kind) -> Type {
@@ -90,7 +90,7 @@ impl Checker<'_> {
         }
     }
 
-    pub(super) fn lookup(&self, name: &str, wanted: impl Fn(Item) -> bool) -> Vec<Item> {
+    pub(super) fn lookup(&self, name: &str, wanted: impl Fn(NamespaceItem) -> bool) -> Vec<NamespaceItem> {
         self.names.lookup(self.context.module, name, wanted)
     }
 
@@ -99,7 +99,7 @@ impl Checker<'_> {
         if let Some(local) = if verbatim { None } else { self.local(name, span) } {
             let binding =
                 self.context.locals.iter().rfind(|local| local.name == name).map(|local| &local.binding);
-            if let Some(&Binding::Var(var, _)) = binding.filter(|_| name != "this") {
+            if let Some(&NameBinding::Var(var, _)) = binding.filter(|_| name != "this") {
                 self.note_use(span, self.spec[var].span);
             }
             return local;
@@ -114,9 +114,9 @@ impl Checker<'_> {
         if let Some(found) = self.foreign_name(ForeignName { name, argument: None, span }) {
             return found;
         }
-        match self.lookup(name, |item| matches!(item, Item::Macro(..)))[..] {
+        match self.lookup(name, |item| matches!(item, NamespaceItem::Macro(..)))[..] {
             [] => {}
-            [Item::Macro(module, index)] => {
+            [NamespaceItem::Macro(module, index)] => {
                 self.note_use(span, self.names.modules[module].syntax.macros[index].name.span);
                 return self.macro_term(module, index, Vec::new(), span);
             }
@@ -136,7 +136,7 @@ impl Checker<'_> {
     }
 
     fn leaf(&mut self, expr: ExprId, ty: Type) -> Term {
-        term(Shape::Lowered(self.mark_written(expr)), ty, self.spec[expr].span)
+        term(TermShape::Lowered(self.mark_written(expr)), ty, self.spec[expr].span)
     }
 
     pub(super) fn sig_term(&mut self, kind: Kind, span: Span) -> Term {
@@ -148,9 +148,9 @@ impl Checker<'_> {
         let local = self.context.locals.iter_mut().rfind(|local| local.name == name)?;
         local.is_used = true;
         match &local.binding {
-            Binding::Term(term) => Some(term.clone()),
-            Binding::Var(_, ty) if ty.is_faulty() => Some(reported(span)),
-            Binding::Var(var, ty) => {
+            NameBinding::Term(term) => Some(term.clone()),
+            NameBinding::Var(_, ty) if ty.is_faulty() => Some(reported(span)),
+            NameBinding::Var(var, ty) => {
                 let (var, ty) = (*var, ty.clone());
                 let expr = self.var(var, span);
                 Some(self.leaf(expr, ty))
@@ -161,36 +161,39 @@ impl Checker<'_> {
     pub(super) fn foreign_name(&mut self, name: ForeignName) -> Option<Term> {
         match self.foreign.as_mut()?.resolve(self.spec, name) {
             Ok(found) => {
-                found.map(|expr| term(Shape::Lowered(expr), untyped(self.spec[expr].sort), name.span))
+                found.map(|expr| term(TermShape::Lowered(expr), untyped(self.spec[expr].sort), name.span))
             }
             Err(error) => Some(invalid(error, name.span)),
         }
     }
 
-    fn candidates(&mut self, name: &str, verbatim: bool, span: Span) -> Vec<Candidate> {
+    fn candidates(&mut self, name: &str, verbatim: bool, span: Span) -> Vec<Overload> {
         let calls = !self.context.is_bound;
-        let mut items =
-            self.lookup(name, |item| matches!(item, Item::Sig(_)) || calls && matches!(item, Item::Func(_)));
+        let mut items = self.lookup(name, |item| {
+            matches!(item, NamespaceItem::Sig(_)) || calls && matches!(item, NamespaceItem::Func(_))
+        });
         if items.is_empty() || !name.contains('/') {
-            items.extend(self.lookup(name, |item| matches!(item, Item::Field(_))));
+            items.extend(self.lookup(name, |item| matches!(item, NamespaceItem::Field(_))));
         }
         let mut candidates = Vec::new();
         let argument = self.names.modules.argument(self.context.module, name).map(|sig| self.sig_kind(sig));
-        let is_declared = items.iter().any(|item| matches!(item, Item::Sig(_)));
+        let is_declared = items.iter().any(|item| matches!(item, NamespaceItem::Sig(_)));
         if let Some(kind) = argument.or_else(|| self.value_sig(name).filter(|_| !is_declared)) {
-            items.retain(|&item| !matches!(item, Item::Sig(_)));
-            candidates.push(Candidate { term: self.sig_term(kind, span), meaning: Meaning::Sig(kind) });
+            items.retain(|&item| !matches!(item, NamespaceItem::Sig(_)));
+            candidates.push(Overload { term: self.sig_term(kind, span), meaning: NameMeaning::Sig(kind) });
         }
         for item in items {
             let (terms, meaning) = match item {
-                Item::Sig(sig) => (vec![self.sig_term(Kind::Sig(sig), span)], Meaning::Sig(Kind::Sig(sig))),
-                Item::Field(field) => {
-                    (Vec::from_iter(self.field_term(field, verbatim, span)), Meaning::Field(field))
+                NamespaceItem::Sig(sig) => {
+                    (vec![self.sig_term(Kind::Sig(sig), span)], NameMeaning::Sig(Kind::Sig(sig)))
                 }
-                Item::Func(func) => (self.func_terms(func, span), Meaning::Func(func)),
-                Item::Macro(..) | Item::Assertion(_) => continue,
+                NamespaceItem::Field(field) => {
+                    (Vec::from_iter(self.field_term(field, verbatim, span)), NameMeaning::Field(field))
+                }
+                NamespaceItem::Func(func) => (self.func_terms(func, span), NameMeaning::Func(func)),
+                NamespaceItem::Macro(..) | NamespaceItem::Assertion(_) => continue,
             };
-            candidates.extend(terms.into_iter().map(|term| Candidate { term, meaning }));
+            candidates.extend(terms.into_iter().map(|term| Overload { term, meaning }));
         }
         candidates
     }
@@ -215,7 +218,7 @@ impl Checker<'_> {
             }
             None => self.written(ExprKind::Field(field), Sort::Relation(ty.arity()), span),
         };
-        let whole = weighted(Shape::Lowered(expr), ty, span, u32::from(is_own == Some(false)));
+        let whole = weighted(TermShape::Lowered(expr), ty, span, u32::from(is_own == Some(false)));
         match self.implicit_this(span) {
             Some(this) if joins_this => Some(self.binary(BinaryOp::Join, &this, &whole, span, span, false)),
             _ => Some(whole),
@@ -225,7 +228,7 @@ impl Checker<'_> {
     fn implicit_this(&mut self, span: Span) -> Option<Term> {
         self.context.sig?;
         let this = self.local("this", span)?;
-        if let Shape::Lowered(expr) = this.shape {
+        if let TermShape::Lowered(expr) = this.shape {
             self.spec.exprs[expr.index()].synthetic = true;
         }
         Some(this)
@@ -277,8 +280,9 @@ impl Checker<'_> {
             None => error,
         };
         let locals = self.context.locals.iter().map(|local| local.name.as_str());
-        let declared =
-            self.names.visible_names(self.context.module, |item| !matches!(item, Item::Assertion(_)));
+        let declared = self
+            .names
+            .visible_names(self.context.module, |item| !matches!(item, NamespaceItem::Assertion(_)));
         error.suggest(bare(name), locals.chain(declared).chain(["Int", "String", "univ", "none", "iden"]))
     }
 
@@ -297,7 +301,7 @@ impl Checker<'_> {
                 "a field's bound may use only earlier fields of its own signature, and inherited ones".into()
             }
             Some((path, found)) if found.is_private => format!("it is private to the module `{path}`"),
-            Some((_, found)) if matches!(found.item, Item::Assertion(_)) => {
+            Some((_, found)) if matches!(found.item, NamespaceItem::Assertion(_)) => {
                 "that is an assertion, which only `check` can name; a `pred` can be used in formulas".into()
             }
             Some((path, _)) => format!("there is a `{path}/{}`, which cannot be named so here", bare(name)),

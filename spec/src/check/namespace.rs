@@ -4,7 +4,7 @@ use foldhash::HashMap;
 
 use super::Type;
 use crate::modules::{ModuleId, Modules, ROOT, bare};
-use crate::{Diagnostic, ExprId, FieldId, FuncId, Kind, Multiplicity, SigId, Span, Spec, VarId};
+use crate::{Diagnostic, ExprId, FieldId, FuncId, Kind, Multiplicity, SigId, Span, TypedSpec, VarId};
 
 /// What the checker knows of a specification's declarations, kept so that more text can be read in it.
 #[derive(Clone, Debug, Default)]
@@ -27,12 +27,12 @@ pub struct Namespace {
 
 #[derive(Clone, Copy, Debug)]
 pub struct Declared {
-    pub(super) item: Item,
+    pub(super) item: NamespaceItem,
     pub(super) is_private: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Item {
+pub enum NamespaceItem {
     Sig(SigId),
     Field(FieldId),
     Func(FuncId),
@@ -56,7 +56,12 @@ pub struct Signature {
 
 impl Namespace {
     /// The declarations of a name, among those that `wanted` accepts, that a module sees.
-    pub(super) fn lookup(&self, from: ModuleId, name: &str, wanted: impl Fn(Item) -> bool) -> Vec<Item> {
+    pub(super) fn lookup(
+        &self,
+        from: ModuleId,
+        name: &str,
+        wanted: impl Fn(NamespaceItem) -> bool,
+    ) -> Vec<NamespaceItem> {
         self.modules.lookup(from, name, |module| {
             let declared = self.declared[module].get(bare(name)).into_iter().flatten();
             declared
@@ -68,7 +73,7 @@ impl Namespace {
     }
 
     /// The names that a module sees, among those that `wanted` accepts.
-    pub(super) fn visible_names(&self, from: ModuleId, wanted: impl Fn(Item) -> bool) -> Vec<&str> {
+    pub(super) fn visible_names(&self, from: ModuleId, wanted: impl Fn(NamespaceItem) -> bool) -> Vec<&str> {
         let mut names = Vec::new();
         for module in self.modules.visible(from) {
             for (name, declared) in &self.declared[module] {
@@ -84,38 +89,38 @@ impl Namespace {
         self.signatures.get(&func)?.multiplicity
     }
 
-    fn signature_at(&self, spec: &Spec, name: Span) -> Option<&Signature> {
+    fn signature_at(&self, spec: &TypedSpec, name: Span) -> Option<&Signature> {
         self.signatures.get(&spec.func_ids().find(|&func| spec[func].span == name)?)
     }
 
     /// The result type of the function that is declared with the name at this span.
-    pub fn result_type(&self, spec: &Spec, name: Span) -> Option<Type> {
+    pub fn result_type(&self, spec: &TypedSpec, name: Span) -> Option<Type> {
         self.signature_at(spec, name).map(|signature| signature.result.clone())
     }
 
     /// The type that `x` must have in `x.f`, where `f` is the function that is declared with the name at this
     /// span.
-    pub fn first_column(&self, spec: &Spec, name: Span) -> Option<Type> {
+    pub fn first_column(&self, spec: &TypedSpec, name: Span) -> Option<Type> {
         let signature = self.signature_at(spec, name)?;
         let joinable = Some(&signature.result).filter(|result| result.arity() > 1);
         Some(signature.params.first().or(joinable)?.column(spec, 0))
     }
 
     pub fn expression_names(&self) -> Vec<&str> {
-        let mut names = self.visible_names(ROOT, |item| !matches!(item, Item::Assertion(_)));
+        let mut names = self.visible_names(ROOT, |item| !matches!(item, NamespaceItem::Assertion(_)));
         names.sort_unstable();
         names.dedup();
         names
     }
 
     pub fn find_func(&self, name: &str) -> Result<FuncId, Diagnostic> {
-        let as_func = |item| if let Item::Func(func) = item { Some(func) } else { None };
+        let as_func = |item| if let NamespaceItem::Func(func) = item { Some(func) } else { None };
         self.find_target(ROOT, name, "predicate or function", as_func)
     }
 
-    /// Finds an assertion as a module names it, and gives its position in [`Spec::assertions`].
+    /// Finds an assertion as a module names it, and gives its position in [`TypedSpec::assertions`].
     pub fn find_assertion(&self, from: ModuleId, name: &str) -> Result<usize, Diagnostic> {
-        let as_assertion = |item| if let Item::Assertion(index) = item { Some(index) } else { None };
+        let as_assertion = |item| if let NamespaceItem::Assertion(index) = item { Some(index) } else { None };
         self.find_target(from, name, "assertion", as_assertion)
     }
 
@@ -125,7 +130,7 @@ impl Namespace {
         from: ModuleId,
         name: &str,
         what: &str,
-        select: impl Fn(Item) -> Option<T>,
+        select: impl Fn(NamespaceItem) -> Option<T>,
     ) -> Result<T, Diagnostic> {
         let wanted = |item| select(item).is_some();
         let name = name.strip_prefix("this/").unwrap_or(name);
@@ -137,8 +142,13 @@ impl Namespace {
         }
         found.pop().ok_or_else(|| {
             let error = Diagnostic::error(format!("there is no {what} named `{name}`"));
-            match self.lookup(from, name, |item| matches!(item, Item::Func(_) | Item::Assertion(_))).first() {
-                Some(Item::Func(_)) => error.help(format!("`{name}` is a predicate or function")),
+            match self
+                .lookup(from, name, |item| {
+                    matches!(item, NamespaceItem::Func(_) | NamespaceItem::Assertion(_))
+                })
+                .first()
+            {
+                Some(NamespaceItem::Func(_)) => error.help(format!("`{name}` is a predicate or function")),
                 Some(_) => error.help(format!("`{name}` is an assertion")),
                 None => error.suggest(name, self.visible_names(from, wanted)),
             }

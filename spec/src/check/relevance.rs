@@ -2,10 +2,10 @@
 //! only part of each operand's type. In `list.next`, only a `next` that starts at a `List` is relevant.
 
 use super::types::{Type, combine, combined_arity, meet, meet_products};
-use crate::{BinaryOp, Kind, Spec, UnaryOp};
+use crate::{BinaryOp, Kind, TypedSpec, UnaryOp};
 
 /// What is wanted of each operand, given what is wanted of the result.
-pub fn binary(spec: &Spec, op: BinaryOp, a: &Type, b: &Type, wanted: &Type) -> (Type, Type) {
+pub fn binary(spec: &TypedSpec, op: BinaryOp, a: &Type, b: &Type, wanted: &Type) -> (Type, Type) {
     if matches!(op, BinaryOp::Union | BinaryOp::Override | BinaryOp::Difference) {
         let (a, b) = (a.with_arities_of(b), b.with_arities_of(a));
         let left = narrowed(spec, &a, wanted);
@@ -18,12 +18,12 @@ pub fn binary(spec: &Spec, op: BinaryOp, a: &Type, b: &Type, wanted: &Type) -> (
 }
 
 /// The part within `wanted`, or failing that the part of a wanted arity.
-pub fn narrowed(spec: &Spec, ty: &Type, wanted: &Type) -> Type {
+pub fn narrowed(spec: &TypedSpec, ty: &Type, wanted: &Type) -> Type {
     let common = ty.intersection(spec, wanted);
     if common.has_tuples() { common } else { ty.with_arities_of(wanted) }
 }
 
-fn contributing(spec: &Spec, op: BinaryOp, a: &Type, b: &Type, wanted: &Type) -> Option<(Type, Type)> {
+fn contributing(spec: &TypedSpec, op: BinaryOp, a: &Type, b: &Type, wanted: &Type) -> Option<(Type, Type)> {
     let (mut left, mut right) = (Type::default(), Type::default());
     for (a, b) in a.products.iter().flat_map(|a| b.products.iter().map(move |b| (a, b))) {
         let Some(whole) = combine(spec, op, a, b) else { continue };
@@ -46,7 +46,7 @@ fn contributing(spec: &Spec, op: BinaryOp, a: &Type, b: &Type, wanted: &Type) ->
     left.has_tuples().then_some((left, right))
 }
 
-fn by_arity(spec: &Spec, op: BinaryOp, a: &Type, b: &Type, wanted: &Type) -> (Type, Type) {
+fn by_arity(spec: &TypedSpec, op: BinaryOp, a: &Type, b: &Type, wanted: &Type) -> (Type, Type) {
     let (mut left, mut right) = (Type::default(), Type::default());
     for (m, n) in a.arities().flat_map(|m| b.arities().map(move |n| (m, n))) {
         if combined_arity(op, m, n).is_some_and(|arity| wanted.has_arity(arity)) {
@@ -61,7 +61,7 @@ fn by_arity(spec: &Spec, op: BinaryOp, a: &Type, b: &Type, wanted: &Type) -> (Ty
     }
 }
 
-pub fn unary(spec: &Spec, op: UnaryOp, operand: &Type, wanted: &Type) -> Type {
+pub fn unary(spec: &TypedSpec, op: UnaryOp, operand: &Type, wanted: &Type) -> Type {
     let pairs = operand.with_arities_of(&Type::empty(2));
     if op == UnaryOp::Transpose {
         return narrowed(spec, &pairs, &wanted.unary(spec, op).merged(spec, &Type::empty(2)));

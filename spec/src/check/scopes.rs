@@ -1,7 +1,7 @@
 //! The scopes of commands. For a range such as `2..5 Node`, Alloy searches each size in turn. Embee searches the
 //! one size that gives the same verdict: the first for a `run`, and the last for a `check`.
 
-use super::{Checker, hierarchy};
+use super::{TypeChecker, hierarchy};
 use crate::modules::ROOT;
 use crate::syntax::ast::{self, ScopeEntry};
 use crate::{CommandKind, Diagnostic, Kind, Scope, SigId, SigKind, SigScope};
@@ -17,7 +17,7 @@ fn rounds(entry: &ScopeEntry) -> u32 {
     entry.end.unwrap_or(0).saturating_sub(entry.count) / entry.increment.max(1)
 }
 
-impl Checker<'_> {
+impl TypeChecker<'_> {
     /// A scope that belongs to no command.
     pub fn scope(&mut self, written: &ast::Scope) -> Scope {
         let mut scope = self.first_round(written);

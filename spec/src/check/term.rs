@@ -20,7 +20,7 @@ pub type MetaSet = BTreeSet<MetaAtom>;
 pub type Term = Rc<TermData>;
 
 pub struct TermData {
-    pub shape: Shape,
+    pub shape: TermShape,
     pub ty: Type,
     pub span: Span,
     /// How many unlikely readings of names it needs. Among candidates that fit, the least weight wins.
@@ -32,12 +32,12 @@ pub struct TermData {
     pub lowered: Cell<Option<ExprId>>,
 }
 
-pub enum Shape {
+pub enum TermShape {
     Lowered(ExprId),
     Choice {
         name: Rc<str>,
         name_span: Span,
-        candidates: Vec<Candidate>,
+        candidates: Vec<Overload>,
     },
     Unary(UnaryOp, Term),
     /// `is_whole` is false for a join that has no text of its own, such as the inner one of `r[a, b]`.
@@ -91,28 +91,28 @@ pub struct ArrowEnds {
 }
 
 #[derive(Clone)]
-pub struct Candidate {
+pub struct Overload {
     pub term: Term,
-    pub meaning: Meaning,
+    pub meaning: NameMeaning,
 }
 
 /// The declaration that a candidate takes its name to mean.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Meaning {
+pub enum NameMeaning {
     Sig(crate::Kind),
     Field(FieldId),
     Func(FuncId),
 }
 
-pub fn term(shape: Shape, ty: Type, span: Span) -> Term {
+pub fn term(shape: TermShape, ty: Type, span: Span) -> Term {
     weighted(shape, ty, span, 0)
 }
 
-pub fn weighted(shape: Shape, ty: Type, span: Span, penalty: u32) -> Term {
+pub fn weighted(shape: TermShape, ty: Type, span: Span, penalty: u32) -> Term {
     let operands = shape.operands();
     let weights = operands.iter().map(|operand| operand.weight);
     let (weight, is_open) = match &shape {
-        Shape::Choice { candidates, .. } => (
+        TermShape::Choice { candidates, .. } => (
             weights.min().unwrap_or(0),
             candidates.len() > 1 || operands.iter().any(|operand| operand.is_open),
         ),
@@ -123,14 +123,14 @@ pub fn weighted(shape: Shape, ty: Type, span: Span, penalty: u32) -> Term {
 }
 
 pub fn invalid(error: Diagnostic, span: Span) -> Term {
-    term(Shape::Invalid(Box::new(error)), Type::default(), span)
+    term(TermShape::Invalid(Box::new(error)), Type::default(), span)
 }
 
 pub fn reported(span: Span) -> Term {
-    term(Shape::Reported, Type::default(), span)
+    term(TermShape::Reported, Type::default(), span)
 }
 
-impl Shape {
+impl TermShape {
     fn operands(&self) -> Vec<&Term> {
         match self {
             Self::Lowered(_) | Self::Meta(_) | Self::Invalid(_) | Self::Reported => Vec::new(),

@@ -1,6 +1,6 @@
 //! Alloy's types: unions of products of signatures, which over-approximate a relation's tuples.
 
-use crate::{BinaryOp, Constant, FieldId, Kind, SigId, Spec, UnaryOp, limits};
+use crate::{BinaryOp, Constant, FieldId, Kind, SigId, TypedSpec, UnaryOp, limits};
 
 /// A type with more products than this is widened to a single product for each arity.
 const MOST_PRODUCTS: usize = 128;
@@ -18,7 +18,7 @@ pub struct Type {
     pub products: Vec<Product>,
 }
 
-fn is_within(spec: &Spec, inner: Kind, outer: Kind) -> bool {
+fn is_within(spec: &TypedSpec, inner: Kind, outer: Kind) -> bool {
     match (inner, outer) {
         (_, Kind::Univ) | (Kind::SeqInt, Kind::Int) | (Kind::SeqInt | Kind::Int, Kind::Decimal) => true,
         (Kind::Sig(inner), Kind::Sig(outer)) => spec.ancestry(inner).any(|sig| sig == outer),
@@ -26,15 +26,15 @@ fn is_within(spec: &Spec, inner: Kind, outer: Kind) -> bool {
     }
 }
 
-pub fn meet(spec: &Spec, a: Kind, b: Kind) -> Option<Kind> {
+pub fn meet(spec: &TypedSpec, a: Kind, b: Kind) -> Option<Kind> {
     if is_within(spec, a, b) { Some(a) } else { is_within(spec, b, a).then_some(b) }
 }
 
-pub fn meet_products(spec: &Spec, a: &[Kind], b: &[Kind]) -> Option<Product> {
+pub fn meet_products(spec: &TypedSpec, a: &[Kind], b: &[Kind]) -> Option<Product> {
     if a.len() == b.len() { a.iter().zip(b).map(|(&a, &b)| meet(spec, a, b)).collect() } else { None }
 }
 
-fn common_ancestor(spec: &Spec, a: Kind, b: Kind) -> Kind {
+fn common_ancestor(spec: &TypedSpec, a: Kind, b: Kind) -> Kind {
     let above: Vec<Kind> = match a {
         Kind::Sig(sig) => spec.ancestry(sig).map(Kind::Sig).collect(),
         _ => vec![a, Kind::Int, Kind::Decimal],
@@ -43,7 +43,7 @@ fn common_ancestor(spec: &Spec, a: Kind, b: Kind) -> Kind {
 }
 
 /// Applies an operator other than union and difference to two products. `None` if the result is always empty.
-pub fn combine(spec: &Spec, op: BinaryOp, a: &[Kind], b: &[Kind]) -> Option<Product> {
+pub fn combine(spec: &TypedSpec, op: BinaryOp, a: &[Kind], b: &[Kind]) -> Option<Product> {
     combined_arity(op, a.len(), b.len())?;
     let (a_front, a_last) = (&a[..a.len() - 1], a[a.len() - 1]);
     match op {
@@ -102,7 +102,7 @@ impl Type {
     }
 
     /// A subset signature has the type of its parents.
-    pub fn of_sig(spec: &Spec, sig: SigId) -> Self {
+    pub fn of_sig(spec: &TypedSpec, sig: SigId) -> Self {
         let mut ty = Self::empty(1);
         let mut pending = vec![Kind::Sig(sig)];
         let mut next = 0;
@@ -121,7 +121,7 @@ impl Type {
         ty
     }
 
-    pub fn of_field(spec: &Spec, field: FieldId) -> Self {
+    pub fn of_field(spec: &TypedSpec, field: FieldId) -> Self {
         let field = &spec[field];
         if field.columns.is_empty() {
             return Self::default();
@@ -176,11 +176,11 @@ impl Type {
     }
 
     /// Whether it can stand for an integer.
-    pub fn fits_integer(&self, spec: &Spec) -> bool {
+    pub fn fits_integer(&self, spec: &TypedSpec) -> bool {
         self.has_arity(1) && (!self.has_tuples() || self.intersects(spec, &Self::set(Kind::Int)))
     }
 
-    pub fn add(&mut self, spec: &Spec, product: Product) {
+    pub fn add(&mut self, spec: &TypedSpec, product: Product) {
         let covers = |outer: &[Kind], inner: &[Kind]| {
             outer.len() == inner.len() && inner.iter().zip(outer).all(|(&a, &b)| is_within(spec, a, b))
         };
@@ -200,23 +200,23 @@ impl Type {
         self.products.push(product);
     }
 
-    pub fn merged(mut self, spec: &Spec, other: &Self) -> Self {
+    pub fn merged(mut self, spec: &TypedSpec, other: &Self) -> Self {
         self.is_formula |= other.is_formula;
         self.arities |= other.arities;
         other.products.iter().for_each(|product| self.add(spec, product.clone()));
         self
     }
 
-    pub fn intersects(&self, spec: &Spec, other: &Self) -> bool {
+    pub fn intersects(&self, spec: &TypedSpec, other: &Self) -> bool {
         self.products.iter().any(|a| other.products.iter().any(|b| meet_products(spec, a, b).is_some()))
     }
 
-    pub fn intersection(&self, spec: &Spec, other: &Self) -> Self {
+    pub fn intersection(&self, spec: &TypedSpec, other: &Self) -> Self {
         self.binary(spec, BinaryOp::Intersection, other)
     }
 
     /// The type of `self op other`. It is faulty if the arities do not fit the operator.
-    pub fn binary(&self, spec: &Spec, op: BinaryOp, other: &Self) -> Self {
+    pub fn binary(&self, spec: &TypedSpec, op: BinaryOp, other: &Self) -> Self {
         match op {
             BinaryOp::Union | BinaryOp::Override => {
                 self.with_arities_of(other).merged(spec, &other.with_arities_of(self))
@@ -239,7 +239,7 @@ impl Type {
     }
 
     /// The type of `op self`. It is faulty if `self` cannot be a binary relation.
-    pub fn unary(&self, spec: &Spec, op: UnaryOp) -> Self {
+    pub fn unary(&self, spec: &TypedSpec, op: UnaryOp) -> Self {
         let mut pairs = self.with_arities_of(&Self::empty(2));
         match op {
             _ if pairs.is_faulty() => pairs,
@@ -258,7 +258,7 @@ impl Type {
         }
     }
 
-    pub fn column(&self, spec: &Spec, index: usize) -> Self {
+    pub fn column(&self, spec: &TypedSpec, index: usize) -> Self {
         let mut column = Self::empty(1);
         for &kind in self.products.iter().filter_map(|product| product.get(index)) {
             column.add(spec, vec![kind]);
@@ -267,7 +267,7 @@ impl Type {
     }
 
     /// Describes the type as a noun phrase, for a message.
-    pub fn describe(&self, spec: &Spec) -> String {
+    pub fn describe(&self, spec: &TypedSpec) -> String {
         let name = |&kind: &Kind| spec.kind_name(kind);
         let mut products: Vec<String> = self
             .products

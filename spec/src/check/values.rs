@@ -2,10 +2,10 @@
 //!
 //! An operation on integers alone is lowered as Alloy has it. Any other becomes a [`Builtin`].
 
-use super::term::{Candidate, Shape, Term, invalid, reported, term};
-use super::{Checker, Type};
+use super::term::{Overload, Term, TermShape, invalid, reported, term};
+use super::{Type, TypeChecker};
 use crate::modules::{DECIMAL, INTEGER, STRING, TIME, UNTYPED, bare, declares};
-use crate::syntax::ast::{self, Node};
+use crate::syntax::ast::{self, SyntaxNode};
 use crate::{
     ArithmeticOp, Builtin, Comparison, Decimal, Diagnostic, ExprId, ExprKind, FuncId, Instant, Kind, Literal,
     Operand, Pattern, Sort, Span,
@@ -15,7 +15,7 @@ use crate::{
 const VALUE_SIGS: [(&str, &str, Kind); 2] =
     [("Decimal", DECIMAL, Kind::Decimal), ("Instant", TIME, Kind::Instant)];
 
-impl Checker<'_> {
+impl TypeChecker<'_> {
     fn is_loaded(&self, library: &str) -> bool {
         self.names.modules.has_library(library)
     }
@@ -59,14 +59,14 @@ impl Checker<'_> {
         right: &ast::Expr,
         span: Span,
     ) -> Option<Term> {
-        let (Node::Number(_), Node::Number(_)) = (&*left.node, &*right.node) else { return None };
+        let (SyntaxNode::Number(_), SyntaxNode::Number(_)) = (&*left.node, &*right.node) else { return None };
         let number = Decimal::parse(&self.spec.sources.text(span).replace('_', ""))?;
         if !self.is_loaded(DECIMAL) {
             let error = Diagnostic::error("Alloy has no fractions").at(span, "");
             return Some(invalid(error.help("for exact decimal numbers, add `open embee/decimal`"), span));
         }
         let expr = self.written(ExprKind::Literal(Literal::Decimal(number)), Sort::Relation(1), span);
-        Some(term(Shape::Lowered(expr), Type::set(Kind::Decimal), span))
+        Some(term(TermShape::Lowered(expr), Type::set(Kind::Decimal), span))
     }
 
     /// Types `<`, `<=`, `>` or `>=`.
@@ -147,7 +147,7 @@ impl Checker<'_> {
             Some(kind) => (Sort::Relation(1), Type::set(kind)),
             None => (Sort::Formula, Type::formula()),
         };
-        term(Shape::Lowered(self.written(ExprKind::Builtin(builtin, args), sort, span)), ty, span)
+        term(TermShape::Lowered(self.written(ExprKind::Builtin(builtin, args), sort, span)), ty, span)
     }
 
     /// `builtin/name[args]`, which only the embedded modules can write.
@@ -208,9 +208,9 @@ impl Checker<'_> {
 
     /// Several embedded modules have a `plus` or a `max`. Of those that fit the arguments, keeps the one
     /// for integers if no argument can hold anything else, and otherwise the most general.
-    pub(super) fn drop_namesakes(&self, candidates: &mut Vec<Candidate>) {
-        let rank = |candidate: &Candidate| {
-            let Shape::Call(func, args) = &candidate.term.shape else { return None };
+    pub(super) fn drop_namesakes(&self, candidates: &mut Vec<Overload>) {
+        let rank = |candidate: &Overload| {
+            let TermShape::Call(func, args) = &candidate.term.shape else { return None };
             let order = if args.iter().any(|arg| self.is_untyped(&arg.ty)) {
                 [UNTYPED, DECIMAL, TIME, STRING, INTEGER]
             } else if args.iter().any(|arg| self.may_have_fraction(&arg.ty)) {

@@ -11,36 +11,37 @@ use foldhash::{HashMap, HashSet};
 use super::{Lint, is_users};
 use crate::analysis::Binder;
 use crate::{
-    Diagnostic, Draft, ExprId, ExprKind, FieldId, FuncId, Multiplicities, Quantifier, SigId, SigKind, Span,
-    Spec, Symbols, TemporalOp, with_stack,
+    Diagnostic, ExprId, ExprKind, FieldId, FuncId, Multiplicities, Quantifier, SigId, SigKind, Span,
+    SpecDraft, Symbols, TemporalOp, TypedSpec, with_stack,
 };
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Part {
+enum FramedPart {
     Sig(SigId),
     Field(FieldId),
 }
 
-type Parts = BTreeSet<Part>;
+type FramedParts = BTreeSet<FramedPart>;
 
-struct Frames<'a> {
-    spec: &'a Spec,
+struct FrameLint<'a> {
+    spec: &'a TypedSpec,
     counts: Multiplicities<'a>,
     /// The arguments of every call, by the function and the parameter's position.
     arguments: HashMap<(FuncId, usize), Vec<ExprId>>,
-    primed: HashMap<ExprId, Parts>,
+    primed: HashMap<ExprId, FramedParts>,
     seen: HashSet<(ExprId, bool)>,
     /// Each operation, with what it or its surroundings constrain in the next state.
-    operations: BTreeMap<FuncId, Parts>,
+    operations: BTreeMap<FuncId, FramedParts>,
 }
 
-pub fn check(draft: &Draft, symbols: &Symbols, named: &[FuncId]) -> Vec<Diagnostic> {
+pub fn check(draft: &SpecDraft, symbols: &Symbols, named: &[FuncId]) -> Vec<Diagnostic> {
     let spec = &draft.spec;
     if !spec.has_var() {
         return Vec::new();
     }
     let (arguments, primed, seen, operations) = Default::default();
-    let mut frames = Frames { spec, counts: Multiplicities::new(spec), arguments, primed, seen, operations };
+    let mut frames =
+        FrameLint { spec, counts: Multiplicities::new(spec), arguments, primed, seen, operations };
     for expr in &spec.exprs {
         if let ExprKind::Call { func, args } = &expr.kind {
             args.iter()
@@ -59,9 +60,9 @@ pub fn check(draft: &Draft, symbols: &Symbols, named: &[FuncId]) -> Vec<Diagnost
         frames.visit(spec[func].body, false, &settled);
     }
     // A paragraph with a syntax error may constrain whatever it names.
-    let is_known = |part: &Part| !draft.skipped_text_has(frames.name(*part));
-    let open = |(&func, constrained): (&FuncId, &Parts)| {
-        let open: Vec<Part> =
+    let is_known = |part: &FramedPart| !draft.skipped_text_has(frames.name(*part));
+    let open = |(&func, constrained): (&FuncId, &FramedParts)| {
+        let open: Vec<FramedPart> =
             frames.free_parts().filter(|part| !constrained.contains(part)).filter(is_known).collect();
         let calls_skipped =
             spec.reachable([spec[func].body]).iter().any(|&node| draft.is_skipped(spec[node].span));
@@ -70,34 +71,35 @@ pub fn check(draft: &Draft, symbols: &Symbols, named: &[FuncId]) -> Vec<Diagnost
     frames.operations.iter().filter_map(open).collect()
 }
 
-impl Frames<'_> {
-    fn name(&self, part: Part) -> &str {
+impl FrameLint<'_> {
+    fn name(&self, part: FramedPart) -> &str {
         match part {
-            Part::Sig(sig) => &self.spec[sig].name,
-            Part::Field(field) => &self.spec[field].name,
+            FramedPart::Sig(sig) => &self.spec[sig].name,
+            FramedPart::Field(field) => &self.spec[field].name,
         }
     }
 
     /// What is `var`, but for the signatures that their extensions or parents determine.
-    fn free_parts(&self) -> impl Iterator<Item = Part> {
+    fn free_parts(&self) -> impl Iterator<Item = FramedPart> {
         let spec = self.spec;
         let is_derived = |sig: SigId| {
             matches!(spec[sig].kind, SigKind::Subset { exact: true, .. })
                 || spec[sig].is_abstract && spec.extensions(sig).next().is_some()
         };
         let sigs = spec.sig_ids().filter(move |&sig| spec[sig].is_var && !is_derived(sig));
-        sigs.map(Part::Sig).chain(spec.field_ids().filter(|&field| spec[field].is_var).map(Part::Field))
+        sigs.map(FramedPart::Sig)
+            .chain(spec.field_ids().filter(|&field| spec[field].is_var).map(FramedPart::Field))
     }
 
     /// What the expressions read, also through the variables that stand for other expressions.
-    fn parts(&self, mut pending: Vec<ExprId>) -> Parts {
-        let (mut parts, mut seen) = (Parts::new(), HashSet::default());
+    fn parts(&self, mut pending: Vec<ExprId>) -> FramedParts {
+        let (mut parts, mut seen) = (FramedParts::new(), HashSet::default());
         while let Some(expr) = pending.pop() {
             let kind = &self.spec[expr].kind;
             match *kind {
                 _ if !seen.insert(expr) => continue,
-                ExprKind::Sig(sig) => parts.extend([Part::Sig(sig)]),
-                ExprKind::Field(field) => parts.extend([Part::Field(field)]),
+                ExprKind::Sig(sig) => parts.extend([FramedPart::Sig(sig)]),
+                ExprKind::Field(field) => parts.extend([FramedPart::Field(field)]),
                 ExprKind::Call { func, .. } => pending.push(self.spec[func].body),
                 ExprKind::Var(var) => match self.counts.binder(var) {
                     Some(Binder::Let(value)) => pending.push(value),
@@ -114,7 +116,7 @@ impl Frames<'_> {
     }
 
     /// What a formula reads in the next state.
-    fn primed(&mut self, formula: ExprId) -> Parts {
+    fn primed(&mut self, formula: ExprId) -> FramedParts {
         if !self.primed.contains_key(&formula) {
             let operands =
                 self.spec.reachable([formula]).into_iter().filter_map(|node| match self.spec[node].kind {
@@ -128,12 +130,12 @@ impl Frames<'_> {
 
     /// What the facts say of every step, apart from their choices between operations. An equation
     /// such as `always size = #items` settles what stands alone on one of its sides.
-    fn settled_at_every_step(&mut self) -> Parts {
+    fn settled_at_every_step(&mut self) -> FramedParts {
         let spec = self.spec;
         let stated = spec.constraints.iter().filter(|constraint| !spec.is_background(constraint));
         let mut pending: Vec<(ExprId, bool)> =
             stated.map(|constraint| (constraint.formula, constraint.every_step)).collect();
-        let (mut settled, mut seen) = (Parts::new(), HashSet::default());
+        let (mut settled, mut seen) = (FramedParts::new(), HashSet::default());
         while let Some((formula, always)) = pending.pop() {
             match spec[formula].kind {
                 _ if !seen.insert((formula, always)) => {}
@@ -146,7 +148,7 @@ impl Frames<'_> {
                 ExprKind::Call { func, .. } => pending.push((spec[func].body, always)),
                 _ if !always || self.chooses_operation(formula) => {}
                 ExprKind::Equal(a, b) | ExprKind::Iff(a, b) if !spec.is_temporal(formula) => {
-                    let changing = |side| -> Parts {
+                    let changing = |side| -> FramedParts {
                         self.free_parts().filter(|part| self.parts(vec![side]).contains(part)).collect()
                     };
                     settled.extend(
@@ -182,17 +184,18 @@ impl Frames<'_> {
     }
 
     /// `is_step` says that a predicate which is called here describes a whole step, with `beside`.
-    fn visit(&mut self, formula: ExprId, is_step: bool, beside: &Parts) {
+    fn visit(&mut self, formula: ExprId, is_step: bool, beside: &FramedParts) {
         if !self.seen.insert((formula, is_step)) {
             return;
         }
         with_stack(|| match self.spec[formula].kind {
             ExprKind::Or(ref parts) => parts.iter().for_each(|&part| self.visit(part, true, beside)),
             ExprKind::And(ref parts) => {
-                let primed: Vec<Parts> = parts.iter().map(|&part| self.primed(part)).collect();
+                let primed: Vec<FramedParts> = parts.iter().map(|&part| self.primed(part)).collect();
                 for (index, &part) in parts.iter().enumerate() {
                     let others = primed.iter().enumerate().filter(|&(other, _)| other != index);
-                    let beside: Parts = others.flat_map(|(_, parts)| parts).chain(beside).copied().collect();
+                    let beside: FramedParts =
+                        others.flat_map(|(_, parts)| parts).chain(beside).copied().collect();
                     // Of several predicates with primes, none is the operation by itself.
                     let is_alone = primed.iter().filter(|parts| !parts.is_empty()).count() == 1;
                     self.visit(part, is_step && is_alone, &beside);
@@ -208,7 +211,7 @@ impl Frames<'_> {
         });
     }
 
-    fn enter(&mut self, func: FuncId, is_step: bool, beside: &Parts) {
+    fn enter(&mut self, func: FuncId, is_step: bool, beside: &FramedParts) {
         let (spec, body) = (self.spec, self.spec[func].body);
         let spans_a_run =
             |node: ExprId| matches!(spec[node].kind, ExprKind::Temporal(..) | ExprKind::TemporalPair(..));
@@ -226,10 +229,10 @@ impl Frames<'_> {
         }
     }
 
-    fn warning(&self, func: FuncId, open: &[Part], symbols: &Symbols) -> Diagnostic {
+    fn warning(&self, func: FuncId, open: &[FramedPart], symbols: &Symbols) -> Diagnostic {
         let spec = self.spec;
-        let frame = |&part: &Part| match part {
-            Part::Field(field)
+        let frame = |&part: &FramedPart| match part {
+            FramedPart::Field(field)
                 if symbols.all().filter(|symbol| symbol.name == spec[field].name).count() > 1 =>
             {
                 let whole = format!("({} <: {})", spec[spec[field].owner].name, spec[field].name);

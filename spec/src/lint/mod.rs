@@ -13,7 +13,7 @@ mod silence;
 pub use catalogue::Lint;
 pub(crate) use silence::drop_silenced;
 
-use crate::{Diagnostic, Draft, ExprId, FuncId, Span, Spec, Symbols};
+use crate::{Diagnostic, ExprId, FuncId, Span, SpecDraft, Symbols, TypedSpec};
 
 impl Lint {
     pub(crate) fn warning(self, message: impl Into<String>) -> Diagnostic {
@@ -23,7 +23,7 @@ impl Lint {
 
 /// The lints about numbers under `roots`. Every check of a program's states shows them, since a constraint with
 /// one of these mistakes may pass for the wrong reason.
-pub fn number_lints(spec: &Spec, roots: &[ExprId]) -> Vec<Diagnostic> {
+pub fn number_lints(spec: &TypedSpec, roots: &[ExprId]) -> Vec<Diagnostic> {
     let mut found = numbers::check(spec, roots.to_vec());
     found.retain(|warning| warning.span().is_some_and(|span| is_users(spec, span)));
     drop_silenced(&spec.sources, &mut found);
@@ -32,7 +32,7 @@ pub fn number_lints(spec: &Spec, roots: &[ExprId]) -> Vec<Diagnostic> {
     found
 }
 
-impl Draft {
+impl SpecDraft {
     /// Every warning, in source order.
     ///
     /// `used` has the predicates that something outside the specification names, such as a contract.
@@ -67,12 +67,12 @@ impl Draft {
     }
 }
 
-fn is_users(spec: &Spec, span: Span) -> bool {
+fn is_users(spec: &TypedSpec, span: Span) -> bool {
     !spec.sources.file(span.file).builtin
 }
 
 /// The user's own constraints and assertions, then the commands, then the bodies of the functions.
-fn roots(spec: &Spec) -> Vec<ExprId> {
+fn roots(spec: &TypedSpec) -> Vec<ExprId> {
     let constraints = spec.constraints.iter().map(|constraint| (constraint.formula, constraint.span));
     let assertions = spec.assertions.iter().map(|assertion| (assertion.formula, assertion.span));
     let commands = spec.commands.iter().map(|command| (command.goal, command.span));
@@ -83,6 +83,6 @@ fn roots(spec: &Spec) -> Vec<ExprId> {
 }
 
 /// The text at a span, on one line.
-fn quote(spec: &Spec, span: Span) -> String {
+fn quote(spec: &TypedSpec, span: Span) -> String {
     spec.sources.text(span).split_whitespace().collect::<Vec<_>>().join(" ")
 }

@@ -9,19 +9,19 @@ use crate::analysis::Binder;
 use crate::check::Type;
 use crate::{
     BinaryOp, Builtin, Comparison, Diagnostic, ExprId, ExprKind, FieldId, Kind, Multiplicities, Multiplicity,
-    Operand, Quantifier, Spec, Types, with_stack,
+    Operand, Quantifier, TypedSpec, Types, with_stack,
 };
 
-type Fields = BTreeSet<FieldId>;
+type FieldSet = BTreeSet<FieldId>;
 
 /// What an expression holds, and how many.
-struct Shapes<'a> {
+struct NumberShapes<'a> {
     types: Types<'a>,
     counts: Multiplicities<'a>,
 }
 
-pub fn check(spec: &Spec, roots: Vec<ExprId>) -> Vec<Diagnostic> {
-    let shapes = Shapes { types: Types::new(spec), counts: Multiplicities::new(spec) };
+pub fn check(spec: &TypedSpec, roots: Vec<ExprId>) -> Vec<Diagnostic> {
+    let shapes = NumberShapes { types: Types::new(spec), counts: Multiplicities::new(spec) };
     let is_written = |&node: &ExprId| !spec[node].synthetic && is_users(spec, spec[node].span);
     let nodes = spec.reachable(roots.iter().copied()).into_iter().filter(is_written);
     let mut found: Vec<Diagnostic> = nodes
@@ -36,7 +36,7 @@ pub fn check(spec: &Spec, roots: Vec<ExprId>) -> Vec<Diagnostic> {
     found
 }
 
-fn is_one_number(spec: &Spec, shapes: &Shapes<'_>, expr: ExprId) -> bool {
+fn is_one_number(spec: &TypedSpec, shapes: &NumberShapes<'_>, expr: ExprId) -> bool {
     let ty = shapes.types.of(expr);
     let is_number = |product: &Vec<Kind>| matches!(product[..], [Kind::Int | Kind::SeqInt | Kind::Decimal]);
     spec[expr].sort == crate::Sort::Int
@@ -47,7 +47,7 @@ fn is_one_number(spec: &Spec, shapes: &Shapes<'_>, expr: ExprId) -> bool {
 }
 
 /// `total = net + tax` says that `total` is the set of two numbers.
-fn union_of_numbers(spec: &Spec, shapes: &Shapes<'_>, node: ExprId) -> Option<Diagnostic> {
+fn union_of_numbers(spec: &TypedSpec, shapes: &NumberShapes<'_>, node: ExprId) -> Option<Diagnostic> {
     let equation = if let ExprKind::Not(inner) = spec[node].kind { inner } else { node };
     let ExprKind::Equal(a, b) = spec[equation].kind else { return None };
     [(a, b), (b, a)].into_iter().find_map(|(side, other)| {
@@ -72,7 +72,7 @@ fn union_of_numbers(spec: &Spec, shapes: &Shapes<'_>, node: ExprId) -> Option<Di
 }
 
 /// The text with `plus` and `minus`, if it is made of single numbers, `+` and `-`.
-fn as_arithmetic(spec: &Spec, shapes: &Shapes<'_>, expr: ExprId) -> Option<String> {
+fn as_arithmetic(spec: &TypedSpec, shapes: &NumberShapes<'_>, expr: ExprId) -> Option<String> {
     let (name, a, b) = match spec[expr].kind {
         ExprKind::Binary(BinaryOp::Union, a, b) => ("plus", a, b),
         ExprKind::Binary(BinaryOp::Difference, a, b) => ("minus", a, b),
@@ -85,7 +85,7 @@ fn as_arithmetic(spec: &Spec, shapes: &Shapes<'_>, expr: ExprId) -> Option<Strin
     })
 }
 
-fn count_of_string(spec: &Spec, shapes: &Shapes<'_>, node: ExprId) -> Option<Diagnostic> {
+fn count_of_string(spec: &TypedSpec, shapes: &NumberShapes<'_>, node: ExprId) -> Option<Diagnostic> {
     let ExprKind::Count(set) = spec[node].kind else { return None };
     (shapes.counts.is_at_most_one(set) && shapes.types.of(set) == Type::set(Kind::String)).then(|| {
         let (span, string) = (spec[node].span, quote(spec, spec[set].span));
@@ -106,9 +106,9 @@ fn count_of_string(spec: &Spec, shapes: &Shapes<'_>, node: ExprId) -> Option<Dia
 /// It errs on the side of silence: any mention of the field, other than as a number, counts as such a
 /// question if it is in a condition, a sibling formula or a domain around the reading.
 struct Absences<'a> {
-    spec: &'a Spec,
-    shapes: &'a Shapes<'a>,
-    tested: HashMap<ExprId, Fields>,
+    spec: &'a TypedSpec,
+    shapes: &'a NumberShapes<'a>,
+    tested: HashMap<ExprId, FieldSet>,
     seen: HashSet<ExprId>,
     found: &'a mut Vec<Diagnostic>,
 }
@@ -127,16 +127,16 @@ impl Absences<'_> {
     }
 
     /// The fields that an expression mentions, other than as numbers.
-    fn tested(&mut self, expr: ExprId) -> Fields {
+    fn tested(&mut self, expr: ExprId) -> FieldSet {
         if let Some(known) = self.tested.get(&expr) {
             return known.clone();
         }
         // A recursive function reaches this node again, and then finds this entry instead of looping.
-        self.tested.insert(expr, Fields::new());
+        self.tested.insert(expr, FieldSet::new());
         let (kind, numbers) = (&self.spec[expr].kind, self.numbers(expr));
         let mut parts: Vec<ExprId> =
             kind.children().into_iter().filter(|child| !numbers.contains(child)).collect();
-        let mut fields = Fields::new();
+        let mut fields = FieldSet::new();
         match *kind {
             ExprKind::Field(field) => fields.extend([field]),
             ExprKind::Call { func, .. } => parts.push(self.spec[func].body),
@@ -153,10 +153,10 @@ impl Absences<'_> {
     }
 
     /// The fields that a fact such as `all o: Order | some o.total` gives a value everywhere.
-    fn required_by_facts(&mut self) -> Fields {
+    fn required_by_facts(&mut self) -> FieldSet {
         let stated = self.spec.constraints.iter().filter(|constraint| !self.spec.is_background(constraint));
         let mut pending: Vec<ExprId> = stated.map(|constraint| constraint.formula).collect();
-        let (mut fields, mut seen) = (Fields::new(), HashSet::default());
+        let (mut fields, mut seen) = (FieldSet::new(), HashSet::default());
         while let Some(formula) = pending.pop() {
             match self.spec[formula].kind {
                 _ if !seen.insert(formula) => {}
@@ -172,7 +172,7 @@ impl Absences<'_> {
         fields
     }
 
-    fn visit(&mut self, expr: ExprId, guards: &Fields) {
+    fn visit(&mut self, expr: ExprId, guards: &FieldSet) {
         if !is_users(self.spec, self.spec[expr].span) || !self.seen.insert(expr) {
             return;
         }
@@ -196,7 +196,7 @@ impl Absences<'_> {
             _ => 0,
         };
         // A formula does not guard itself, so each field is counted by how many conditions mention it.
-        let tested: Vec<Fields> =
+        let tested: Vec<FieldSet> =
             children[..conditions].iter().map(|&condition| self.tested(condition)).collect();
         let mut mentions: HashMap<FieldId, usize> = HashMap::default();
         tested.iter().flatten().for_each(|&field| *mentions.entry(field).or_default() += 1);
@@ -204,12 +204,12 @@ impl Absences<'_> {
             let own = |field: &FieldId| usize::from(tested.get(index).is_some_and(|own| own.contains(field)));
             let others =
                 mentions.iter().filter(|&(field, &count)| count > own(field)).map(|(&field, _)| field);
-            let guards: Fields = others.chain(guards.iter().copied()).collect();
+            let guards: FieldSet = others.chain(guards.iter().copied()).collect();
             with_stack(|| self.visit(child, &guards));
         }
     }
 
-    fn examine(&mut self, expr: ExprId, guards: &Fields) {
+    fn examine(&mut self, expr: ExprId, guards: &FieldSet) {
         let spec = self.spec;
         let compared = match spec[expr].kind {
             ExprKind::Compare(comparison, a, b) if comparison != Comparison::Equal => {
@@ -233,7 +233,7 @@ impl Absences<'_> {
     }
 
     /// The `lone` fields on the path that nothing asks about, the last one first.
-    fn unguarded(&self, set: ExprId, guards: &Fields) -> Vec<FieldId> {
+    fn unguarded(&self, set: ExprId, guards: &FieldSet) -> Vec<FieldId> {
         let counts = &self.shapes.counts;
         let mut pending =
             Vec::from_iter((counts.is_at_most_one(set) && !counts.is_exactly_one(set)).then_some(set));
@@ -263,7 +263,7 @@ impl Absences<'_> {
         (warning, text)
     }
 
-    fn in_comparison(&mut self, comparison: ExprId, set: ExprId, guards: &Fields) {
+    fn in_comparison(&mut self, comparison: ExprId, set: ExprId, guards: &FieldSet) {
         let Some(&field) = self.unguarded(set, guards).first() else { return };
         let (warning, text) = self.warning(set, field);
         let (span, whole) = (self.spec[comparison].span, quote(self.spec, self.spec[comparison].span));
@@ -276,7 +276,7 @@ impl Absences<'_> {
     }
 
     /// `plus[n.left.size, n.right.size]` counts on a missing child being 0, so only the number's own field matters.
-    fn in_arithmetic(&mut self, set: ExprId, guards: &Fields) {
+    fn in_arithmetic(&mut self, set: ExprId, guards: &FieldSet) {
         let holds_number =
             |field: &FieldId| Type::of_field(self.spec, *field).column(self.spec, 1).fits_integer(self.spec);
         let Some(field) = self.unguarded(set, guards).into_iter().find(holds_number) else { return };

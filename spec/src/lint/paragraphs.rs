@@ -3,9 +3,9 @@
 use super::{Lint, roots};
 use crate::modules::ROOT;
 use crate::syntax;
-use crate::{Diagnostic, Draft, ExprId, ExprKind, FuncId, Sort, Span, Spec, SymbolKind, Symbols};
+use crate::{Diagnostic, ExprId, ExprKind, FuncId, Sort, Span, SpecDraft, SymbolKind, Symbols, TypedSpec};
 
-pub fn unused_predicates(draft: &Draft, symbols: &Symbols, used: &[FuncId]) -> Vec<Diagnostic> {
+pub fn unused_predicates(draft: &SpecDraft, symbols: &Symbols, used: &[FuncId]) -> Vec<Diagnostic> {
     let (spec, root) = (&draft.spec, &draft.spec.names.modules[ROOT]);
     if draft.is_library() && used.is_empty() {
         return Vec::new();
@@ -42,7 +42,7 @@ pub fn unused_predicates(draft: &Draft, symbols: &Symbols, used: &[FuncId]) -> V
     unused.map(warn).collect()
 }
 
-pub fn stray_semicolons(spec: &Spec) -> Vec<Diagnostic> {
+pub fn stray_semicolons(spec: &TypedSpec) -> Vec<Diagnostic> {
     let mut found = Vec::new();
     for node in spec.walk(roots(spec), false) {
         let ExprKind::And(parts) = &spec[node].kind else { continue };
@@ -73,7 +73,7 @@ pub fn stray_semicolons(spec: &Spec) -> Vec<Diagnostic> {
     found
 }
 
-fn can_change(spec: &Spec, formula: ExprId) -> bool {
+fn can_change(spec: &TypedSpec, formula: ExprId) -> bool {
     let reads = spec.reads(formula);
     let may_be_anything = reads.universe || !spec.free_vars(formula).is_empty();
     reads.sigs.iter().any(|&sig| spec[sig].is_var)

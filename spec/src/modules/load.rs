@@ -7,12 +7,12 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::{INTEGER, Module, ModuleId, Modules, Opened, ROOT, bare, library, link};
+use super::{INTEGER, Module, ModuleId, Modules, OpenedModule, ROOT, bare, library, link};
 use crate::syntax::ast;
 use crate::{Diagnostic, FileId, SourceFile, Sources, Span, decode_text, limits};
 
 #[derive(Clone, PartialEq, Eq, Hash)]
-enum Origin {
+enum ModuleOrigin {
     Library(&'static str, &'static str),
     Disk(PathBuf),
 }
@@ -23,13 +23,13 @@ pub type Unsaved<'a> = &'a dyn Fn(&Path) -> Option<String>;
 /// Parses an opened module. A draft's parser keeps what it can of a faulty one.
 pub type Parser<'a> = &'a mut dyn FnMut(&Sources, FileId) -> Result<ast::Module, Vec<Diagnostic>>;
 
-struct Loader<'a> {
+struct ModuleLoader<'a> {
     sources: &'a mut Sources,
     unsaved: Unsaved<'a>,
     parse: Parser<'a>,
     modules: Vec<Module>,
     /// The first module made from each file; `None` if the file is faulty.
-    first_use: HashMap<Origin, Option<ModuleId>>,
+    first_use: HashMap<ModuleOrigin, Option<ModuleId>>,
     /// The files that are being opened, the root first.
     opening: Vec<FileId>,
     errors: Vec<Diagnostic>,
@@ -60,7 +60,7 @@ pub fn load_modules(
     params_as_sigs(&mut syntax);
     let origin = on_disk(Path::new(&sources.file(root).name));
     let first_use = HashMap::from_iter([(origin, Some(ROOT))]);
-    let mut loader = Loader {
+    let mut loader = ModuleLoader {
         sources,
         unsaved,
         parse,
@@ -86,11 +86,11 @@ fn params_as_sigs(root: &mut ast::Module) {
     root.sigs.splice(0..0, sigs);
 }
 
-fn on_disk(path: &Path) -> Origin {
-    Origin::Disk(path.canonicalize().unwrap_or_else(|_| path.to_owned()))
+fn on_disk(path: &Path) -> ModuleOrigin {
+    ModuleOrigin::Disk(path.canonicalize().unwrap_or_else(|_| path.to_owned()))
 }
 
-impl Loader<'_> {
+impl ModuleLoader<'_> {
     fn instantiate(
         &mut self,
         syntax: Arc<ast::Module>,
@@ -142,7 +142,7 @@ impl Loader<'_> {
             ))
             .at(open.path.span, ""));
         }
-        self.modules[opener].opens.push(Opened { alias, target, syntax: open.clone() });
+        self.modules[opener].opens.push(OpenedModule { alias, target, syntax: open.clone() });
         Ok(())
     }
 
@@ -178,12 +178,12 @@ impl Loader<'_> {
         }))
     }
 
-    fn first_load(&mut self, origin: Origin, path: &Path) -> Result<Option<ModuleId>, Diagnostic> {
+    fn first_load(&mut self, origin: ModuleOrigin, path: &Path) -> Result<Option<ModuleId>, Diagnostic> {
         let (source, library) = match origin {
-            Origin::Library(name, text) => {
+            ModuleOrigin::Library(name, text) => {
                 (SourceFile { name: format!("{name}.als"), text: text.into(), builtin: true }, Some(name))
             }
-            Origin::Disk(_) => match (self.unsaved)(path) {
+            ModuleOrigin::Disk(_) => match (self.unsaved)(path) {
                 Some(text) => (SourceFile { name: path.display().to_string(), text, builtin: false }, None),
                 None => (read_source(path)?, None),
             },
@@ -194,7 +194,7 @@ impl Loader<'_> {
         Ok(syntax.map(|syntax| self.instantiate(Arc::new(syntax), file, library)))
     }
 
-    fn locate(&self, opener: ModuleId, name: &ast::Name) -> Result<(Origin, PathBuf), Diagnostic> {
+    fn locate(&self, opener: ModuleId, name: &ast::Name) -> Result<(ModuleOrigin, PathBuf), Diagnostic> {
         let embedded = library::find(&name.text);
         let may_be_file = self.modules[opener].library.is_none() && !library::is_fixed(&name.text);
         let places = if may_be_file { self.places(opener, &name.text) } else { Vec::new() };
@@ -204,7 +204,7 @@ impl Loader<'_> {
             return Ok((on_disk(&path), path));
         }
         if let Some((name, text)) = embedded {
-            return Ok((Origin::Library(name, text), PathBuf::new()));
+            return Ok((ModuleOrigin::Library(name, text), PathBuf::new()));
         }
         let error = Diagnostic::error(format!("cannot find the module `{}`", name.text)).at(name.span, "");
         let error = places
@@ -244,7 +244,7 @@ fn relative_path(from: &str, to: &str) -> PathBuf {
 }
 
 /// An `open` without an alias takes its file's name, if that is free.
-fn name_by_file(opens: &mut [Opened]) {
+fn name_by_file(opens: &mut [OpenedModule]) {
     for index in 0..opens.len() {
         let name = bare(&opens[index].syntax.path.text).to_owned();
         if opens[index].alias.contains('$') && opens.iter().all(|open| open.alias != name) {

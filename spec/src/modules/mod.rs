@@ -31,11 +31,11 @@ pub struct Module {
     pub path: String,
     /// What its parameters stand for, once that is known.
     pub args: Option<Vec<SigRef>>,
-    opens: Vec<Opened>,
+    opens: Vec<OpenedModule>,
 }
 
 #[derive(Clone, Debug)]
-struct Opened {
+struct OpenedModule {
     alias: String,
     target: ModuleId,
     syntax: ast::Open,

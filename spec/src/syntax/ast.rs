@@ -16,7 +16,7 @@ pub struct Name {
 #[derive(Debug, Default)]
 pub struct Module {
     pub name: Option<Name>,
-    pub params: Vec<Parameter>,
+    pub params: Vec<ModuleParameter>,
     /// In source order, with those that `enum` and `seq` imply.
     pub opens: Vec<Open>,
     pub sigs: Vec<Sig>,
@@ -28,7 +28,7 @@ pub struct Module {
 }
 
 #[derive(Debug)]
-pub struct Parameter {
+pub struct ModuleParameter {
     pub name: Name,
     pub exact: bool,
 }
@@ -95,7 +95,7 @@ pub struct Paragraph {
 pub struct Command {
     pub label: String,
     pub kind: CommandKind,
-    pub target: Target,
+    pub target: CommandTarget,
     pub scope: Scope,
     pub expect: Option<bool>,
     /// The commands before it in a chain of `=>`.
@@ -104,7 +104,7 @@ pub struct Command {
 }
 
 #[derive(Debug)]
-pub enum Target {
+pub enum CommandTarget {
     Named(Name),
     Block(Expr),
 }
@@ -145,7 +145,7 @@ pub struct Decl {
 
 #[derive(Clone, Debug)]
 pub struct Expr {
-    pub node: Box<Node>,
+    pub node: Box<SyntaxNode>,
     pub span: Span,
     /// The span that includes any parentheses or braces around the expression.
     pub outer: Span,
@@ -153,7 +153,7 @@ pub struct Expr {
 }
 
 #[derive(Clone, Debug)]
-pub enum Node {
+pub enum SyntaxNode {
     Name(String),
     /// `@name`.
     Verbatim(String),
@@ -234,14 +234,14 @@ pub enum Binder {
 }
 
 impl Expr {
-    pub fn new(node: Node, span: Span) -> Self {
+    pub fn new(node: SyntaxNode, span: Span) -> Self {
         let depth = 1 + node.operands().iter().map(|operand| operand.depth).max().unwrap_or(0);
         Self { node: Box::new(node), span, outer: span, depth }
     }
 
     pub fn as_name(&self) -> Option<&str> {
         match &*self.node {
-            Node::Name(name) => Some(name),
+            SyntaxNode::Name(name) => Some(name),
             _ => None,
         }
     }
@@ -251,7 +251,7 @@ impl Expr {
     }
 }
 
-impl Node {
+impl SyntaxNode {
     pub fn operands(&self) -> Vec<&Expr> {
         match self {
             Self::Name(_) | Self::Verbatim(_) | Self::Number(_) | Self::Text(_) => Vec::new(),

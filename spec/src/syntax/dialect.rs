@@ -6,7 +6,7 @@ use crate::{Diagnostic, FileId, Span};
 /// Words that came later. One of them makes a file modern, so that a slip in it is reported as one.
 const LATER_WORDS: [&str; 5] = ["pred", "lone", "abstract", "enum", "var"];
 
-struct Text<'a> {
+struct TokenText<'a> {
     tokens: Vec<Token<'a>>,
     /// For each opening parenthesis, the index of the token that closes it.
     closers: Vec<Option<usize>>,
@@ -17,7 +17,7 @@ pub fn modernise(code: &str, file: FileId) -> Result<Option<String>, Vec<Diagnos
     if tokens(code).any(|token| LATER_WORDS.contains(&token.text) || token.text.starts_with("util/")) {
         return Ok(None);
     }
-    let text = Text::new(code);
+    let text = TokenText::new(code);
     if !text.is_old() {
         return Ok(None);
     }
@@ -25,7 +25,7 @@ pub fn modernise(code: &str, file: FileId) -> Result<Option<String>, Vec<Diagnos
     if refusals.is_empty() { Ok(Some(text.respell(code))) } else { Err(refusals) }
 }
 
-impl<'a> Text<'a> {
+impl<'a> TokenText<'a> {
     fn new(code: &'a str) -> Self {
         let tokens: Vec<_> = tokens(code).collect();
         let mut closers = vec![None; tokens.len()];

@@ -7,7 +7,7 @@ use super::tokens::{Token, tokens};
 use super::{Grammar, Rule};
 use crate::{Diagnostic, FileId, Span, limits};
 
-type Error = pest::error::Error<Rule>;
+type PestError = pest::error::Error<Rule>;
 
 pub const PARAGRAPH_WORDS: [&str; 9] =
     ["sig", "abstract", "fact", "pred", "fun", "assert", "run", "check", "enum"];
@@ -48,7 +48,7 @@ const PASTED: &[(&str, &str)] = &[
 ];
 
 /// Explains the parser's first error, and then parses on from the next paragraph to find further ones.
-pub fn all_in_module(code: &str, file: FileId, first: &Error) -> Vec<Diagnostic> {
+pub fn all_in_module(code: &str, file: FileId, first: &PestError) -> Vec<Diagnostic> {
     let stretch = |start: usize| Span { file, start: start as u32, end: code.len() as u32 };
     let mut errors = vec![explain(code, stretch(0), first)];
     let mut reached = position(first);
@@ -69,14 +69,14 @@ pub fn all_in_module(code: &str, file: FileId, first: &Error) -> Vec<Diagnostic>
     errors
 }
 
-fn position(error: &Error) -> usize {
+fn position(error: &PestError) -> usize {
     match error.location {
         InputLocation::Pos(start) | InputLocation::Span((start, _)) => start,
     }
 }
 
 /// `text` is what was parsed, and lies at `place`.
-pub fn explain(text: &str, place: Span, error: &Error) -> Diagnostic {
+pub fn explain(text: &str, place: Span, error: &PestError) -> Diagnostic {
     let start = position(error);
     let rules = match &error.variant {
         ErrorVariant::ParsingError { positives, .. } => positives.as_slice(),

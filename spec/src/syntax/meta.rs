@@ -2,7 +2,7 @@
 //!
 //! A set of meta atoms is worked out from the text, so such a predicate is expanded at each call, as a macro is.
 
-use super::ast::{Expr, Func, Infix, Macro, Node};
+use super::ast::{Expr, Func, Infix, Macro, SyntaxNode};
 use crate::{BinaryOp, with_stack};
 
 pub fn takes_meta_atoms(func: &Func) -> bool {
@@ -20,12 +20,12 @@ pub fn as_macro(func: Func) -> Macro {
 /// `variables` are those that range over meta atoms.
 fn is_meta_set(expr: &Expr, variables: &[&str]) -> bool {
     with_stack(|| match &*expr.node {
-        Node::Name(name) => name.contains('$') || variables.contains(&name.as_str()),
-        Node::Prefix(_, set) => is_meta_set(set, variables),
-        Node::Infix { op: Infix::Relational(BinaryOp::Join), left, right, .. } => {
+        SyntaxNode::Name(name) => name.contains('$') || variables.contains(&name.as_str()),
+        SyntaxNode::Prefix(_, set) => is_meta_set(set, variables),
+        SyntaxNode::Infix { op: Infix::Relational(BinaryOp::Join), left, right, .. } => {
             matches!(right.as_name(), Some("fields" | "subfields" | "parent")) && is_meta_set(left, variables)
         }
-        Node::Infix { op: Infix::Relational(_), left, .. } => is_meta_set(left, variables),
+        SyntaxNode::Infix { op: Infix::Relational(_), left, .. } => is_meta_set(left, variables),
         _ => false,
     })
 }
@@ -34,13 +34,13 @@ fn is_meta_set(expr: &Expr, variables: &[&str]) -> bool {
 fn meets_meta_set<'a>(expr: &'a Expr, param: &str, variables: &[&'a str]) -> bool {
     let mut variables = variables.to_vec();
     match &*expr.node {
-        Node::Infix { op: Infix::Relational(_) | Infix::In | Infix::Equal, left, right, .. } => {
+        SyntaxNode::Infix { op: Infix::Relational(_) | Infix::In | Infix::Equal, left, right, .. } => {
             let meets = |a: &Expr, b: &Expr| a.as_name() == Some(param) && is_meta_set(b, &variables);
             if meets(left, right) || meets(right, left) {
                 return true;
             }
         }
-        Node::Bind { decls, .. } => {
+        SyntaxNode::Bind { decls, .. } => {
             for decl in decls {
                 if is_meta_set(&decl.bound, &variables) {
                     variables.extend(decl.names.iter().map(|name| name.text.as_str()));

@@ -21,7 +21,7 @@ use pest::iterators::Pairs;
 
 use crate::{Diagnostic, FileId, Sources, Span};
 use grammar::{Grammar, Rule};
-pub use precedence::Level;
+pub use precedence::Precedence;
 pub use recovery::paragraphs;
 pub use tokens::{Token, atom_names, is_name, tokens};
 
@@ -35,7 +35,7 @@ type Pair<'a> = pest::iterators::Pair<'a, Rule>;
 type Parsed<T> = Result<T, Diagnostic>;
 
 /// Builds trees from the parse of one stretch of a source file.
-struct Reader<'a> {
+struct TreeReader<'a> {
     /// The whole file as it was written.
     source: &'a str,
     file: FileId,
@@ -60,7 +60,7 @@ pub fn parse_module(sources: &Sources, file: FileId) -> Result<ast::Module, Vec<
 }
 
 pub fn salvage_module(sources: &Sources, file: FileId) -> Salvage {
-    let mut reader = Reader::new(sources, file, 0);
+    let mut reader = TreeReader::new(sources, file, 0);
     let mut code = match markdown::code(sources.file(file), file) {
         Ok(code) => code,
         Err(error) => return Salvage { errors: vec![error], ..Salvage::default() },
@@ -104,14 +104,14 @@ fn parse_part<T>(
     sources: &Sources,
     span: Span,
     rule: Rule,
-    build: impl FnOnce(&mut Reader, Pair) -> Parsed<T>,
+    build: impl FnOnce(&mut TreeReader, Pair) -> Parsed<T>,
 ) -> Parsed<T> {
     let text = sources.text(span);
     with_parser_stack(|| {
         let mut pairs: Pairs<Rule> =
             Grammar::parse(rule, text).map_err(|error| errors::explain(text, span, &error))?;
         let pair = pairs.find(|pair| pair.as_rule() != Rule::kw_for).expect("the rule has one main part");
-        build(&mut Reader::new(sources, span.file, span.start as usize), pair)
+        build(&mut TreeReader::new(sources, span.file, span.start as usize), pair)
     })
 }
 
@@ -121,7 +121,7 @@ fn with_parser_stack<T>(parse: impl FnOnce() -> T) -> T {
     stacker::maybe_grow(needed, needed, parse)
 }
 
-impl<'a> Reader<'a> {
+impl<'a> TreeReader<'a> {
     fn new(sources: &'a Sources, file: FileId, offset: usize) -> Self {
         Self { source: &sources.file(file).text, file, offset, is_2003: false, first_seq: None }
     }

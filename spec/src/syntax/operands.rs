@@ -2,16 +2,16 @@
 
 use num_bigint::BigInt;
 
-use super::ast::{Binder, Decl, Expr, Infix, Name, Node, Prefix};
-use super::precedence::{self, Head, Item};
+use super::ast::{Binder, Decl, Expr, Infix, Name, Prefix, SyntaxNode};
+use super::precedence::{self, Head, PrecedenceItem};
 use super::tokens::without_gaps;
-use super::{Pair, Parsed, Reader, Rule, has, optional, parts, required};
+use super::{Pair, Parsed, Rule, TreeReader, has, optional, parts, required};
 use crate::{
     ArithmeticOp, BinaryOp, Comparison, Diagnostic, Multiplicity, Quantifier, Span, TemporalOp,
     TemporalPairOp, UnaryOp, limits,
 };
 
-impl Reader<'_> {
+impl TreeReader<'_> {
     /// Reads an `expr` or a `bound`.
     pub(super) fn expr(&mut self, pair: Pair) -> Parsed<Expr> {
         let mut items = Vec::new();
@@ -20,7 +20,7 @@ impl Reader<'_> {
             match (part.as_rule(), items.last_mut()) {
                 (Rule::within_depth, _) => {}
                 (Rule::lparen, _) => opener = self.span(&part),
-                (Rule::rparen, Some((Item::Operand(inner), span))) => {
+                (Rule::rparen, Some((PrecedenceItem::Operand(inner), span))) => {
                     *span = opener.to(self.span(&part));
                     inner.outer = *span;
                 }
@@ -33,18 +33,21 @@ impl Reader<'_> {
         precedence::arrange(items)
     }
 
-    fn item(&mut self, pair: Pair, span: Span) -> Parsed<Item> {
+    fn item(&mut self, pair: Pair, span: Span) -> Parsed<PrecedenceItem> {
         Ok(match pair.as_rule() {
             Rule::prefix | Rule::multiplicity => {
                 let op = prefix(pair.as_str());
                 if op == Prefix::Seq {
                     self.first_seq.get_or_insert(span);
                 }
-                Item::Prefix(op)
+                PrecedenceItem::Prefix(op)
             }
             Rule::quantified => {
                 let binder = binder(required(&pair, Rule::quantifier).as_str());
-                Item::Head { head: Head::Bind(binder, self.decls(&pair)?), bar: has(&pair, Rule::bar) }
+                PrecedenceItem::Head {
+                    head: Head::Bind(binder, self.decls(&pair)?),
+                    bar: has(&pair, Rule::bar),
+                }
             }
             Rule::let_head => {
                 let bindings = parts(&pair, Rule::binding).map(|binding| {
@@ -53,42 +56,46 @@ impl Reader<'_> {
                         self.expr(required(&binding, Rule::expr))?,
                     ))
                 });
-                Item::Head { head: Head::Let(bindings.collect::<Parsed<_>>()?), bar: has(&pair, Rule::bar) }
+                PrecedenceItem::Head {
+                    head: Head::Let(bindings.collect::<Parsed<_>>()?),
+                    bar: has(&pair, Rule::bar),
+                }
             }
-            Rule::arguments => Item::Arguments(self.exprs(&pair)?),
-            Rule::prime => Item::Prime,
-            Rule::cast => Item::Cast,
-            Rule::operator if pair.as_str() == "else" => Item::Else,
-            Rule::operator => {
-                Item::Infix { op: infix(&without_gaps(pair.as_str()), self.is_2003), negated: false }
-            }
+            Rule::arguments => PrecedenceItem::Arguments(self.exprs(&pair)?),
+            Rule::prime => PrecedenceItem::Prime,
+            Rule::cast => PrecedenceItem::Cast,
+            Rule::operator if pair.as_str() == "else" => PrecedenceItem::Else,
+            Rule::operator => PrecedenceItem::Infix {
+                op: infix(&without_gaps(pair.as_str()), self.is_2003),
+                negated: false,
+            },
             Rule::comparison => {
                 let op = infix(required(&pair, Rule::comparator).as_str(), self.is_2003);
-                Item::Infix { op, negated: has(&pair, Rule::negation) }
+                PrecedenceItem::Infix { op, negated: has(&pair, Rule::negation) }
             }
-            Rule::arrow => Item::Infix { op: arrow(&pair), negated: false },
-            Rule::expr => Item::Operand(self.expr(pair)?),
-            Rule::block => Item::Operand(self.block(&pair)?),
-            _ => Item::Operand(precedence::checked(self.primary(&pair, span)?, span)?),
+            Rule::arrow => PrecedenceItem::Infix { op: arrow(&pair), negated: false },
+            Rule::expr => PrecedenceItem::Operand(self.expr(pair)?),
+            Rule::block => PrecedenceItem::Operand(self.block(&pair)?),
+            _ => PrecedenceItem::Operand(precedence::checked(self.primary(&pair, span)?, span)?),
         })
     }
 
-    fn primary(&mut self, pair: &Pair, span: Span) -> Parsed<Node> {
+    fn primary(&mut self, pair: &Pair, span: Span) -> Parsed<SyntaxNode> {
         Ok(match pair.as_rule() {
-            Rule::number => Node::Number(self.number(pair)?),
-            Rule::negative => Node::Number(-self.number(&required(pair, Rule::number))?),
-            Rule::string => Node::Text(self.string(pair)?),
-            Rule::verbatim => Node::Verbatim(self.name(&required(pair, Rule::name)).text),
+            Rule::number => SyntaxNode::Number(self.number(pair)?),
+            Rule::negative => SyntaxNode::Number(-self.number(&required(pair, Rule::number))?),
+            Rule::string => SyntaxNode::Text(self.string(pair)?),
+            Rule::verbatim => SyntaxNode::Verbatim(self.name(&required(pair, Rule::name)).text),
             Rule::comprehension => {
                 let decls = self.decls(pair)?;
                 let body = match (optional(pair, Rule::expr), optional(pair, Rule::block)) {
                     (Some(body), _) => self.expr(body)?,
                     (_, Some(block)) => self.block(&block)?,
-                    _ => Expr::new(Node::And(Vec::new()), span),
+                    _ => Expr::new(SyntaxNode::And(Vec::new()), span),
                 };
-                Node::Bind { binder: Binder::Comprehension, decls, body }
+                SyntaxNode::Bind { binder: Binder::Comprehension, decls, body }
             }
-            _ => Node::Name(self.name(pair).text),
+            _ => SyntaxNode::Name(self.name(pair).text),
         })
     }
 
@@ -101,7 +108,7 @@ impl Reader<'_> {
         let outer = self.span(pair);
         match <[Expr; 1]>::try_from(self.exprs(pair)?) {
             Ok([only]) => Ok(Expr { outer, ..only }),
-            Err(all) => precedence::checked(Node::And(all), outer),
+            Err(all) => precedence::checked(SyntaxNode::And(all), outer),
         }
     }
 

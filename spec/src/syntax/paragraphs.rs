@@ -3,14 +3,14 @@
 use pest::iterators::Pairs;
 
 use super::ast::{
-    Command, Decl, Expr, Func, Infix, Macro, Module, Name, Node, Open, Paragraph, Parameter, Parents,
-    Qualifiers, Scope, ScopeEntry, Sig, Target,
+    Command, CommandTarget, Decl, Expr, Func, Infix, Macro, Module, ModuleParameter, Name, Open, Paragraph,
+    Parents, Qualifiers, Scope, ScopeEntry, Sig, SyntaxNode,
 };
 use super::operands::multiplicity;
-use super::{Pair, Parsed, Reader, Rule, has, meta, optional, parts, required};
+use super::{Pair, Parsed, Rule, TreeReader, has, meta, optional, parts, required};
 use crate::{CommandKind, Diagnostic, Multiplicity, Span};
 
-impl Reader<'_> {
+impl TreeReader<'_> {
     /// Reads the paragraphs that have no fault into a module. For each of the others it gives the span and the
     /// error.
     pub(super) fn module(&mut self, paragraphs: Pairs<Rule>) -> (Module, Vec<(Span, Diagnostic)>) {
@@ -39,7 +39,7 @@ impl Reader<'_> {
                 module.name = Some(self.name(&required(pair, Rule::name)));
                 for param in parts(pair, Rule::parameter) {
                     let name = self.declared(&required(&param, Rule::name))?;
-                    module.params.push(Parameter { name, exact: has(&param, Rule::exactly) });
+                    module.params.push(ModuleParameter { name, exact: has(&param, Rule::exactly) });
                 }
             }
             Rule::open => module.opens.push(self.open(pair)?),
@@ -194,8 +194,8 @@ impl Reader<'_> {
         let label =
             names.first().map_or(format!("{}${}", verb.as_str(), earlier + 1), |name| name.text.clone());
         let target = match optional(pair, Rule::block) {
-            Some(block) => Target::Block(self.block(&block)?),
-            None => Target::Named(names.pop().expect("a command has a block or a name")),
+            Some(block) => CommandTarget::Block(self.block(&block)?),
+            None => CommandTarget::Named(names.pop().expect("a command has a block or a name")),
         };
         let span = self.span(pair);
         // As in Alloy, `expect -1` is the same as no `expect`.
@@ -252,7 +252,7 @@ fn this_param(receiver: Name) -> Decl {
     let span: Span = receiver.span;
     Decl {
         names: vec![Name { text: "this".into(), span }],
-        bound: Expr::new(Node::Name(receiver.text), span),
+        bound: Expr::new(SyntaxNode::Name(receiver.text), span),
         is_defined: false,
         is_var: false,
         is_private: false,
@@ -264,7 +264,7 @@ fn this_param(receiver: Name) -> Decl {
 
 /// A function of 2003 constrains `result`. Only an equation for it is a function in today's sense.
 fn result_of(body: Expr) -> Parsed<Expr> {
-    if let Node::Infix { op: Infix::Equal, left, right, .. } = *body.node {
+    if let SyntaxNode::Infix { op: Infix::Equal, left, right, .. } = *body.node {
         match (left.as_name(), right.as_name()) {
             (Some("result"), _) if !right.mentions("result") => return Ok(right),
             (_, Some("result")) if !left.mentions("result") => return Ok(left),

@@ -3,13 +3,13 @@
 use std::iter::Peekable;
 
 use super::Parsed;
-use super::ast::{Binder, Decl, Expr, Infix, Name, Node, Prefix};
+use super::ast::{Binder, Decl, Expr, Infix, Name, Prefix, SyntaxNode};
 use crate::{ArithmeticOp, BinaryOp, Diagnostic, Span, limits, with_stack};
 
 /// A longer union is built as a balanced tree, so that a table of any size stays shallow.
 const LONGEST_CHAIN: usize = 16;
 
-pub enum Item {
+pub enum PrecedenceItem {
     Operand(Expr),
     Prefix(Prefix),
     /// Without a bar, the body is the block that follows.
@@ -35,7 +35,7 @@ pub enum Head {
 
 /// How tightly an operator binds, from the loosest.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Level {
+pub enum Precedence {
     Sequence,
     Or,
     Iff,
@@ -57,15 +57,15 @@ pub enum Level {
     Operand,
 }
 
-struct Run {
-    items: Peekable<std::vec::IntoIter<(Item, Span)>>,
+struct OperatorRun {
+    items: Peekable<std::vec::IntoIter<(PrecedenceItem, Span)>>,
     depth: u32,
 }
 
 /// The grammar guarantees that operands and infix operators alternate.
-pub fn arrange(items: Vec<(Item, Span)>) -> Parsed<Expr> {
-    let mut run = Run { items: items.into_iter().peekable(), depth: 0 };
-    let expr = run.expr(Level::Sequence)?;
+pub fn arrange(items: Vec<(PrecedenceItem, Span)>) -> Parsed<Expr> {
+    let mut run = OperatorRun { items: items.into_iter().peekable(), depth: 0 };
+    let expr = run.expr(Precedence::Sequence)?;
     match run.items.next() {
         None => Ok(expr),
         Some((_, span)) => Err(Diagnostic::error("this `else` has no `implies` or `=>` before it")
@@ -74,7 +74,7 @@ pub fn arrange(items: Vec<(Item, Span)>) -> Parsed<Expr> {
     }
 }
 
-pub fn checked(node: Node, span: Span) -> Parsed<Expr> {
+pub fn checked(node: SyntaxNode, span: Span) -> Parsed<Expr> {
     let expr = Expr::new(node, span);
     if expr.depth > limits::OPERATOR_DEPTH { Err(too_deep(span)) } else { Ok(expr) }
 }
@@ -86,53 +86,55 @@ fn too_deep(span: Span) -> Diagnostic {
 }
 
 /// An operator's own level, and the loosest level of its right operand.
-fn levels(op: Infix) -> (Level, Level) {
+fn levels(op: Infix) -> (Precedence, Precedence) {
     match op {
-        Infix::Then => (Level::Sequence, Level::Sequence),
-        Infix::Or => (Level::Or, Level::Iff),
-        Infix::Iff => (Level::Iff, Level::Implies),
-        Infix::Implies => (Level::Implies, Level::Implies),
-        Infix::And => (Level::And, Level::Until),
-        Infix::Temporal(_) => (Level::Until, Level::Not),
-        Infix::In | Infix::Equal | Infix::Compare(_) => (Level::Compare, Level::Shift),
+        Infix::Then => (Precedence::Sequence, Precedence::Sequence),
+        Infix::Or => (Precedence::Or, Precedence::Iff),
+        Infix::Iff => (Precedence::Iff, Precedence::Implies),
+        Infix::Implies => (Precedence::Implies, Precedence::Implies),
+        Infix::And => (Precedence::And, Precedence::Until),
+        Infix::Temporal(_) => (Precedence::Until, Precedence::Not),
+        Infix::In | Infix::Equal | Infix::Compare(_) => (Precedence::Compare, Precedence::Shift),
         Infix::Arithmetic(ArithmeticOp::Add | ArithmeticOp::Subtract)
         | Infix::Additive(..)
-        | Infix::Relational(BinaryOp::Union | BinaryOp::Difference) => (Level::Union, Level::Multiply),
-        Infix::Arithmetic(ArithmeticOp::Multiply | ArithmeticOp::Divide | ArithmeticOp::Remainder) => {
-            (Level::Multiply, Level::Override)
+        | Infix::Relational(BinaryOp::Union | BinaryOp::Difference) => {
+            (Precedence::Union, Precedence::Multiply)
         }
-        Infix::Arithmetic(_) => (Level::Shift, Level::Union),
-        Infix::Relational(BinaryOp::Override) => (Level::Override, Level::Intersection),
-        Infix::Relational(BinaryOp::Intersection) => (Level::Intersection, Level::Arrow),
-        Infix::Arrow(..) | Infix::Relational(BinaryOp::Product) => (Level::Arrow, Level::Arrow),
-        Infix::Relational(BinaryOp::DomainRestriction) => (Level::Domain, Level::Range),
-        Infix::Relational(BinaryOp::RangeRestriction) => (Level::Range, Level::Join),
-        Infix::Relational(BinaryOp::Join) => (Level::Join, Level::Prime),
+        Infix::Arithmetic(ArithmeticOp::Multiply | ArithmeticOp::Divide | ArithmeticOp::Remainder) => {
+            (Precedence::Multiply, Precedence::Override)
+        }
+        Infix::Arithmetic(_) => (Precedence::Shift, Precedence::Union),
+        Infix::Relational(BinaryOp::Override) => (Precedence::Override, Precedence::Intersection),
+        Infix::Relational(BinaryOp::Intersection) => (Precedence::Intersection, Precedence::Arrow),
+        Infix::Arrow(..) | Infix::Relational(BinaryOp::Product) => (Precedence::Arrow, Precedence::Arrow),
+        Infix::Relational(BinaryOp::DomainRestriction) => (Precedence::Domain, Precedence::Range),
+        Infix::Relational(BinaryOp::RangeRestriction) => (Precedence::Range, Precedence::Join),
+        Infix::Relational(BinaryOp::Join) => (Precedence::Join, Precedence::Prime),
     }
 }
 
-fn operand_level(op: Prefix) -> Level {
+fn operand_level(op: Prefix) -> Precedence {
     match op {
-        Prefix::Not | Prefix::After | Prefix::Temporal(_) => Level::Not,
-        Prefix::Test(_) | Prefix::Set | Prefix::Seq => Level::Shift,
-        Prefix::Count | Prefix::Sum => Level::Override,
-        Prefix::Relational(_) => Level::Prime,
+        Prefix::Not | Prefix::After | Prefix::Temporal(_) => Precedence::Not,
+        Prefix::Test(_) | Prefix::Set | Prefix::Seq => Precedence::Shift,
+        Prefix::Count | Prefix::Sum => Precedence::Override,
+        Prefix::Relational(_) => Precedence::Prime,
     }
 }
 
-impl Item {
-    fn continues(&self, loosest: Level) -> bool {
+impl PrecedenceItem {
+    fn continues(&self, loosest: Precedence) -> bool {
         match self {
             Self::Infix { op, .. } => levels(*op).0 >= loosest,
-            Self::Arguments(_) | Self::Cast => Level::Join >= loosest,
-            Self::Prime => Level::Prime >= loosest,
+            Self::Arguments(_) | Self::Cast => Precedence::Join >= loosest,
+            Self::Prime => Precedence::Prime >= loosest,
             _ => false,
         }
     }
 }
 
-impl Run {
-    fn expr(&mut self, loosest: Level) -> Parsed<Expr> {
+impl OperatorRun {
+    fn expr(&mut self, loosest: Precedence) -> Parsed<Expr> {
         let (first, span) = self.items.next().expect("an operand follows every operator");
         self.depth += 1;
         if self.depth > limits::OPERATOR_DEPTH {
@@ -142,31 +144,31 @@ impl Run {
         while let Some((item, span)) = self.items.next_if(|(item, _)| item.continues(loosest)) {
             let whole = left.outer.to(span);
             left = match item {
-                Item::Infix { op, negated } => with_stack(|| self.infix(left, op, negated, span))?,
-                Item::Arguments(args) => checked(Node::Apply { target: left, args }, whole)?,
-                Item::Cast => checked(Node::Prefix(Prefix::Sum, left), whole)?,
-                _ => checked(Node::Prime(left), whole)?,
+                PrecedenceItem::Infix { op, negated } => with_stack(|| self.infix(left, op, negated, span))?,
+                PrecedenceItem::Arguments(args) => checked(SyntaxNode::Apply { target: left, args }, whole)?,
+                PrecedenceItem::Cast => checked(SyntaxNode::Prefix(Prefix::Sum, left), whole)?,
+                _ => checked(SyntaxNode::Prime(left), whole)?,
             };
         }
         self.depth -= 1;
         Ok(left)
     }
 
-    fn operand(&mut self, item: Item, span: Span) -> Parsed<Expr> {
+    fn operand(&mut self, item: PrecedenceItem, span: Span) -> Parsed<Expr> {
         match item {
-            Item::Operand(expr) => Ok(expr),
-            Item::Prefix(op) => {
+            PrecedenceItem::Operand(expr) => Ok(expr),
+            PrecedenceItem::Prefix(op) => {
                 let operand = self.expr(operand_level(op))?;
                 let whole = span.to(operand.outer);
-                checked(Node::Prefix(op, operand), whole)
+                checked(SyntaxNode::Prefix(op, operand), whole)
             }
-            Item::Head { head, bar } => {
-                let body = self.expr(if bar { Level::Or } else { Level::Operand })?;
+            PrecedenceItem::Head { head, bar } => {
+                let body = self.expr(if bar { Precedence::Or } else { Precedence::Operand })?;
                 let whole = span.to(body.outer);
                 match head {
-                    Head::Bind(binder, decls) => checked(Node::Bind { binder, decls, body }, whole),
+                    Head::Bind(binder, decls) => checked(SyntaxNode::Bind { binder, decls, body }, whole),
                     Head::Let(bindings) => bindings.into_iter().try_rfold(body, |body, (name, value)| {
-                        checked(Node::Let { name, value, body }, whole)
+                        checked(SyntaxNode::Let { name, value, body }, whole)
                     }),
                 }
             }
@@ -179,27 +181,29 @@ impl Run {
         if matches!(op, Infix::And | Infix::Or | Infix::Relational(BinaryOp::Union)) {
             return self.chain(op, vec![(op_span, left), (op_span, right)]);
         }
-        if op == Infix::Implies && self.items.next_if(|(item, _)| matches!(item, Item::Else)).is_some() {
-            let otherwise = self.expr(Level::Implies)?;
+        if op == Infix::Implies
+            && self.items.next_if(|(item, _)| matches!(item, PrecedenceItem::Else)).is_some()
+        {
+            let otherwise = self.expr(Precedence::Implies)?;
             let whole = left.outer.to(otherwise.outer);
-            return checked(Node::If { condition: left, then: right, otherwise }, whole);
+            return checked(SyntaxNode::If { condition: left, then: right, otherwise }, whole);
         }
         let plain = binary(op, op_span, left, right)?;
         let whole = plain.span;
-        if negated { checked(Node::Negated(plain), whole) } else { Ok(plain) }
+        if negated { checked(SyntaxNode::Negated(plain), whole) } else { Ok(plain) }
     }
 
     /// Reads the rest of a run of one associative operator. Each operand comes with the operator before it.
     fn chain(&mut self, op: Infix, mut operands: Vec<(Span, Expr)>) -> Parsed<Expr> {
-        let same = |(item, _): &(Item, Span)| matches!(item, Item::Infix { op: next, .. } if *next == op);
+        let same = |(item, _): &(PrecedenceItem, Span)| matches!(item, PrecedenceItem::Infix { op: next, .. } if *next == op);
         while let Some((_, op_span)) = self.items.next_if(same) {
             operands.push((op_span, self.expr(levels(op).1)?));
         }
         let whole = operands[0].1.outer.to(operands[operands.len() - 1].1.outer);
         let exprs = |operands: Vec<(Span, Expr)>| operands.into_iter().map(|(_, expr)| expr).collect();
         match op {
-            Infix::And => checked(Node::And(exprs(operands)), whole),
-            Infix::Or => checked(Node::Or(exprs(operands)), whole),
+            Infix::And => checked(SyntaxNode::And(exprs(operands)), whole),
+            Infix::Or => checked(SyntaxNode::Or(exprs(operands)), whole),
             _ => balanced(op, operands),
         }
     }
@@ -216,5 +220,5 @@ fn balanced(op: Infix, mut operands: Vec<(Span, Expr)>) -> Parsed<Expr> {
 
 fn binary(op: Infix, op_span: Span, left: Expr, right: Expr) -> Parsed<Expr> {
     let whole = left.outer.to(right.outer);
-    checked(Node::Infix { op, op_span, left, right }, whole)
+    checked(SyntaxNode::Infix { op, op_span, left, right }, whole)
 }

@@ -1,8 +1,8 @@
 //! What a search for states cannot decide about decimals, instants and the functions of strings.
 
-use crate::{Constant, Diagnostic, ExprId, ExprKind, Kind, Sort, Spec};
+use crate::{Constant, Diagnostic, ExprId, ExprKind, Kind, Sort, TypedSpec};
 
-impl Spec {
+impl TypedSpec {
     /// Why no solver can encode this very node, if it is one of an `embee/` module or reads their values.
     pub fn why_unsearchable(&self, node: ExprId) -> Option<Diagnostic> {
         let may_hold_them = |kind: &Kind| match kind {

@@ -11,7 +11,8 @@ use foldhash::HashMap;
 
 use crate::analysis::Binder;
 use crate::{
-    BinaryOp, Builtin, ExprId, ExprKind, FieldId, Kind, Literal, Sort, Span, Spec, UnaryOp, VarId, with_stack,
+    BinaryOp, Builtin, ExprId, ExprKind, FieldId, Kind, Literal, Sort, Span, TypedSpec, UnaryOp, VarId,
+    with_stack,
 };
 
 /// Where an instant can come from.
@@ -26,21 +27,21 @@ pub enum TimeSource {
     Argument(VarId, usize),
 }
 
-type Sources = BTreeSet<TimeSource>;
+type TimeSources = BTreeSet<TimeSource>;
 
 /// An operator that tests the instants of one side for equality with those of the other.
 #[derive(Clone, Debug)]
 pub struct TimeEquality {
     pub span: Span,
-    pub sides: [Sources; 2],
+    pub sides: [TimeSources; 2],
 }
 
 /// Those under `roots` and in the functions that they call.
-pub fn time_equalities(spec: &Spec, roots: &[ExprId]) -> Vec<TimeEquality> {
+pub fn time_equalities(spec: &TypedSpec, roots: &[ExprId]) -> Vec<TimeEquality> {
     if !spec.opens_module_of(Kind::Instant) {
         return Vec::new();
     }
-    let mut flow = Flow {
+    let mut flow = TimeFlow {
         spec,
         binders: spec.binders(),
         stack: Vec::new(),
@@ -53,32 +54,32 @@ pub fn time_equalities(spec: &Spec, roots: &[ExprId]) -> Vec<TimeEquality> {
     flow.found
 }
 
-struct Flow<'a> {
-    spec: &'a Spec,
+struct TimeFlow<'a> {
+    spec: &'a TypedSpec,
     binders: HashMap<VarId, Binder>,
     /// For each call that is being followed, its place in the user's text and its arguments' sources.
-    stack: Vec<(Span, Vec<Vec<Sources>>)>,
-    known: HashMap<(ExprId, Vec<Vec<Sources>>), Vec<Sources>>,
+    stack: Vec<(Span, Vec<Vec<TimeSources>>)>,
+    known: HashMap<(ExprId, Vec<Vec<TimeSources>>), Vec<TimeSources>>,
     found: Vec<TimeEquality>,
 }
 
-impl Flow<'_> {
+impl TimeFlow<'_> {
     /// The sources of each column of a relation. Anything else has one column, with none.
-    fn columns(&mut self, expr: ExprId) -> Vec<Sources> {
+    fn columns(&mut self, expr: ExprId) -> Vec<TimeSources> {
         let key = (expr, self.stack.last().map(|(_, args)| args.clone()).unwrap_or_default());
         if let Some(known) = self.known.get(&key) {
             return known.clone();
         }
         let arity = if let Sort::Relation(arity) = self.spec[expr].sort { arity } else { 1 };
         // A recursive function reaches this node again, and then finds this entry instead of looping.
-        self.known.insert(key.clone(), vec![Sources::new(); arity]);
+        self.known.insert(key.clone(), vec![TimeSources::new(); arity]);
         let mut columns = with_stack(|| self.columns_of_node(expr));
-        columns.resize(arity, Sources::new());
+        columns.resize(arity, TimeSources::new());
         self.known.insert(key, columns.clone());
         columns
     }
 
-    fn columns_of_node(&mut self, expr: ExprId) -> Vec<Sources> {
+    fn columns_of_node(&mut self, expr: ExprId) -> Vec<TimeSources> {
         let spec = self.spec;
         let mut operands: Vec<_> =
             spec[expr].kind.children().into_iter().map(|child| self.columns(child)).collect();
@@ -91,12 +92,12 @@ impl Flow<'_> {
                         .any(|product| matches!(product[column], Kind::Instant | Kind::Univ))
                 };
                 let source = |column| {
-                    Sources::from_iter(may_hold(column).then_some(TimeSource::Column(field, column)))
+                    TimeSources::from_iter(may_hold(column).then_some(TimeSource::Column(field, column)))
                 };
                 (0..=spec[field].columns.len()).map(source).collect()
             }
             ExprKind::Literal(Literal::Instant(instant)) => {
-                vec![Sources::from([TimeSource::Literal { has_zone: instant.has_zone }])]
+                vec![TimeSources::from([TimeSource::Literal { has_zone: instant.has_zone }])]
             }
             ExprKind::Var(var) => match (self.binders.get(&var), self.stack.last()) {
                 (Some(&Binder::Param(_, index)), Some((_, args))) => {
@@ -107,7 +108,7 @@ impl Flow<'_> {
                 }
                 _ => {
                     let arity = if let Sort::Relation(arity) = spec[expr].sort { arity } else { 0 };
-                    (0..arity).map(|column| Sources::from([TimeSource::Argument(var, column)])).collect()
+                    (0..arity).map(|column| TimeSources::from([TimeSource::Argument(var, column)])).collect()
                 }
             },
             ExprKind::Call { func, .. } => {
@@ -140,7 +141,13 @@ impl Flow<'_> {
         }
     }
 
-    fn binary(&mut self, site: ExprId, op: BinaryOp, a: &[Sources], b: &[Sources]) -> Vec<Sources> {
+    fn binary(
+        &mut self,
+        site: ExprId,
+        op: BinaryOp,
+        a: &[TimeSources],
+        b: &[TimeSources],
+    ) -> Vec<TimeSources> {
         let (front, last) = a.split_at(a.len() - 1);
         match op {
             BinaryOp::Product | BinaryOp::Union => {}
@@ -157,7 +164,7 @@ impl Flow<'_> {
         }
     }
 
-    fn meet(&mut self, site: ExprId, left: &[Sources], right: &[Sources]) {
+    fn meet(&mut self, site: ExprId, left: &[TimeSources], right: &[TimeSources]) {
         for (left, right) in
             left.iter().zip(right).filter(|(left, right)| !left.is_empty() && !right.is_empty())
         {
@@ -175,6 +182,6 @@ impl Flow<'_> {
     }
 }
 
-fn merged(a: &[Sources], b: &[Sources]) -> Vec<Sources> {
+fn merged(a: &[TimeSources], b: &[TimeSources]) -> Vec<TimeSources> {
     a.iter().zip(b).map(|(a, b)| a | b).collect()
 }

@@ -1,9 +1,9 @@
 //! A text with errors still gives its other faults, its lints and its names.
 
-use embee_spec::{Draft, FileId, Symbols};
+use embee_spec::{FileId, SpecDraft, Symbols};
 
-fn draft(text: &str) -> Draft {
-    Draft::of_text("model.als", text, &|_| None)
+fn draft(text: &str) -> SpecDraft {
+    SpecDraft::of_text("model.als", text, &|_| None)
 }
 
 /// What each error and each lint underlines.
@@ -43,7 +43,7 @@ fn a_syntax_error_in_an_opened_module_hides_nothing_in_the_root() {
     std::fs::write(folder.path().join("parts.als"), "").unwrap();
     let root = folder.path().join("model.als").display().to_string();
     let unsaved = |_: &std::path::Path| Some("sig N { k: Int }\npred p { N. }".to_owned());
-    let draft = Draft::of_text(&root, "open parts fact { p and some N.kk }", &unsaved);
+    let draft = SpecDraft::of_text(&root, "open parts fact { p and some N.kk }", &unsaved);
     let places = draft.errors.iter().map(|error| draft.spec.sources.text(error.span().unwrap()));
     assert_eq!(places.collect::<Vec<_>>(), ["}", "kk"]);
 }

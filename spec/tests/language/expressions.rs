@@ -1,7 +1,7 @@
 //! Precedence, casts, calls, macros and overloading.
 
 use embee_spec::{
-    Diagnostic, ExprId, ExprKind, ForeignName, ForeignNames, Kind, Sort, SourceFile, Span, Spec,
+    Diagnostic, ExprId, ExprKind, ForeignName, ForeignNames, Kind, Sort, SourceFile, Span, TypedSpec,
 };
 
 use crate::{constraint, spec};
@@ -139,7 +139,7 @@ fn atom_names_are_found_outside_strings_and_comments() {
 struct Program;
 
 impl ForeignNames for Program {
-    fn resolve(&mut self, spec: &mut Spec, name: ForeignName) -> Result<Option<ExprId>, Diagnostic> {
+    fn resolve(&mut self, spec: &mut TypedSpec, name: ForeignName) -> Result<Option<ExprId>, Diagnostic> {
         let (text, arity) = match (name.name, name.argument) {
             ("this", None) => ("this", 1),
             ("raw/field", Some(field)) => (field, 2),
@@ -156,7 +156,7 @@ impl ForeignNames for Program {
 
 #[test]
 fn a_caller_can_resolve_the_names() {
-    let mut spec = Spec::default();
+    let mut spec = TypedSpec::default();
     let text = r#"x = 'rem[this.(raw/field["after"]), 2]' y = 'thys'"#;
     let file = spec.sources.add(SourceFile { name: "map.toml".into(), text: text.into(), builtin: false });
     let expr = spec.parse_foreign(Span { file, start: 5, end: 38 }, &mut Program).unwrap();

@@ -1,11 +1,11 @@
 //! Modules, encodings, Markdown and the dialect of 2003.
 
-use embee_spec::{Diagnostics, Spec, load};
+use embee_spec::{Diagnostics, TypedSpec, load};
 
 use crate::{constraint, refusal, spec};
 
 /// Loads the first of the files.
-pub fn load_files(files: &[(impl AsRef<str>, impl AsRef<[u8]>)]) -> Result<Spec, Diagnostics> {
+pub fn load_files(files: &[(impl AsRef<str>, impl AsRef<[u8]>)]) -> Result<TypedSpec, Diagnostics> {
     let folder = tempfile::Builder::new().prefix("embee spec ").tempdir().unwrap();
     for (name, content) in files {
         let path = folder.path().join(name.as_ref());
@@ -15,7 +15,7 @@ pub fn load_files(files: &[(impl AsRef<str>, impl AsRef<[u8]>)]) -> Result<Spec,
     load(&folder.path().join(files[0].0.as_ref()))
 }
 
-fn labels(spec: &Spec) -> Vec<&str> {
+fn labels(spec: &TypedSpec) -> Vec<&str> {
     spec.sigs.iter().map(|sig| sig.label.as_str()).collect()
 }
 

@@ -1,6 +1,6 @@
 //! Damaged specifications are refused or lowered to well-sorted IR, and never panic.
 
-use embee_spec::{BinaryOp, ExprId, ExprKind, Sort, Spec, load_str};
+use embee_spec::{BinaryOp, ExprId, ExprKind, Sort, TypedSpec, load_str};
 
 const SEEDS: [&str; 4] = [
     "sig S { a : set S , var b : lone Int } sig T extends S { } \
@@ -40,7 +40,7 @@ fn damaged(random: &mut fastrand::Rng) -> String {
     words.join(" ")
 }
 
-fn is_well_sorted(spec: &Spec, expr: ExprId) -> bool {
+fn is_well_sorted(spec: &TypedSpec, expr: ExprId) -> bool {
     use Sort::{Formula, Int, Relation};
     let node = &spec[expr];
     let sorts: Vec<Sort> = node.kind.children().into_iter().map(|child| spec[child].sort).collect();

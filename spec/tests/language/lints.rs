@@ -1,9 +1,9 @@
 //! Each lint with its place and its fix, the sound idioms that draw none, and the comments that silence them.
 
-use embee_spec::{Diagnostic, Draft, Lint, Symbols};
+use embee_spec::{Diagnostic, Lint, SpecDraft, Symbols};
 
 fn lints(text: &str) -> Vec<Diagnostic> {
-    let draft = Draft::of_text("model.als", text, &|_| None);
+    let draft = SpecDraft::of_text("model.als", text, &|_| None);
     assert_eq!(draft.errors, [], "{text}");
     draft.lints(&Symbols::new(&draft.spec), Some(&[]), Vec::new())
 }

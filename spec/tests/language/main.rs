@@ -13,10 +13,10 @@ mod meta;
 mod number_mistakes;
 mod values;
 
-use embee_spec::{Diagnostics, Spec, load_str};
+use embee_spec::{Diagnostics, TypedSpec, load_str};
 
 #[track_caller]
-fn spec(text: &str) -> Spec {
+fn spec(text: &str) -> TypedSpec {
     load_str("model.als", text).unwrap_or_else(|errors| panic!("{errors}"))
 }
 
@@ -26,7 +26,7 @@ fn refusal(text: &str) -> Diagnostics {
 }
 
 /// The constraints of that name, as text.
-fn constraint(spec: &Spec, name: &str) -> String {
+fn constraint(spec: &TypedSpec, name: &str) -> String {
     let named = spec.constraints.iter().filter(|constraint| constraint.name == name);
     named.map(|constraint| spec.display(constraint.formula)).collect::<Vec<_>>().join("; ")
 }

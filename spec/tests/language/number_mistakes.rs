@@ -1,6 +1,6 @@
 //! Arithmetic that Alloy accepts, but that a program's states refuse.
 
-use embee_spec::{Multiplicities, Spec, mistakes_if_several, number_mistakes};
+use embee_spec::{Multiplicities, TypedSpec, mistakes_if_several, number_mistakes};
 
 use crate::spec;
 
@@ -20,7 +20,7 @@ fun prices[o: Order]: Int { o.lines.price }
 pred small[x: Int] { x < 5 }
 ";
 
-fn with_fact(text: &str) -> (Spec, Vec<embee_spec::ExprId>) {
+fn with_fact(text: &str) -> (TypedSpec, Vec<embee_spec::ExprId>) {
     let spec = spec(&format!("{MODEL} fact {{ all o: Order, p: Product | {text} }}"));
     let roots = spec.constraints.iter().map(|constraint| constraint.formula).collect();
     (spec, roots)

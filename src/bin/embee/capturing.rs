@@ -4,9 +4,12 @@ use std::ffi::OsString;
 use std::num::NonZeroU64;
 use std::path::Path;
 
-use embee_capture::{Breakpoint, Hints, Keep, Language, Length, Outcome, Request, Run, Stop, Target, When};
+use embee_capture::{
+    AgentHints, AgentLength, Breakpoint, CallMoment, CaptureOutcome, CaptureRequest, CaptureRun,
+    CaptureTarget, Keep, Language, StopHandle,
+};
 use embee_mapping::Mapping;
-use embee_session::Account;
+use embee_session::MethodAccount;
 
 use crate::exit::Failure;
 use crate::interrupt;
@@ -66,15 +69,17 @@ pub struct CaptureOptions {
 
 impl CaptureOptions {
     /// Adds what the mapping needs, the breakpoints of its contracts included. Dumps go to `keep`, if given.
-    pub fn request(&self, mapping: Option<&Mapping>, keep: Option<&Path>) -> Result<Request, Failure> {
+    pub fn request(&self, mapping: Option<&Mapping>, keep: Option<&Path>) -> Result<CaptureRequest, Failure> {
         self.command.iter().try_for_each(|word| crate::files::will_read(Path::new(word)))?;
-        let target =
-            self.attach.clone().map_or_else(|| Target::Command(self.command.clone()), Target::Attach);
+        let target = self
+            .attach
+            .clone()
+            .map_or_else(|| CaptureTarget::Command(self.command.clone()), CaptureTarget::Attach);
         let mut hints = mapping.map(hints).unwrap_or_default();
         hints.internals.extend_from_slice(&self.internals);
         let mode = changes_mode()?;
-        let changes = mode != Changes::Off && self.max_objects.is_none();
-        Ok(Request {
+        let changes = mode != ChangeMode::Off && self.max_objects.is_none();
+        Ok(CaptureRequest {
             language: self.lang,
             roots: self.roots.clone(),
             every: self.every,
@@ -83,10 +88,10 @@ impl CaptureOptions {
             redact: self.redact,
             follows: mapping.map(embee_session::follows_objects).filter(|&follows| follows || keep.is_none()),
             changes,
-            audit: changes && mode == Changes::Audit,
+            audit: changes && mode == ChangeMode::Audit,
             hints,
             keep: keep.map(|folder| Keep { folder: folder.to_owned(), overwrite: self.overwrite }),
-            ..Request::new(target, self.breakpoints(mapping)?)
+            ..CaptureRequest::new(target, self.breakpoints(mapping)?)
         })
     }
 
@@ -97,7 +102,7 @@ impl CaptureOptions {
         for breakpoint in of_contracts.chain(self.breakpoints.iter().map(|text| text.parse())) {
             let new = breakpoint?;
             let covers =
-                |old: &Breakpoint| old.text == new.text && [new.when, When::Call].contains(&old.when);
+                |old: &Breakpoint| old.text == new.text && [new.when, CallMoment::Call].contains(&old.when);
             if !distinct.iter().any(covers) {
                 distinct.push(new);
             }
@@ -108,32 +113,32 @@ impl CaptureOptions {
 
 /// Whether agents and hooks may send only what has changed.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Changes {
+pub enum ChangeMode {
     On,
     Off,
     Audit,
 }
 
-pub fn changes_mode() -> Result<Changes, Failure> {
+pub fn changes_mode() -> Result<ChangeMode, Failure> {
     match std::env::var_os("EMBEE_CHANGES").unwrap_or_default().to_str() {
-        Some("" | "on") => Ok(Changes::On),
-        Some("off") => Ok(Changes::Off),
-        Some("audit") => Ok(Changes::Audit),
+        Some("" | "on") => Ok(ChangeMode::On),
+        Some("off") => Ok(ChangeMode::Off),
+        Some("audit") => Ok(ChangeMode::Audit),
         _ => Err(Failure::new("EMBEE_CHANGES must be `on`, `off` or `audit`")),
     }
 }
 
-fn hints(mapping: &Mapping) -> Hints {
-    let embee_mapping::Hints { internals, lengths, statics, literals, names, calls } = mapping.hints();
-    let length = |embee_mapping::Length { owner, field, length }| Length { owner, field, length };
-    let call = |embee_mapping::Call { owner, name }| embee_capture::Call { owner, name };
+fn hints(mapping: &Mapping) -> AgentHints {
+    let embee_mapping::CaptureHints { internals, lengths, statics, literals, names, calls } = mapping.hints();
+    let length = |embee_mapping::LengthHint { owner, field, length }| AgentLength { owner, field, length };
+    let call = |embee_mapping::GetterHint { owner, name }| embee_capture::AgentGetter { owner, name };
     let (lengths, calls) = (lengths.into_iter().map(length).collect(), calls.into_iter().map(call).collect());
-    Hints { internals, lengths, statics, calls, literals, names }
+    AgentHints { internals, lengths, statics, calls, literals, names }
 }
 
 /// The methods of all the breakpoints, as reports take them.
-pub fn account(Outcome { account, .. }: &Outcome) -> Account {
-    Account {
+pub fn account(CaptureOutcome { account, .. }: &CaptureOutcome) -> MethodAccount {
+    MethodAccount {
         hit: account.hit().map(|(method, hits)| (method.to_owned(), hits)).collect(),
         never_hit: account.never_hit().map(str::to_owned).collect(),
         unwatchable: account.unwatchable().map(|(method, why)| (method.to_owned(), why.to_owned())).collect(),
@@ -142,9 +147,9 @@ pub fn account(Outcome { account, .. }: &Outcome) -> Account {
 }
 
 /// Starts the program. While the guard lives, an interrupt ends it.
-pub fn start(request: &Request) -> Result<(Run, Stop, interrupt::Guard), Failure> {
-    let stop = Stop::default();
+pub fn start(request: &CaptureRequest) -> Result<(CaptureRun, StopHandle, interrupt::CleanUpGuard), Failure> {
+    let stop = StopHandle::default();
     let on_interrupt = stop.clone();
     let guard = interrupt::on_interrupt(move || on_interrupt.stop());
-    Ok((Run::start(request, &stop)?, stop, guard))
+    Ok((CaptureRun::start(request, &stop)?, stop, guard))
 }

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use clap::{Args, ValueEnum};
-use embee_report::Format;
-use embee_session::{Baseline, Ending, Exemption, Settings, Shard, Verifier};
+use embee_report::ReportFormat;
+use embee_session::{Baseline, Ending, Exemption, Shard, Verifier, VerifierSettings};
 
 use crate::exit::Failure;
 use crate::options::{EngineOption, LimitOptions, MappingOption, TimeoutOption, load_verifier, read_text};
@@ -106,11 +106,11 @@ pub struct CheckingOptions {
 
 impl CheckingOptions {
     pub fn verifier(&self, shard: Option<Shard>) -> Result<Verifier, Failure> {
-        let settings = Settings {
+        let settings = VerifierSettings {
             mapping: self.mapping.path(&self.spec),
             preds: self.preds.clone(),
             asserts: self.asserts.clone(),
-            check: embee_engine::Options {
+            check: embee_engine::CheckOptions {
                 engine: self.engine.engine(),
                 timeout: self.timeout.timeout,
                 max_circuit: self.limits.max_circuit,
@@ -149,14 +149,14 @@ impl CheckingOptions {
     pub fn reporter(&self, verifier: &Verifier, lists_methods: bool) -> Result<Reporter, Failure> {
         let sink = Sink::open(self.output.as_deref())?;
         let format = match self.format {
-            FormatName::Text => Format::Text,
-            FormatName::Json => Format::Json,
-            FormatName::Html => Format::Html,
-            FormatName::Junit => Format::Junit,
-            FormatName::Sarif => Format::Sarif,
+            FormatName::Text => ReportFormat::Text,
+            FormatName::Json => ReportFormat::Json,
+            FormatName::Html => ReportFormat::Html,
+            FormatName::Junit => ReportFormat::Junit,
+            FormatName::Sarif => ReportFormat::Sarif,
         };
         let options =
-            embee_report::Options { color: sink.color(), explain_all: self.explain_all, lists_methods };
+            embee_report::RenderOptions { color: sink.color(), explain_all: self.explain_all, lists_methods };
         let baseline = self.write_baseline.as_deref().map(|path| Sink::open(Some(path))).transpose()?;
         Ok(Reporter::new(verifier.mapping(), format, options, sink, self.timings).recording(baseline))
     }

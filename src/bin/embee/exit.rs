@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use embee_session::Verdict;
+use embee_session::SessionVerdict;
 use embee_spec::{Diagnostic, Diagnostics, Sources};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -13,13 +13,13 @@ pub enum Exit {
     Undecided = 3,
 }
 
-impl From<Verdict> for Exit {
-    fn from(verdict: Verdict) -> Self {
+impl From<SessionVerdict> for Exit {
+    fn from(verdict: SessionVerdict) -> Self {
         match verdict {
-            Verdict::Conforms { .. } => Self::Success,
-            Verdict::Violation => Self::Violation,
-            Verdict::Error => Self::BadInput,
-            Verdict::Undecided => Self::Undecided,
+            SessionVerdict::Conforms { .. } => Self::Success,
+            SessionVerdict::Violation => Self::Violation,
+            SessionVerdict::Error => Self::BadInput,
+            SessionVerdict::Undecided => Self::Undecided,
         }
     }
 }

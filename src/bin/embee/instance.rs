@@ -4,12 +4,12 @@ use std::io::{self, Write};
 
 use embee_report::printable;
 use embee_search::Instance;
-use embee_spec::{Kind, Multiplicity, Ordering, SigId, SigKind, Spec, VarId};
+use embee_spec::{Kind, Multiplicity, Ordering, SigId, SigKind, TypedSpec, VarId};
 use embee_state::{Part, Relation, State};
 use serde_json::{Map, Value, json};
 
 /// The parts that tell instances apart, with their names. The signature that holds an order does not.
-fn parts(spec: &Spec) -> impl Iterator<Item = (Part, String)> {
+fn parts(spec: &TypedSpec) -> impl Iterator<Item = (Part, String)> {
     let is_telling = |&sig: &SigId| {
         let is_holder = spec.orderings.iter().any(|ordering| ordering.holder == sig);
         !is_holder && !spec.ancestry(sig).any(|above| spec[above].is_enum)
@@ -28,7 +28,7 @@ fn names(state: &State, relation: &Relation) -> Vec<Vec<String>> {
 }
 
 /// Each order of `util/ordering` but for those of enums: what it orders, and the atoms from first to last.
-fn orders(spec: &Spec, state: &State) -> Vec<(String, Vec<String>)> {
+fn orders(spec: &TypedSpec, state: &State) -> Vec<(String, Vec<String>)> {
     let order = |ordering: &Ordering| {
         let Kind::Sig(sig) = ordering.elements else { return None };
         let links = state[ordering.next].tuples();
@@ -42,7 +42,7 @@ fn orders(spec: &Spec, state: &State) -> Vec<(String, Vec<String>)> {
     spec.orderings.iter().filter_map(order).collect()
 }
 
-pub fn instance_json(spec: &Spec, instance: &Instance) -> Value {
+pub fn instance_json(spec: &TypedSpec, instance: &Instance) -> Value {
     let (trace, first) = (&instance.trace, &instance.trace.states[0]);
     let state = |state: &State| {
         parts(spec).map(|(part, name)| (name, json!(names(state, &state[part])))).collect::<Map<_, _>>()
@@ -61,7 +61,7 @@ pub fn instance_json(spec: &Spec, instance: &Instance) -> Value {
 /// What does not change comes first, then each state with what differs from the one before.
 pub fn write_instance(
     out: &mut dyn Write,
-    spec: &Spec,
+    spec: &TypedSpec,
     instance: &Instance,
     indent: &str,
     loops: bool,

@@ -36,16 +36,16 @@ pub fn wait_if_interrupted() {
 
 /// Withdraws its clean-up when dropped.
 #[must_use]
-pub struct Guard(u64);
+pub struct CleanUpGuard(u64);
 
-/// The clean-up runs on another thread, latest first, and must not wait for a [`Guard`] to drop.
-pub fn on_interrupt(clean_up: impl FnOnce() + Send + 'static) -> Guard {
+/// The clean-up runs on another thread, latest first, and must not wait for a [`CleanUpGuard`] to drop.
+pub fn on_interrupt(clean_up: impl FnOnce() + Send + 'static) -> CleanUpGuard {
     let key = NEXT_KEY.fetch_add(1, Ordering::Relaxed);
     clean_ups().insert(key, Box::new(clean_up));
-    Guard(key)
+    CleanUpGuard(key)
 }
 
-impl Drop for Guard {
+impl Drop for CleanUpGuard {
     fn drop(&mut self) {
         clean_ups().remove(&self.0);
     }

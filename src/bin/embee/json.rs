@@ -2,14 +2,14 @@
 
 use std::io::{self, Write};
 
-use embee_report::Place;
-use embee_spec::{Constraint, Spec};
+use embee_report::SourcePlace;
+use embee_spec::{Constraint, TypedSpec};
 use serde_json::{Value, json};
 
 pub fn write_json(out: &mut dyn Write, report: &Value) -> io::Result<()> {
     writeln!(out, "{report}")
 }
 
-pub fn constraint_json(spec: &Spec, constraint: &Constraint) -> Value {
-    json!({"constraint": constraint.name, "at": Place::new(constraint.span, &spec.sources)})
+pub fn constraint_json(spec: &TypedSpec, constraint: &Constraint) -> Value {
+    json!({"constraint": constraint.name, "at": SourcePlace::new(constraint.span, &spec.sources)})
 }

@@ -22,7 +22,7 @@ use std::process::ExitCode;
 use clap::Parser;
 use tracing::Level;
 
-use crate::commands::Command;
+use crate::commands::CliCommand;
 use crate::exit::{Exit, Failure};
 
 /// Dumps are made on one thread and freed on another, which the system's allocator does slowly.
@@ -34,7 +34,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 #[command(name = "embee", version, max_term_width = 110, after_help = AFTER_HELP)]
 pub struct Cli {
     #[command(subcommand)]
-    command: Command,
+    command: CliCommand,
 
     /// Say more on standard error: -v adds plans, -vv the log
     #[arg(short, long, global = true, action = clap::ArgAction::Count)]

@@ -6,21 +6,21 @@ use std::time::Duration;
 
 use clap::{Args, ValueEnum};
 use embee_heap::Limits;
-use embee_session::{Settings, Verifier};
-use embee_spec::Spec;
+use embee_session::{Verifier, VerifierSettings};
+use embee_spec::TypedSpec;
 
 use crate::exit::Failure;
 use crate::files;
 use crate::output::{self, Sink};
 
 /// Loads a specification and prints its warnings.
-pub fn load_spec(path: &Path) -> Result<Spec, Failure> {
+pub fn load_spec(path: &Path) -> Result<TypedSpec, Failure> {
     let spec = embee_spec::load(path)?;
     announce(&spec).map(|()| spec)
 }
 
 /// As [`load_spec`], with its mapping, for a command that reads states.
-pub fn load_verifier(path: &Path, settings: Settings) -> Result<Verifier, Failure> {
+pub fn load_verifier(path: &Path, settings: VerifierSettings) -> Result<Verifier, Failure> {
     settings.mapping.iter().try_for_each(|mapping| files::will_read(mapping))?;
     let verifier = Verifier::load(path, settings)?;
     announce(verifier.spec()).map(|()| verifier)
@@ -33,15 +33,18 @@ pub fn load_plain_verifier(
     timeout: &TimeoutOption,
     limits: &LimitOptions,
 ) -> Result<Verifier, Failure> {
-    let check = embee_engine::Options {
+    let check = embee_engine::CheckOptions {
         timeout: timeout.timeout,
         max_circuit: limits.max_circuit,
         ..Default::default()
     };
-    load_verifier(spec, Settings { mapping: mapping.path(spec), check, ..Settings::default() })
+    load_verifier(
+        spec,
+        VerifierSettings { mapping: mapping.path(spec), check, ..VerifierSettings::default() },
+    )
 }
 
-fn announce(spec: &Spec) -> Result<(), Failure> {
+fn announce(spec: &TypedSpec) -> Result<(), Failure> {
     spec.warnings.iter().for_each(|warning| output::diagnostic(warning, &spec.sources));
     files::will_read_sources(&spec.sources)
 }
@@ -158,7 +161,7 @@ pub struct LimitOptions {
     max_digits: usize,
 
     /// The largest circuit for the SAT solver, in inputs and gate operands
-    #[arg(long, value_name = "N", default_value_t = embee_engine::Options::default().max_circuit, help_heading = "Limits")]
+    #[arg(long, value_name = "N", default_value_t = embee_engine::CheckOptions::default().max_circuit, help_heading = "Limits")]
     pub max_circuit: usize,
 }
 

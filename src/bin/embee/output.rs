@@ -91,7 +91,7 @@ pub struct Sink {
 struct PendingFile {
     temporary: TempPath,
     target: PathBuf,
-    _removal: interrupt::Guard,
+    _removal: interrupt::CleanUpGuard,
 }
 
 impl Sink {

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::io::IsTerminal;
 use std::time::{Duration, Instant};
 
-use embee_session::{DumpOutcome, Routes, Timing};
+use embee_session::{DumpOutcome, PhaseTimes, Routes};
 use indicatif::HumanCount;
 
 use crate::output;
@@ -12,7 +12,7 @@ use crate::output;
 const FIRST_LINE: Duration = Duration::from_secs(5);
 const LONGEST_SILENCE: Duration = Duration::from_secs(60);
 
-pub struct Pace {
+pub struct RunPace {
     started: Instant,
     /// The time since the start, and the count of hits, at the last line.
     told: (Duration, u64),
@@ -22,7 +22,7 @@ pub struct Pace {
     is_shown: bool,
 }
 
-impl Pace {
+impl RunPace {
     pub fn start() -> Self {
         let is_shown = std::io::stderr().is_terminal() || tracing::enabled!(tracing::Level::INFO);
         Self { started: Instant::now(), told: (Duration::ZERO, 0), hits: 0, costs: HashMap::new(), is_shown }
@@ -30,7 +30,7 @@ impl Pace {
 
     pub fn add(&mut self, outcome: &DumpOutcome) {
         let Some(at) = outcome.origin.at.as_ref().filter(|_| self.is_shown) else { return };
-        let Timing { read, map, encode, check } = outcome.timing;
+        let PhaseTimes { read, map, encode, check } = outcome.timing;
         *self.costs.entry(at.clone()).or_default() += read + map + encode + check;
         self.hits += 1;
     }

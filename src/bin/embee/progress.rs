@@ -37,7 +37,7 @@ fn clear() {
 /// Clears itself when dropped.
 pub struct Progress {
     bar: ProgressBar,
-    ticker: Option<(Sender<()>, JoinHandle<()>, interrupt::Guard)>,
+    ticker: Option<(Sender<()>, JoinHandle<()>, interrupt::CleanUpGuard)>,
 }
 
 impl Progress {

@@ -5,9 +5,9 @@ use std::io::Write;
 use std::sync::Arc;
 
 use embee_mapping::Mapping;
-use embee_report::{Format, Report, Timings};
-use embee_session::{DumpOutcome, Feed, ProgramEnd, Session, Verdict};
-use embee_spec::{Diagnostic, Diagnostics, Spec};
+use embee_report::{ReportFormat, ReportWriter, Timings};
+use embee_session::{DumpOutcome, Feed, ProgramEnd, Session, SessionVerdict};
+use embee_spec::{Diagnostic, Diagnostics, TypedSpec};
 
 use crate::exit::{Exit, Failure};
 use crate::output::{self, Sink};
@@ -17,9 +17,9 @@ use crate::progress::Progress;
 const ERRORS_PRINTED: usize = 20;
 
 pub struct Reporter {
-    spec: Arc<Spec>,
-    report: Box<dyn Report>,
-    format: Format,
+    spec: Arc<TypedSpec>,
+    report: Box<dyn ReportWriter>,
+    format: ReportFormat,
     sink: Sink,
     /// Where to write the violations that the session records.
     baseline: Option<Sink>,
@@ -30,8 +30,8 @@ pub struct Reporter {
 impl Reporter {
     pub fn new(
         mapping: &Arc<Mapping>,
-        format: Format,
-        options: embee_report::Options,
+        format: ReportFormat,
+        options: embee_report::RenderOptions,
         sink: Sink,
         timings: bool,
     ) -> Self {
@@ -78,7 +78,7 @@ impl Reporter {
         output::diagnostics(&summary.warnings);
         output::diagnostics(&summary.errors);
         match self.timings.map(|timings| timings.render(summary)) {
-            Some(timings) if self.format == Format::Text => writeln!(self.sink, "{timings}\n")?,
+            Some(timings) if self.format == ReportFormat::Text => writeln!(self.sink, "{timings}\n")?,
             Some(timings) => output::note(timings),
             None => {}
         }
@@ -86,7 +86,7 @@ impl Reporter {
         self.sink.finish()?;
         // After an error the list may be short, and must not replace a whole one.
         if let Some((mut sink, used)) = self.baseline.zip(summary.baseline.as_ref())
-            && summary.verdict() != Verdict::Error
+            && summary.verdict() != SessionVerdict::Error
         {
             sink.write_all(embee_report::write_baseline(&used.met)?.as_bytes())?;
             sink.finish()?;

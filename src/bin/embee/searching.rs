@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use embee_heap::Layout;
-use embee_search::{Instance, Options};
-use embee_spec::{Scope, Spec};
+use embee_heap::JsonStyle;
+use embee_search::{Instance, SatOptions};
+use embee_spec::{Scope, TypedSpec};
 use embee_state::{Deadline, Stop, xml};
 
 use crate::exit::Failure;
@@ -30,20 +30,20 @@ pub struct SearchLimits {
     timeout: TimeoutOption,
 
     /// The size of the largest Boolean formula to build; past it the answer is undecided
-    #[arg(long, value_name = "N", default_value_t = Options::DEFAULT_MAX_CIRCUIT)]
+    #[arg(long, value_name = "N", default_value_t = SatOptions::DEFAULT_MAX_CIRCUIT)]
     max_circuit: usize,
 }
 
 impl SearchLimits {
     /// The time limit starts now.
-    pub fn start(&self) -> Options {
-        Options { max_circuit: self.max_circuit, deadline: Deadline::after(self.timeout.timeout) }
+    pub fn start(&self) -> SatOptions {
+        SatOptions { max_circuit: self.max_circuit, deadline: Deadline::after(self.timeout.timeout) }
     }
 }
 
 impl SearchOptions {
     /// Writes the instance, if that was asked for.
-    pub fn save(&self, spec: &Spec, instance: Option<&Instance>, command: &str) -> Result<(), Failure> {
+    pub fn save(&self, spec: &TypedSpec, instance: Option<&Instance>, command: &str) -> Result<(), Failure> {
         match (&self.instance, instance) {
             (Some(path), Some(instance)) => {
                 Sink::write_whole(Some(path), serialise(spec, instance, command, path)?)
@@ -57,12 +57,12 @@ impl SearchOptions {
     }
 }
 
-fn serialise(spec: &Spec, instance: &Instance, command: &str, path: &Path) -> Result<String, Failure> {
+fn serialise(spec: &TypedSpec, instance: &Instance, command: &str, path: &Path) -> Result<String, Failure> {
     if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("xml")) {
         return Ok(xml::write(spec, &instance.trace, command)?);
     }
     let states = &instance.trace.states;
-    let layout = if states.len() == 1 { Layout::ObjectPerLine } else { Layout::OneLine };
+    let layout = if states.len() == 1 { JsonStyle::ObjectPerLine } else { JsonStyle::OneLine };
     states.iter().map(|state| Ok(embee_search::to_heap(spec, state)?.to_json(layout))).collect()
 }
 
@@ -74,13 +74,13 @@ pub struct ScopeOption {
 }
 
 impl ScopeOption {
-    pub fn parse(&self, spec: &mut Spec) -> Result<Scope, Failure> {
+    pub fn parse(&self, spec: &mut TypedSpec) -> Result<Scope, Failure> {
         Ok(self.scope.as_ref().map(|text| spec.parse_scope(text)).transpose()?.unwrap_or_default())
     }
 }
 
 /// Why there is no answer, in one line. An error in the specification is a failure instead.
-pub fn reason(spec: &Spec, stop: &Stop) -> Result<String, Failure> {
+pub fn reason(spec: &TypedSpec, stop: &Stop) -> Result<String, Failure> {
     match stop {
         Stop::Timeout => Ok("the time limit was reached".to_owned()),
         Stop::Error(error) => Err(Failure::at((**error).clone(), &spec.sources)),

@@ -6,18 +6,18 @@
 use std::sync::Arc;
 
 use embee_mapping::Mapped;
-use embee_spec::Spec;
+use embee_spec::TypedSpec;
 use embee_state::{Deadline, Part};
 
-use super::fact::{Fact, Pairing};
-use super::isomorphism::Search;
+use super::fact::{ObjectPairing, ObservedTuple};
+use super::isomorphism::IsomorphismSearch;
 use super::nearest;
-use super::observe::{self, Observer, Vocabulary};
+use super::observe::{self, RunObserver, Vocabulary};
 
 /// How many differing tuples of each run are spelled out.
 const SHOWN: usize = 10;
 
-pub enum Step {
+pub enum StepResult {
     Same,
     /// The prefix that ends here separates the runs, and no shorter one does.
     Different(Difference),
@@ -33,25 +33,25 @@ pub struct Difference {
     pub counts: [usize; 2],
 }
 
-/// Takes the steps of two runs side by side, until one is not [`Step::Same`].
-pub struct Comparison {
-    spec: Arc<Spec>,
+/// Takes the steps of two runs side by side, until one is not [`StepResult::Same`].
+pub struct RunComparison {
+    spec: Arc<TypedSpec>,
     vocabulary: Vocabulary,
-    observers: [Observer; 2],
-    facts: [Vec<Fact>; 2],
-    pairing: Pairing,
+    observers: [RunObserver; 2],
+    facts: [Vec<ObservedTuple>; 2],
+    pairing: ObjectPairing,
     steps: u32,
     doubt: Option<String>,
 }
 
-impl Comparison {
-    pub fn new(spec: Arc<Spec>) -> Self {
+impl RunComparison {
+    pub fn new(spec: Arc<TypedSpec>) -> Self {
         Self {
             spec,
             vocabulary: Vocabulary::default(),
             observers: Default::default(),
             facts: Default::default(),
-            pairing: Pairing::default(),
+            pairing: ObjectPairing::default(),
             steps: 0,
             doubt: None,
         }
@@ -62,33 +62,35 @@ impl Comparison {
         self.doubt.as_deref()
     }
 
-    pub fn step(&mut self, dumps: [&Mapped; 2], deadline: Deadline) -> Step {
+    pub fn step(&mut self, dumps: [&Mapped; 2], deadline: Deadline) -> StepResult {
         let starts = [0, 1].map(|side| self.facts[side].len());
         self.observe(dumps);
         let latest = [0, 1].map(|side| &self.facts[side][starts[side]..]);
         let pinned = [0, 1]
             .map(|side| latest[side].iter().map(|fact| self.pairing.apply(side, fact)).collect::<Vec<_>>());
-        let mut found = Search::new([&pinned[0], &pinned[1]]).run(deadline);
+        let mut found = IsomorphismSearch::new([&pinned[0], &pinned[1]]).run(deadline);
         if matches!(found, Ok(None)) && !self.pairing.0[0].is_empty() {
-            found = Search::new([&self.facts[0], &self.facts[1]]).run(deadline);
+            found = IsomorphismSearch::new([&self.facts[0], &self.facts[1]]).run(deadline);
         }
         match found {
             Ok(Some(pairs)) => {
                 pairs.into_iter().for_each(|pair| self.pairing.add(pair));
-                Step::Same
+                StepResult::Same
             }
             Ok(None) => {
                 let only = nearest::differing(latest, self.pairing.clone());
                 let spell = |side: usize| {
-                    let spell = |fact: &&Fact| self.vocabulary.spell(&self.spec, &self.observers[side], fact);
+                    let spell = |fact: &&ObservedTuple| {
+                        self.vocabulary.spell(&self.spec, &self.observers[side], fact)
+                    };
                     only[side].iter().take(SHOWN).map(spell).collect()
                 };
-                Step::Different(Difference {
+                StepResult::Different(Difference {
                     tuples: [0, 1].map(spell),
                     counts: [0, 1].map(|side| only[side].len()),
                 })
             }
-            Err(reason) => Step::Undecided(reason.to_owned()),
+            Err(reason) => StepResult::Undecided(reason.to_owned()),
         }
     }
 
@@ -112,7 +114,8 @@ impl Comparison {
         let results = [0, 1].map(|side| self.observers[side].missed_result());
         if results.contains(&true) {
             self.doubt.get_or_insert_with(|| "a result was not captured whole".to_owned());
-            let is_result = |fact: &mut Fact| fact.step == self.steps && fact.relation == observe::RESULT;
+            let is_result =
+                |fact: &mut ObservedTuple| fact.step == self.steps && fact.relation == observe::RESULT;
             self.facts.iter_mut().for_each(|facts| while facts.pop_if(is_result).is_some() {});
         }
         if !self.observers[0].has_same_unmapped(&self.observers[1]) {

@@ -11,12 +11,12 @@ use embee_state::Deadline;
 use foldhash::HashMap;
 use foldhash::quality::FixedState;
 
-use super::fact::{Cell, Fact};
+use super::fact::{FactCell, ObservedTuple};
 
 /// Only very regular structures that differ need many; they are undecided rather than endless.
 const MOST_RETRIES: u32 = 100_000;
 
-struct Node {
+struct ColouredObject {
     side: usize,
     object: u32,
     colour: usize,
@@ -27,7 +27,7 @@ struct Node {
 }
 
 /// A pair that is being tried.
-struct Choice {
+struct PairChoice {
     first: usize,
     tried: usize,
     /// The other candidates, which are listed only once the first has failed.
@@ -36,11 +36,11 @@ struct Choice {
     class_count: usize,
 }
 
-pub(super) struct Search {
+pub(super) struct IsomorphismSearch {
     /// Here an object is the index of its node.
-    facts: Vec<Fact>,
+    facts: Vec<ObservedTuple>,
     first_side_facts: usize,
-    nodes: Vec<Node>,
+    nodes: Vec<ColouredObject>,
     /// By colour, the members on each side.
     classes: Vec<[Vec<usize>; 2]>,
     /// The nodes whose fingerprint has changed since their class was last split.
@@ -49,9 +49,10 @@ pub(super) struct Search {
     trail: Vec<(usize, usize)>,
 }
 
-impl Search {
-    pub fn new(sides: [&[Fact]; 2]) -> Self {
-        let (mut facts, mut nodes, mut class) = (Vec::new(), Vec::<Node>::new(), [Vec::new(), Vec::new()]);
+impl IsomorphismSearch {
+    pub fn new(sides: [&[ObservedTuple]; 2]) -> Self {
+        let (mut facts, mut nodes, mut class) =
+            (Vec::new(), Vec::<ColouredObject>::new(), [Vec::new(), Vec::new()]);
         for (side, given) in sides.into_iter().enumerate() {
             let mut indices = HashMap::default();
             for fact in given {
@@ -59,7 +60,7 @@ impl Search {
                     let index = *indices.entry(object).or_insert_with(|| {
                         let place = class[side].len();
                         class[side].push(nodes.len());
-                        nodes.push(Node {
+                        nodes.push(ColouredObject {
                             side,
                             object,
                             colour: 0,
@@ -73,7 +74,7 @@ impl Search {
                         nodes[index].facts.push(facts.len());
                     }
                 }
-                facts.push(fact.renamed(|object| Cell::Object(indices[&object] as u32)));
+                facts.push(fact.renamed(|object| FactCell::Object(indices[&object] as u32)));
             }
         }
         let (touched, trail) = (Vec::new(), Vec::new());
@@ -88,7 +89,7 @@ impl Search {
         if !self.is_balanced(0) || !self.facts_match(|_| 0) || !self.refine() {
             return Ok(None);
         }
-        let (mut choices, mut retries) = (Vec::<Choice>::new(), 0);
+        let (mut choices, mut retries) = (Vec::<PairChoice>::new(), 0);
         loop {
             deadline.check().map_err(|_| "the time limit passed")?;
             let from = choices.last().map_or(0, |choice| choice.first);
@@ -97,7 +98,7 @@ impl Search {
                 Some(first) => {
                     let tried = self.classes[self.nodes[first].colour][1][0];
                     let (trail_len, class_count) = (self.trail.len(), self.classes.len());
-                    choices.push(Choice { first, tried, untried: None, trail_len, class_count });
+                    choices.push(PairChoice { first, tried, untried: None, trail_len, class_count });
                     self.pair(first, tried)
                 }
                 None if self.facts_match(|node| self.nodes[node as usize].colour as u32) => {
@@ -119,7 +120,7 @@ impl Search {
         }
     }
 
-    fn next_candidate(&mut self, choice: &mut Choice) -> Option<usize> {
+    fn next_candidate(&mut self, choice: &mut PairChoice) -> Option<usize> {
         for (node, colour) in self.trail.split_off(choice.trail_len).into_iter().rev() {
             self.recolour(node, colour);
         }
@@ -177,7 +178,7 @@ impl Search {
     fn recolour(&mut self, node: usize, colour: usize) {
         let facts = std::mem::take(&mut self.nodes[node].facts);
         facts.iter().for_each(|&fact| self.weigh(fact, u64::wrapping_sub));
-        let Node { side, place, colour: earlier, .. } = self.nodes[node];
+        let ColouredObject { side, place, colour: earlier, .. } = self.nodes[node];
         let members = &mut self.classes[earlier][side];
         members.swap_remove(place);
         if let Some(&moved) = members.get(place) {
@@ -192,9 +193,9 @@ impl Search {
     /// Adds a fact to the fingerprints of its objects, or takes it away.
     fn weigh(&mut self, fact: usize, apply: fn(u64, u64) -> u64) {
         let (fact, hasher) = (&self.facts[fact], FixedState::default());
-        let colour = |cell: Cell| {
-            if let Cell::Object(node) = cell {
-                Cell::Object(self.nodes[node as usize].colour as u32)
+        let colour = |cell: FactCell| {
+            if let FactCell::Object(node) = cell {
+                FactCell::Object(self.nodes[node as usize].colour as u32)
             } else {
                 cell
             }
@@ -213,7 +214,7 @@ impl Search {
         let (first, second) = self.facts.split_at(self.first_side_facts);
         let [first, second] = [first, second].map(|facts| {
             let mut named: Vec<_> =
-                facts.iter().map(|fact| fact.renamed(|node| Cell::Object(name(node)))).collect();
+                facts.iter().map(|fact| fact.renamed(|node| FactCell::Object(name(node)))).collect();
             named.sort_unstable();
             named
         });
@@ -230,20 +231,23 @@ impl Search {
 mod tests {
     use super::*;
 
-    fn graph(edges: impl IntoIterator<Item = (u32, u32)>) -> Vec<Fact> {
-        let edge =
-            |(from, to)| Fact { step: 0, relation: 0, cells: vec![Cell::Object(from), Cell::Object(to)] };
+    fn graph(edges: impl IntoIterator<Item = (u32, u32)>) -> Vec<ObservedTuple> {
+        let edge = |(from, to)| ObservedTuple {
+            step: 0,
+            relation: 0,
+            cells: vec![FactCell::Object(from), FactCell::Object(to)],
+        };
         let mut facts: Vec<_> = edges.into_iter().map(edge).collect();
         facts.sort();
         facts.dedup();
         facts
     }
 
-    fn are_alike(first: &[Fact], second: &[Fact]) -> bool {
-        Search::new([first, second]).run(Deadline::NONE).unwrap().is_some()
+    fn are_alike(first: &[ObservedTuple], second: &[ObservedTuple]) -> bool {
+        IsomorphismSearch::new([first, second]).run(Deadline::NONE).unwrap().is_some()
     }
 
-    fn rings(sizes: &[u32]) -> Vec<Fact> {
+    fn rings(sizes: &[u32]) -> Vec<ObservedTuple> {
         let ring = |(index, &size): (usize, &u32)| {
             let base = 100 * index as u32;
             (0..size).map(move |node| (base + node, base + (node + 1) % size))

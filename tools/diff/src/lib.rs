@@ -20,9 +20,9 @@ use embee_spec::Diagnostics;
 use embee_state::Deadline;
 
 pub use comparison::Difference;
-use comparison::{Comparison, Step};
+use comparison::{RunComparison, StepResult};
 
-pub struct Run<'a, Dumps> {
+pub struct ComparedRun<'a, Dumps> {
     /// The caller reviews them once the runs agree.
     pub states: &'a States<'a>,
     /// Each with the name that reports give it.
@@ -30,21 +30,21 @@ pub struct Run<'a, Dumps> {
 }
 
 #[derive(Clone, Debug)]
-pub struct Dump {
+pub struct ComparedDump {
     pub name: String,
     /// The call that it was taken in, with its arguments and its result.
     pub call: Option<String>,
 }
 
 #[derive(Clone, Debug)]
-pub struct Outcome {
+pub struct DiffOutcome {
     /// The steps that were compared. A run that has ended has no dump.
-    pub steps: Vec<[Option<Dump>; 2]>,
-    pub ending: Ending,
+    pub steps: Vec<[Option<ComparedDump>; 2]>,
+    pub ending: DiffEnding,
 }
 
 #[derive(Clone, Debug)]
-pub enum Ending {
+pub enum DiffEnding {
     Agree,
     /// The steps separate the runs, and no shorter prefix does.
     Differ(Difference),
@@ -53,34 +53,37 @@ pub enum Ending {
 
 /// Both mappings must be of one specification. Reads no further than the step that separates the runs.
 pub fn compare<E: From<Diagnostics>>(
-    mut runs: [Run<'_, impl Iterator<Item = Result<(String, Arc<Heap>), E>>>; 2],
+    mut runs: [ComparedRun<'_, impl Iterator<Item = Result<(String, Arc<Heap>), E>>>; 2],
     deadline: Deadline,
     mut on_step: impl FnMut(),
-) -> Result<Outcome, E> {
-    let (mut comparison, mut steps) = (Comparison::new(runs[0].states.verifier().spec().clone()), Vec::new());
+) -> Result<DiffOutcome, E> {
+    let (mut comparison, mut steps) =
+        (RunComparison::new(runs[0].states.verifier().spec().clone()), Vec::new());
     let ending = loop {
         let [first, second] = runs.each_mut().map(|run| {
             let Some((name, heap)) = run.dumps.next().transpose()? else { return Ok(None) };
             let mapped = run.states.map(heap, deadline).map_err(|errors| in_dump(errors, &name))?;
 
-            Ok::<_, E>(Some((Dump { name, call: call_line(&mapped) }, mapped)))
+            Ok::<_, E>(Some((ComparedDump { name, call: call_line(&mapped) }, mapped)))
         });
         let ((first_dump, first), (second_dump, second)) = (first?.unzip(), second?.unzip());
         let step = match (&first, &second) {
             (None, None) => {
-                break comparison.doubt().map_or(Ending::Agree, |why| Ending::Undecided(why.to_owned()));
+                break comparison
+                    .doubt()
+                    .map_or(DiffEnding::Agree, |why| DiffEnding::Undecided(why.to_owned()));
             }
             (Some(first), Some(second)) => comparison.step([first, second], deadline),
-            _ => Step::Different(Difference::default()),
+            _ => StepResult::Different(Difference::default()),
         };
         steps.push([first_dump, second_dump]);
         match step {
-            Step::Same => on_step(),
-            Step::Different(difference) => break Ending::Differ(difference),
-            Step::Undecided(reason) => break Ending::Undecided(reason),
+            StepResult::Same => on_step(),
+            StepResult::Different(difference) => break DiffEnding::Differ(difference),
+            StepResult::Undecided(reason) => break DiffEnding::Undecided(reason),
         }
     };
-    Ok(Outcome { steps, ending })
+    Ok(DiffOutcome { steps, ending })
 }
 
 fn in_dump(mut errors: Diagnostics, name: &str) -> Diagnostics {

@@ -8,20 +8,23 @@ use std::time::Duration;
 use embee_state::Deadline;
 use foldhash::{HashMap, HashSet};
 
-use super::fact::{Cell, Fact, Pairing};
-use super::isomorphism::Search;
+use super::fact::{FactCell, ObjectPairing, ObservedTuple};
+use super::isomorphism::IsomorphismSearch;
 use super::observe::RESULT;
 
 /// For an exact pairing of the states, which exists if only the results differ.
 const EXACT_TIME: Duration = Duration::from_secs(1);
 
 /// The facts of each side that the other lacks.
-pub(super) fn differing(facts: [&[Fact]; 2], mut pairing: Pairing) -> [Vec<&Fact>; 2] {
+pub(super) fn differing(
+    facts: [&[ObservedTuple]; 2],
+    mut pairing: ObjectPairing,
+) -> [Vec<&ObservedTuple>; 2] {
     // The state is the better guide: a wrong result should show as that, and not as wrong links.
     let states = facts.map(|facts| &facts[..facts.partition_point(|fact| fact.relation != RESULT)]);
     let pinned =
         [0, 1].map(|side| states[side].iter().map(|fact| pairing.apply(side, fact)).collect::<Vec<_>>());
-    match Search::new([&pinned[0], &pinned[1]]).run(Deadline::after(Some(EXACT_TIME))) {
+    match IsomorphismSearch::new([&pinned[0], &pinned[1]]).run(Deadline::after(Some(EXACT_TIME))) {
         Ok(Some(pairs)) => pairs.into_iter().for_each(|pair| pairing.add(pair)),
         _ => pair_up(states, &mut pairing),
     }
@@ -34,9 +37,9 @@ pub(super) fn differing(facts: [&[Fact]; 2], mut pairing: Pairing) -> [Vec<&Fact
     })
 }
 
-fn pair_up(facts: [&[Fact]; 2], pairing: &mut Pairing) {
+fn pair_up(facts: [&[ObservedTuple]; 2], pairing: &mut ObjectPairing) {
     let incident = facts.map(|facts| {
-        let mut incident: HashMap<u32, Vec<&Fact>> = HashMap::default();
+        let mut incident: HashMap<u32, Vec<&ObservedTuple>> = HashMap::default();
         facts.iter().for_each(|fact| {
             fact.objects().for_each(|object| incident.entry(object).or_default().push(fact))
         });
@@ -67,12 +70,15 @@ fn pair_up(facts: [&[Fact]; 2], pairing: &mut Pairing) {
 }
 
 /// For each fact with one hole, the objects of each side that fill it.
-fn candidates(facts: &[Vec<&Fact>; 2], pairing: &Pairing) -> BTreeMap<Fact, [Vec<u32>; 2]> {
-    let mut candidates: BTreeMap<Fact, [Vec<u32>; 2]> = BTreeMap::new();
+fn candidates(
+    facts: &[Vec<&ObservedTuple>; 2],
+    pairing: &ObjectPairing,
+) -> BTreeMap<ObservedTuple, [Vec<u32>; 2]> {
+    let mut candidates: BTreeMap<ObservedTuple, [Vec<u32>; 2]> = BTreeMap::new();
     for (side, facts) in facts.iter().enumerate() {
         for fact in facts.iter().map(|fact| pairing.apply(side, fact)) {
             if let [object] = fact.objects().collect::<Vec<_>>()[..] {
-                candidates.entry(fact.renamed(|_| Cell::Object(0))).or_default()[side].push(object);
+                candidates.entry(fact.renamed(|_| FactCell::Object(0))).or_default()[side].push(object);
             }
         }
     }
@@ -85,14 +91,14 @@ mod tests {
 
     #[test]
     fn a_wrong_result_is_not_blamed_on_the_links() {
-        let fact = |relation, objects: &[u32]| Fact {
+        let fact = |relation, objects: &[u32]| ObservedTuple {
             step: 0,
             relation,
-            cells: objects.iter().map(|&object| Cell::Object(object)).collect(),
+            cells: objects.iter().map(|&object| FactCell::Object(object)).collect(),
         };
         let state = |[head, tail]: [u32; 2]| vec![fact(2, &[head]), fact(2, &[tail]), fact(3, &[head, tail])];
         let first = [state([0, 1]), vec![fact(RESULT, &[1])]].concat();
         let second = [state([1, 0]), vec![fact(RESULT, &[1])]].concat();
-        assert_eq!(differing([&first, &second], Pairing::default()), [[&first[3]], [&second[3]]]);
+        assert_eq!(differing([&first, &second], ObjectPairing::default()), [[&first[3]], [&second[3]]]);
     }
 }

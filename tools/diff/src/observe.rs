@@ -1,13 +1,13 @@
 //! What can be seen of one dump through the specification, as facts.
 
 use embee_engine::show;
-use embee_heap::{Event, Heap, Value as Held, Word};
+use embee_heap::{Event, Heap, HeapValue, Word};
 use embee_mapping::{Identity, Mapped, RunKey};
-use embee_spec::{FieldId, SigId, Spec};
-use embee_state::{Atom, AtomTable, Part, Value};
+use embee_spec::{FieldId, SigId, TypedSpec};
+use embee_state::{Atom, AtomTable, Part, StateValue};
 use foldhash::HashMap;
 
-use super::fact::{Cell, Fact};
+use super::fact::{FactCell, ObservedTuple};
 use super::unmapped;
 
 /// The numbers of the relations: these two, then the signatures, then the fields.
@@ -20,7 +20,7 @@ const RESULT_DEPTH: usize = 16;
 const RESULT_SIZE: usize = 10_000_000;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
-enum Shared {
+enum SharedKey {
     Atom(Identity),
     /// An integer, a string or any other scalar, spelled in full.
     Scalar(String),
@@ -29,27 +29,27 @@ enum Shared {
 /// The values of both runs, numbered alike.
 #[derive(Default)]
 pub(super) struct Vocabulary {
-    numbers: HashMap<Shared, u32>,
+    numbers: HashMap<SharedKey, u32>,
     names: Vec<String>,
 }
 
 impl Vocabulary {
-    fn cell(&mut self, value: Shared, name: impl FnOnce() -> String) -> Cell {
-        Cell::Value(*self.numbers.entry(value).or_insert_with(|| {
+    fn cell(&mut self, value: SharedKey, name: impl FnOnce() -> String) -> FactCell {
+        FactCell::Value(*self.numbers.entry(value).or_insert_with(|| {
             self.names.push(name());
             self.names.len() as u32 - 1
         }))
     }
 
-    fn scalar(&mut self, text: String) -> Cell {
-        self.cell(Shared::Scalar(text.clone()), || show::shortened(&text, 60))
+    fn scalar(&mut self, text: String) -> FactCell {
+        self.cell(SharedKey::Scalar(text.clone()), || show::shortened(&text, 60))
     }
 
-    pub fn spell(&self, spec: &Spec, observer: &Observer, fact: &Fact) -> String {
-        let name = |cell: &Cell| match *cell {
-            Cell::Value(value) => self.names[value as usize].clone(),
-            Cell::Object(object) | Cell::Paired(object) => {
-                observer.objects.universe().name(Value::atom(object))
+    pub fn spell(&self, spec: &TypedSpec, observer: &RunObserver, fact: &ObservedTuple) -> String {
+        let name = |cell: &FactCell| match *cell {
+            FactCell::Value(value) => self.names[value as usize].clone(),
+            FactCell::Object(object) | FactCell::Paired(object) => {
+                observer.objects.universe().name(StateValue::atom(object))
             }
         };
         let names: Vec<_> = fact.cells.iter().map(name).collect();
@@ -70,14 +70,14 @@ impl Vocabulary {
 
 /// The objects of one run.
 #[derive(Default)]
-pub(super) struct Observer {
+pub(super) struct RunObserver {
     objects: AtomTable<RunKey>,
     missed_result: bool,
     /// The content of the objects in the last result that no signature matches, if it could be read.
     unmapped: Option<Vec<String>>,
 }
 
-impl Observer {
+impl RunObserver {
     /// Whether the last dump had a result that could not be followed to its end.
     pub fn missed_result(&self) -> bool {
         self.missed_result
@@ -91,12 +91,12 @@ impl Observer {
     /// The facts of the result come last.
     pub fn observe(
         &mut self,
-        spec: &Spec,
+        spec: &TypedSpec,
         vocabulary: &mut Vocabulary,
         dump: &Mapped,
         step: u32,
         hidden: &[Part],
-    ) -> Vec<Fact> {
+    ) -> Vec<ObservedTuple> {
         let universe = &dump.state.universe;
         let atoms: Vec<_> =
             (0..universe.atom_count()).map(|atom| self.cell(vocabulary, dump, step, atom)).collect();
@@ -104,17 +104,17 @@ impl Observer {
         let mut facts = Vec::new();
         for (relation, part) in (FIRST_PART..).zip(Part::all(spec)).filter(|(_, part)| !hidden.contains(part))
         {
-            let mut cell = |&value: &Value| match (value.as_atom(), universe.as_string(value)) {
+            let mut cell = |&value: &StateValue| match (value.as_atom(), universe.as_string(value)) {
                 (Some(atom), _) => atoms[atom as usize],
                 (_, Some(text)) => vocabulary.scalar(format!("{text:?}")),
                 _ => vocabulary.scalar(universe.name(value)),
             };
             dump.state[part].for_each(|tuple| {
-                facts.push(Fact { step, relation, cells: tuple.iter().map(&mut cell).collect() })
+                facts.push(ObservedTuple { step, relation, cells: tuple.iter().map(&mut cell).collect() })
             });
         }
         if dump.heap.metadata().event == Some(Event::Throw) {
-            facts.push(Fact { step, relation: THREW, cells: Vec::new() });
+            facts.push(ObservedTuple { step, relation: THREW, cells: Vec::new() });
         }
         self.unmapped =
             dump.heap.root("result").map_or(Some(Vec::new()), |word| unmapped::content(dump, word));
@@ -123,23 +123,23 @@ impl Observer {
             .root("result")
             .map_or(Some(Vec::new()), |word| result_rows(vocabulary, dump, &atoms, word));
         self.missed_result = rows.is_none();
-        facts.extend(rows.into_iter().flatten().map(|cells| Fact { step, relation: RESULT, cells }));
+        facts.extend(rows.into_iter().flatten().map(|cells| ObservedTuple { step, relation: RESULT, cells }));
         facts
     }
 
-    fn cell(&mut self, vocabulary: &mut Vocabulary, dump: &Mapped, step: u32, atom: Atom) -> Cell {
-        let (identity, name) = (dump.identity(atom), || dump.state.universe.name(Value::atom(atom)));
+    fn cell(&mut self, vocabulary: &mut Vocabulary, dump: &Mapped, step: u32, atom: Atom) -> FactCell {
+        let (identity, name) = (dump.identity(atom), || dump.state.universe.name(StateValue::atom(atom)));
         if identity.is_value() {
-            return vocabulary.cell(Shared::Atom(identity), name);
+            return vocabulary.cell(SharedKey::Atom(identity), name);
         }
-        Cell::Object(self.objects.intern(dump.run_key(atom, step as usize), name))
+        FactCell::Object(self.objects.intern(dump.run_key(atom, step as usize), name))
     }
 }
 
-fn opened<'a>(heap: &'a Heap, dump: &Mapped, word: Word) -> Held<'a> {
+fn opened<'a>(heap: &'a Heap, dump: &Mapped, word: Word) -> HeapValue<'a> {
     match heap.value(word) {
-        Held::Ref(object) | Held::Interior { object, .. } => match heap.contents(object) {
-            contents if contents.is_nothing() || dump.atom(object).is_some() => Held::Ref(object),
+        HeapValue::Ref(object) | HeapValue::Interior { object, .. } => match heap.contents(object) {
+            contents if contents.is_nothing() || dump.atom(object).is_some() => HeapValue::Ref(object),
             contents => heap.value(contents),
         },
         held => held,
@@ -150,18 +150,22 @@ fn opened<'a>(heap: &'a Heap, dump: &Mapped, word: Word) -> Held<'a> {
 fn result_rows(
     vocabulary: &mut Vocabulary,
     dump: &Mapped,
-    atoms: &[Cell],
+    atoms: &[FactCell],
     result: Word,
-) -> Option<Vec<Vec<Cell>>> {
+) -> Option<Vec<Vec<FactCell>>> {
     let heap = &*dump.heap;
     let leaf = |vocabulary: &mut Vocabulary, word: Word| {
         Some(match opened(heap, dump, word) {
-            Held::Ref(object) => match dump.atom(object) {
+            HeapValue::Ref(object) => match dump.atom(object) {
                 Some(atom) => atoms[atom as usize],
                 None => vocabulary.scalar("an object outside the specification".to_owned()),
             },
-            Held::Cut | Held::Unknown | Held::List(_) | Held::Set(_) | Held::Map(_) => return None,
-            Held::Invalid(_) => vocabulary.scalar("an invalid pointer".to_owned()),
+            HeapValue::Cut
+            | HeapValue::Unknown
+            | HeapValue::List(_)
+            | HeapValue::Set(_)
+            | HeapValue::Map(_) => return None,
+            HeapValue::Invalid(_) => vocabulary.scalar("an invalid pointer".to_owned()),
             _ => vocabulary.scalar(dump.spell(word)?),
         })
     };
@@ -170,26 +174,26 @@ fn result_rows(
         if depth > RESULT_DEPTH || rows.len() + pending.len() > RESULT_SIZE {
             return None;
         }
-        let mut descend = |key: Option<Cell>, word| {
+        let mut descend = |key: Option<FactCell>, word| {
             pending.push((path.iter().copied().chain(key).collect(), word, depth + 1))
         };
         match opened(heap, dump, word) {
-            Held::Null | Held::Absent if depth == 0 => {}
-            Held::List([]) | Held::Tuple([]) | Held::Set([]) | Held::Map([]) => {
+            HeapValue::Null | HeapValue::Absent if depth == 0 => {}
+            HeapValue::List([]) | HeapValue::Tuple([]) | HeapValue::Set([]) | HeapValue::Map([]) => {
                 rows.push([path, vec![vocabulary.scalar("empty".to_owned())]].concat());
             }
-            Held::List(items) | Held::Tuple(items) => {
+            HeapValue::List(items) | HeapValue::Tuple(items) => {
                 items
                     .iter()
                     .enumerate()
                     .for_each(|(index, &item)| descend(Some(vocabulary.scalar(index.to_string())), item));
             }
-            Held::Set(items) => {
+            HeapValue::Set(items) => {
                 for &item in items {
                     rows.push([&path[..], &[leaf(vocabulary, item)?]].concat());
                 }
             }
-            Held::Map(entries) => {
+            HeapValue::Map(entries) => {
                 for &[key, value] in entries {
                     descend(Some(leaf(vocabulary, key)?), value);
                 }

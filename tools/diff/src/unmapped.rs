@@ -3,7 +3,7 @@
 //! The specification says nothing of them, so they cannot separate two runs. But runs that return `Point(1, 2)`
 //! and `Point(3, 4)` do not agree either. So their content is written out, and the runs agree only if it is equal.
 
-use embee_heap::{ObjectIndex, Value, Word};
+use embee_heap::{HeapValue, ObjectIndex, Word};
 use embee_mapping::Mapped;
 use foldhash::HashMap;
 
@@ -16,7 +16,7 @@ pub(super) fn content(dump: &Mapped, result: Word) -> Option<Vec<String>> {
     let mut pending = vec![(result, false)];
     while let Some((word, mut is_inside)) = pending.pop() {
         let (entry, parts) = match heap.value(word) {
-            Value::Ref(object) | Value::Interior { object, .. } => {
+            HeapValue::Ref(object) | HeapValue::Interior { object, .. } => {
                 let next_number = seen.len();
                 let number = *seen.entry(object).or_insert(next_number);
                 if number < next_number {
@@ -33,13 +33,13 @@ pub(super) fn content(dump: &Mapped, result: Word) -> Option<Vec<String>> {
                     ("container".to_owned(), vec![heap.contents(object)])
                 }
             }
-            Value::List(items) | Value::Tuple(items) | Value::Set(items) => {
+            HeapValue::List(items) | HeapValue::Tuple(items) | HeapValue::Set(items) => {
                 (format!("{} items", items.len()), items.to_vec())
             }
-            Value::Map(pairs) => (format!("{} entries", pairs.len()), pairs.concat()),
+            HeapValue::Map(pairs) => (format!("{} entries", pairs.len()), pairs.concat()),
             _ if !is_inside => continue,
-            Value::Null | Value::Absent => ("null".to_owned(), Vec::new()),
-            Value::Cut | Value::Unknown | Value::Invalid(_) => return None,
+            HeapValue::Null | HeapValue::Absent => ("null".to_owned(), Vec::new()),
+            HeapValue::Cut | HeapValue::Unknown | HeapValue::Invalid(_) => return None,
             _ => (dump.spell(word)?, Vec::new()),
         };
         entries.extend(is_inside.then_some(entry));

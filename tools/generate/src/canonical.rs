@@ -7,13 +7,13 @@
 //! For example, `next = {a->b, b->c}` and `next = {c->a, a->b}` both colour their atoms as first, middle and
 //! last, so their fingerprints are equal.
 
-use embee_state::Value;
+use embee_state::StateValue;
 
 /// A tuple, with a number for the relation that holds it.
-pub(crate) type Fact<'a> = (u32, &'a [Value]);
+pub(crate) type LabelledTuple<'a> = (u32, &'a [StateValue]);
 
 /// Two states that no renaming makes equal have one fingerprint with a chance of 2^-128.
-pub(crate) fn fingerprint(facts: &[Fact<'_>], atom_count: usize) -> u128 {
+pub(crate) fn fingerprint(facts: &[LabelledTuple<'_>], atom_count: usize) -> u128 {
     let mut is_used = vec![false; atom_count];
     facts
         .iter()
@@ -21,20 +21,20 @@ pub(crate) fn fingerprint(facts: &[Fact<'_>], atom_count: usize) -> u128 {
         .filter_map(|value| value.as_atom())
         .for_each(|atom| is_used[atom as usize] = true);
     let used = (0..atom_count).filter(|&atom| is_used[atom]).collect();
-    let mut search = Search { facts, used, path: Vec::new(), leaves: Vec::new() };
+    let mut search = CanonicalSearch { facts, used, path: Vec::new(), leaves: Vec::new() };
     search.descend(vec![0; atom_count]);
     search.leaves.iter().map(|leaf| leaf.0).min().unwrap_or(0)
 }
 
-struct Search<'a> {
-    facts: &'a [Fact<'a>],
+struct CanonicalSearch<'a> {
+    facts: &'a [LabelledTuple<'a>],
     used: Vec<usize>,
     /// The atoms that were singled out.
     path: Vec<usize>,
     leaves: Vec<(u128, Vec<usize>)>,
 }
 
-impl Search<'_> {
+impl CanonicalSearch<'_> {
     /// Returns the depth at which to go on. Two equal leaves show a symmetry, so the branch in which
     /// the second lies holds nothing new.
     fn descend(&mut self, mut colours: Vec<u64>) -> usize {
@@ -87,14 +87,15 @@ impl Search<'_> {
 
     /// The state with its atoms named by their colours, which are all different.
     fn certificate(&self, colours: &[u64]) -> u128 {
-        let wide =
-            |&fact: &Fact<'_>| u128::from(hash(fact, colours, 1)) << 64 | u128::from(hash(fact, colours, 2));
+        let wide = |&fact: &LabelledTuple<'_>| {
+            u128::from(hash(fact, colours, 1)) << 64 | u128::from(hash(fact, colours, 2))
+        };
         self.facts.iter().map(wide).fold(0, u128::wrapping_add)
     }
 }
 
-fn hash((relation, tuple): Fact<'_>, colours: &[u64], seed: u64) -> u64 {
-    let colour = |value: &Value| value.as_atom().map_or(value.bits(), |atom| colours[atom as usize]);
+fn hash((relation, tuple): LabelledTuple<'_>, colours: &[u64], seed: u64) -> u64 {
+    let colour = |value: &StateValue| value.as_atom().map_or(value.bits(), |atom| colours[atom as usize]);
     tuple.iter().map(colour).fold(mix(seed, relation.into()), mix)
 }
 

@@ -8,32 +8,33 @@
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use embee_sat::{Lit, Problem};
-use embee_spec::{SigKind, Spec};
-use embee_state::{Part, Value};
+use embee_spec::{SigKind, TypedSpec};
+use embee_state::{Part, StateValue};
 use foldhash::HashMap;
 
-pub(crate) struct Entry {
+pub(crate) struct TupleEntry {
     pub part: Part,
-    pub tuple: Vec<Value>,
+    pub tuple: Vec<StateValue>,
     pub lit: Lit,
 }
 
-pub(crate) struct Layout {
-    pub fixed: Vec<Entry>,
+pub(crate) struct TupleOrder {
+    pub fixed: Vec<TupleEntry>,
     /// In the order of decision.
-    pub free: Vec<Entry>,
+    pub free: Vec<TupleEntry>,
     /// Atoms that no bound tells apart.
-    classes: Vec<Vec<Value>>,
+    classes: Vec<Vec<StateValue>>,
 }
 
-impl Layout {
-    pub fn new(spec: &Spec, problem: &Problem<'_>) -> Self {
+impl TupleOrder {
+    pub fn new(spec: &TypedSpec, problem: &Problem<'_>) -> Self {
         let entries = Part::all(spec).flat_map(|part| {
-            problem.tuples(part, 0).into_iter().map(move |(tuple, lit)| Entry { part, tuple, lit })
+            problem.tuples(part, 0).into_iter().map(move |(tuple, lit)| TupleEntry { part, tuple, lit })
         });
-        let (fixed, mut free): (Vec<Entry>, Vec<Entry>) = entries.partition(|entry| entry.lit == Lit::TRUE);
+        let (fixed, mut free): (Vec<TupleEntry>, Vec<TupleEntry>) =
+            entries.partition(|entry| entry.lit == Lit::TRUE);
         let classes = by_distance(classes(&fixed, &free), &free);
-        let rank: HashMap<Value, usize> = classes.iter().flatten().copied().zip(0..).collect();
+        let rank: HashMap<StateValue, usize> = classes.iter().flatten().copied().zip(0..).collect();
         free.sort_by_key(|entry| match entry.part {
             Part::Sig(sig) if spec[sig].kind == SigKind::TopLevel => None,
             _ => Some(rank.get(&entry.tuple[0]).copied().unwrap_or(usize::MAX)),
@@ -42,10 +43,10 @@ impl Layout {
     }
 
     pub fn break_symmetry(&self, problem: &mut Problem<'_>) {
-        let positions: HashMap<(Part, &[Value]), usize> =
+        let positions: HashMap<(Part, &[StateValue]), usize> =
             self.free.iter().map(|entry| (entry.part, &entry.tuple[..])).zip(0..).collect();
         for pair in self.classes.iter().flat_map(|class| class.windows(2)) {
-            let swap = |&value: &Value| {
+            let swap = |&value: &StateValue| {
                 pair.iter().position(|&atom| atom == value).map_or(value, |side| pair[1 - side])
             };
             let moved = self
@@ -65,22 +66,22 @@ impl Layout {
 
 /// A scope's bounds on fields are products of signatures, so atoms with the same bounds in every
 /// signature are interchangeable, unless a fixed order names them.
-fn classes(fixed: &[Entry], free: &[Entry]) -> Vec<Vec<Value>> {
-    let mut marks: BTreeMap<Value, Vec<(Part, Option<Value>, bool)>> = BTreeMap::new();
+fn classes(fixed: &[TupleEntry], free: &[TupleEntry]) -> Vec<Vec<StateValue>> {
+    let mut marks: BTreeMap<StateValue, Vec<(Part, Option<StateValue>, bool)>> = BTreeMap::new();
     for entry in fixed.iter().chain(free) {
         let (is_field, is_fixed) = (matches!(entry.part, Part::Field(_)), entry.lit == Lit::TRUE);
         for &atom in entry.tuple.iter().filter(|value| value.as_atom().is_some() && (is_fixed || !is_field)) {
             marks.entry(atom).or_default().push((entry.part, is_field.then_some(atom), is_fixed));
         }
     }
-    let mut classes: BTreeMap<_, Vec<Value>> = BTreeMap::new();
+    let mut classes: BTreeMap<_, Vec<StateValue>> = BTreeMap::new();
     marks.into_iter().for_each(|(atom, marks)| classes.entry(marks).or_default().push(atom));
     classes.into_values().collect()
 }
 
 /// Single atoms first, then the classes that nothing else points to, and after each what it points to.
-fn by_distance(classes: Vec<Vec<Value>>, free: &[Entry]) -> Vec<Vec<Value>> {
-    let class_of: HashMap<Value, usize> = classes
+fn by_distance(classes: Vec<Vec<StateValue>>, free: &[TupleEntry]) -> Vec<Vec<StateValue>> {
+    let class_of: HashMap<StateValue, usize> = classes
         .iter()
         .enumerate()
         .flat_map(|(class, atoms)| atoms.iter().map(move |&atom| (atom, class)))
@@ -102,7 +103,7 @@ fn by_distance(classes: Vec<Vec<Value>>, free: &[Entry]) -> Vec<Vec<Value>> {
     let singles = roots.partition_point(|&class| classes[class].len() == 1);
     let (mut queue, mut roots): (VecDeque<usize>, _) =
         (roots[..singles].iter().copied().collect(), roots.iter().copied());
-    let mut classes: Vec<Option<Vec<Value>>> = classes.into_iter().map(Some).collect();
+    let mut classes: Vec<Option<Vec<StateValue>>> = classes.into_iter().map(Some).collect();
     let mut ordered = Vec::new();
     while let Some(class) = queue.pop_front().or_else(|| roots.next()) {
         if let Some(atoms) = classes[class].take() {

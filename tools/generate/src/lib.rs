@@ -7,14 +7,14 @@ mod layout;
 
 use std::ops::ControlFlow;
 
-use canonical::{Fact, fingerprint};
-use embee_sat::{Lit, Options, Problem};
-use embee_search::{Instance, Judge, Sizes, Space};
-use embee_spec::{Constraint, Diagnostic, Scope, Spec};
+use canonical::{LabelledTuple, fingerprint};
+use embee_sat::{Lit, Problem, SatOptions};
+use embee_search::{Instance, InstanceJudge, SearchSpace, Sizes};
+use embee_spec::{Constraint, Diagnostic, Scope, TypedSpec};
 use embee_state::{Relation, State, Stop};
 use fastrand::Rng;
 use foldhash::HashSet;
-use layout::{Entry, Layout};
+use layout::{TupleEntry, TupleOrder};
 use rayon::prelude::*;
 
 /// Up to this many states, a sample is uniform.
@@ -23,20 +23,20 @@ const UNIFORM_SAMPLE_LIMIT: usize = 20_000;
 const DESCENTS_PER_STATE: usize = 20;
 const LARGEST_BATCH: usize = 512;
 
-pub struct Generator<'s> {
+pub struct StateGenerator<'s> {
     problem: Problem<'s>,
-    decoder: Decoder<'s>,
+    decoder: StateDecoder<'s>,
     /// The bounds, as in `exactly 5 Node, 4-bit Int`.
     pub scope: String,
 }
 
-impl<'s> Generator<'s> {
+impl<'s> StateGenerator<'s> {
     /// Fails with [`Stop::Error`] if the scope is not valid, or if the specification has `var` parts.
-    pub fn new(spec: &'s Spec, scope: &Scope, options: Options) -> Result<Self, Stop> {
+    pub fn new(spec: &'s TypedSpec, scope: &Scope, options: SatOptions) -> Result<Self, Stop> {
         refuse_traces(spec)?;
         let sizes = Sizes::derive(spec, scope).map_err(|fault| Stop::Error(Box::new(fault)))?;
         let scope = sizes.describe(spec);
-        let space = Space::new(spec, sizes, &[], options.max_circuit)?;
+        let space = SearchSpace::new(spec, sizes, &[], options.max_circuit)?;
         let base = space.lower_bound().clone();
         let mut problem = space.problem(1, options)?;
         // A recursion over the state that ends visits no atom twice.
@@ -45,9 +45,9 @@ impl<'s> Generator<'s> {
             let holds = problem.constraint(constraint)?;
             problem.add_clause(&[holds]);
         }
-        let layout = Layout::new(spec, &problem);
+        let layout = TupleOrder::new(spec, &problem);
         layout.break_symmetry(&mut problem);
-        Ok(Self { problem, decoder: Decoder { spec, layout, base, options }, scope })
+        Ok(Self { problem, decoder: StateDecoder { spec, layout, base, options }, scope })
     }
 
     /// Calls `visit` once for each state, without building or confirming it.
@@ -133,7 +133,7 @@ impl<'s> Generator<'s> {
     }
 }
 
-fn refuse_traces(spec: &Spec) -> Result<(), Stop> {
+fn refuse_traces(spec: &TypedSpec) -> Result<(), Stop> {
     let sigs = spec.sigs.iter().filter(|sig| sig.is_var).map(|sig| sig.span);
     let Some(span) =
         sigs.chain(spec.fields.iter().filter(|field| field.is_var).map(|field| field.span)).next()
@@ -146,14 +146,14 @@ fn refuse_traces(spec: &Spec) -> Result<(), Stop> {
 }
 
 /// Reads values for the layout's free tuples.
-struct Decoder<'s> {
-    spec: &'s Spec,
-    layout: Layout,
+struct StateDecoder<'s> {
+    spec: &'s TypedSpec,
+    layout: TupleOrder,
     base: State,
-    options: Options,
+    options: SatOptions,
 }
 
-impl Decoder<'_> {
+impl StateDecoder<'_> {
     fn for_each_new(
         &self,
         problem: &mut Problem<'_>,
@@ -166,13 +166,13 @@ impl Decoder<'_> {
         })
     }
 
-    fn present(&self, values: &[bool]) -> impl Iterator<Item = &Entry> {
+    fn present(&self, values: &[bool]) -> impl Iterator<Item = &TupleEntry> {
         let chosen = self.layout.free.iter().zip(values).filter(|(_, value)| **value).map(|(entry, _)| entry);
         self.layout.fixed.iter().chain(chosen)
     }
 
     fn fingerprint(&self, values: &[bool]) -> u128 {
-        let facts: Vec<Fact<'_>> = self
+        let facts: Vec<LabelledTuple<'_>> = self
             .present(values)
             .map(|entry| (entry.part.index(self.spec) as u32, &entry.tuple[..]))
             .collect();
@@ -188,7 +188,8 @@ impl Decoder<'_> {
         }
         let mut instance = Instance::new(self.spec, &state.into(), &[]);
         let constraints: Vec<&Constraint> = self.spec.constraints.iter().collect();
-        Judge { spec: self.spec, instance: &instance, options: self.options }.confirm(&constraints, None)?;
+        InstanceJudge { spec: self.spec, instance: &instance, options: self.options }
+            .confirm(&constraints, None)?;
         Ok(instance.trace.states.swap_remove(0))
     }
 }

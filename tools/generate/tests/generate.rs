@@ -4,17 +4,21 @@ use std::collections::BTreeSet;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
-use embee_generate::Generator;
+use embee_generate::StateGenerator;
 use embee_reference::Reference;
-use embee_spec::Spec;
-use embee_state::{Deadline, Evaluator, Integers, Relation, State, Universe, Value};
+use embee_spec::TypedSpec;
+use embee_state::{Deadline, Evaluator, Integers, Relation, State, StateValue, Universe};
 use embee_testkit::{seeds, spec};
 use fastrand::Rng;
 
-fn with_generator<T>(source: &str, scope: &str, work: impl FnOnce(&Spec, &mut Generator<'_>) -> T) -> T {
+fn with_generator<T>(
+    source: &str,
+    scope: &str,
+    work: impl FnOnce(&TypedSpec, &mut StateGenerator<'_>) -> T,
+) -> T {
     let mut spec = spec(source);
     let scope = spec.parse_scope(scope).unwrap();
-    work(&spec, &mut Generator::new(&spec, &scope, Default::default()).unwrap())
+    work(&spec, &mut StateGenerator::new(&spec, &scope, Default::default()).unwrap())
 }
 
 fn count(source: &str, scope: &str) -> usize {
@@ -75,10 +79,10 @@ fn the_solver_takes_over_where_propagation_is_blind() {
 }
 
 /// The least of the state's forms under every renaming of its atoms.
-fn least_form(state: &State) -> Vec<Vec<Value>> {
+fn least_form(state: &State) -> Vec<Vec<StateValue>> {
     const ORDERS: [[u32; 3]; 6] = [[0, 1, 2], [0, 2, 1], [1, 0, 2], [1, 2, 0], [2, 0, 1], [2, 1, 0]];
     let form = |order: [u32; 3]| {
-        let rename = |value: Value| Value::atom(order[value.as_atom().unwrap() as usize]);
+        let rename = |value: StateValue| StateValue::atom(order[value.as_atom().unwrap() as usize]);
         let renamed = |relation: &Relation| {
             Relation::from_cells(relation.arity(), relation.cells().into_iter().map(rename).collect()).cells()
         };
@@ -87,16 +91,16 @@ fn least_form(state: &State) -> Vec<Vec<Value>> {
     ORDERS.into_iter().map(form).min().unwrap()
 }
 
-fn every_state(spec: &Spec) -> impl Iterator<Item = State> {
+fn every_state(spec: &TypedSpec) -> impl Iterator<Item = State> {
     let universe = Arc::new(Universe::named(["a", "b", "c"].map(String::from).to_vec()));
     let codes = (0..=3_u32).flat_map(|size| (0..1_u32 << (size + size * size)).map(move |mask| (size, mask)));
     codes.map(move |(size, mask)| {
         let mut state =
             State::empty(spec, Arc::clone(&universe), Integers::Wrapping { bit_width: 4, max_seq: 3 });
-        let members = (0..size).filter(|atom| mask >> atom & 1 == 1).map(|atom| [Value::atom(atom)]);
+        let members = (0..size).filter(|atom| mask >> atom & 1 == 1).map(|atom| [StateValue::atom(atom)]);
         let edges = (0..size * size)
             .filter(|pair| mask >> (size + pair) & 1 == 1)
-            .map(|pair| [pair / size, pair % size].map(Value::atom));
+            .map(|pair| [pair / size, pair % size].map(StateValue::atom));
         (state.sigs, state.fields) = (
             vec![Relation::range(0..size), Relation::from_tuples(1, members)],
             vec![Relation::from_tuples(2, edges)],

@@ -19,8 +19,8 @@ use embee_heap::Heap;
 use crate::candidates::FactKind;
 pub use crate::error::{DeclarationMisfit, InferError};
 use crate::schema::Schema;
-use crate::survey::Survey;
-use crate::trial::{Trial, Tried};
+use crate::survey::DumpSurvey;
+use crate::trial::{CandidateTrial, Tried};
 
 /// Fewer cases than these could well agree by chance.
 const LITTLE_EVIDENCE: u64 = 10;
@@ -31,10 +31,10 @@ pub struct Inferred {
     pub text: String,
     /// The mapping file that goes with it. It is empty if none is needed.
     pub mapping: String,
-    pub facts: Vec<Fact>,
+    pub facts: Vec<InferredFact>,
 }
 
-pub struct Fact {
+pub struct InferredFact {
     pub name: String,
     pub formula: String,
     support: String,
@@ -44,7 +44,7 @@ pub struct Fact {
     pub unit: &'static str,
 }
 
-impl Fact {
+impl InferredFact {
     /// The names in its formula.
     fn words(&self) -> impl Iterator<Item = &str> {
         self.formula.split(|c: char| !c.is_alphanumeric() && c != '_')
@@ -52,14 +52,14 @@ impl Fact {
 }
 
 /// The states of one input, each with its name. A trace has several.
-pub type States = Vec<(String, Arc<Heap>)>;
+pub type NamedHeaps = Vec<(String, Arc<Heap>)>;
 
 /// `load` gives each of the `inputs`. It is asked more than once, so that only one is in memory.
 pub fn infer<E: From<InferError>>(
     inputs: usize,
-    load: &dyn Fn(usize) -> Result<States, E>,
+    load: &dyn Fn(usize) -> Result<NamedHeaps, E>,
 ) -> Result<Inferred, E> {
-    let mut survey = Survey::default();
+    let mut survey = DumpSurvey::default();
     for index in 0..inputs {
         for (name, heap) in load(index)? {
             if heap.metadata().truncated {
@@ -69,7 +69,7 @@ pub fn infer<E: From<InferError>>(
         }
     }
     let mut schema = Schema::new(&survey)?;
-    let mut trial = Trial::new(&schema)?;
+    let mut trial = CandidateTrial::new(&schema)?;
     let mut index = 0;
     while index < inputs {
         let states = load(index)?;
@@ -79,7 +79,7 @@ pub fn infer<E: From<InferError>>(
         {
             schema = trial::fitted(schema, heap)
                 .map_err(|cause| InferError::NoFit { dump: name.clone(), cause })?;
-            (trial, index) = (Trial::new(&schema)?, 0);
+            (trial, index) = (CandidateTrial::new(&schema)?, 0);
         }
     }
     let mut facts = trial.into_facts();
@@ -97,13 +97,13 @@ pub fn infer<E: From<InferError>>(
     Ok(Inferred { text: text(&schema, &facts, survey.dumps), mapping: schema.mapping(), facts })
 }
 
-fn text(schema: &Schema, facts: &[Fact], dumps: usize) -> String {
+fn text(schema: &Schema, facts: &[InferredFact], dumps: usize) -> String {
     let dumps = if dumps == 1 { "1 dump".to_owned() } else { format!("{dumps} dumps") };
     let mut text = format!(
         "// Inferred from {dumps}. It says what they have in common, not what is meant:\n// delete what held by chance, and add what is missing.\n\n{}",
         schema.text()
     );
-    for Fact { name, formula, evidence, unit, .. } in facts {
+    for InferredFact { name, formula, evidence, unit, .. } in facts {
         let caution = if *evidence < LITTLE_EVIDENCE { ", which is little evidence" } else { "" };
         let _ = write!(
             text,

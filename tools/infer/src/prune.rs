@@ -5,10 +5,10 @@
 
 use std::time::Duration;
 
-use embee_search::{Options, Request, Settings};
+use embee_search::{SatOptions, SearchSettings, SolveRequest};
 use embee_state::Deadline;
 
-use crate::Fact;
+use crate::InferredFact;
 use crate::candidates::FactKind;
 use crate::schema::Schema;
 
@@ -18,7 +18,7 @@ const MAX_CIRCUIT: usize = 300_000;
 const TIME_FOR_ALL: Duration = Duration::from_secs(120);
 
 /// Of facts that imply each other, the earlier stays.
-pub fn without_implied(schema: &Schema, mut facts: Vec<Fact>) -> Vec<Fact> {
+pub fn without_implied(schema: &Schema, mut facts: Vec<InferredFact>) -> Vec<InferredFact> {
     let deadline = Deadline::after(Some(TIME_FOR_ALL));
     for position in (0..facts.len()).rev() {
         let fact = facts.remove(position);
@@ -31,35 +31,43 @@ pub fn without_implied(schema: &Schema, mut facts: Vec<Fact>) -> Vec<Fact> {
 
 /// Premises that nothing in the scope satisfies would imply anything, so they must have an instance
 /// that puts the conclusion to the test.
-fn is_implied(schema: &Schema, others: &[Fact], conclusion: &Fact, deadline: Deadline) -> bool {
+fn is_implied(
+    schema: &Schema,
+    others: &[InferredFact],
+    conclusion: &InferredFact,
+    deadline: Deadline,
+) -> bool {
     // The solver gets only the facts that share a field with this one, and only the fields of those.
     let is_field = |word: &&str| schema.fields.iter().any(|field| field.name == *word);
     let mut fields: Vec<_> = conclusion.words().filter(is_field).collect();
     // A field's inverse counts as the field.
-    let is_inverse =
-        |fact: &&Fact| fact.kind == FactKind::Inverse && fact.words().any(|word| fields.contains(&word));
-    let inverses: Vec<_> = others.iter().filter(is_inverse).flat_map(Fact::words).filter(is_field).collect();
+    let is_inverse = |fact: &&InferredFact| {
+        fact.kind == FactKind::Inverse && fact.words().any(|word| fields.contains(&word))
+    };
+    let inverses: Vec<_> =
+        others.iter().filter(is_inverse).flat_map(InferredFact::words).filter(is_field).collect();
     fields.extend(inverses);
-    let is_related =
-        |fact: &&Fact| fact.kind != FactKind::Arithmetic && fact.words().any(|word| fields.contains(&word));
+    let is_related = |fact: &&InferredFact| {
+        fact.kind != FactKind::Arithmetic && fact.words().any(|word| fields.contains(&word))
+    };
     let premises: Vec<_> = others.iter().filter(is_related).collect();
     let mut schema = schema.for_search();
     schema.keep_only(premises.iter().copied().chain([conclusion]));
     let declarations = schema.text();
     let premises: String =
         premises.iter().map(|premise| format!("fact {{ {} }}\n", premise.formula)).collect();
-    let Fact { formula, support, .. } = conclusion;
+    let InferredFact { formula, support, .. } = conclusion;
     let text = format!(
         "{declarations}\n{premises}\ncheck {{ {formula} }} for {SCOPE}\nrun {{ ({support}) > 0 }} for {SCOPE}"
     );
     let Ok(spec) = embee_spec::load_str("inferred.als", &text) else { return false };
-    let options = Options { deadline, max_circuit: MAX_CIRCUIT };
+    let options = SatOptions { deadline, max_circuit: MAX_CIRCUIT };
     let has_instance = |command| {
         let solved = embee_search::solve(
             &spec,
             &spec.commands[command],
-            Request::default(),
-            Settings { options, ..Settings::default() },
+            SolveRequest::default(),
+            SearchSettings { options, ..SearchSettings::default() },
         );
         solved.ok().and_then(|solved| solved.instance.ok()).map(|instance| instance.is_some())
     };

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use embee_heap::{Heap, ObjectIndex, Reading, Type, Value, Word};
+use embee_heap::{Heap, HeapType, HeapValue, ObjectIndex, Reading, Word};
 use embee_spec::Instant;
 use foldhash::HashSet;
 
@@ -13,7 +13,7 @@ pub const CELL: &str = "Link";
 const MAX_CELL_ITEMS: usize = 8;
 
 #[derive(Default)]
-pub struct Survey {
+pub struct DumpSurvey {
     pub types: BTreeMap<String, TypeSurvey>,
     pub dumps: usize,
 }
@@ -31,11 +31,11 @@ pub struct TypeSurvey {
 
 #[derive(Clone, Default)]
 pub struct FieldSurvey {
-    pub shapes: BTreeSet<Shape>,
+    pub shapes: BTreeSet<ValueShape>,
     /// Owners with at least one value.
     pub filled: u64,
-    pub keys: Contents,
-    pub values: Contents,
+    pub keys: SeenValues,
+    pub values: SeenValues,
     pub has_gaps: bool,
     pub has_repeats: bool,
     /// Whether each item of its lists refers to the next one. `None` until a list has had two items.
@@ -43,7 +43,7 @@ pub struct FieldSurvey {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Shape {
+pub enum ValueShape {
     Single,
     List,
     Set,
@@ -55,7 +55,7 @@ pub enum Shape {
 }
 
 #[derive(Clone, Default)]
-pub struct Contents {
+pub struct SeenValues {
     pub types: BTreeSet<String>,
     pub constants: BTreeSet<String>,
     /// The least and the greatest, if there were any.
@@ -72,7 +72,7 @@ pub struct Contents {
     pub invalid_pointers: bool,
 }
 
-impl Contents {
+impl SeenValues {
     pub fn merge(&mut self, other: &Self) {
         self.types.extend(other.types.iter().cloned());
         self.constants.extend(other.constants.iter().cloned());
@@ -97,27 +97,28 @@ impl Contents {
                 names.insert(name.to_owned());
             }
         };
-        let is_time = |word| matches!(heap.value(word), Value::Str(text) if spells_time(text));
-        let is_number =
-            |word| matches!(heap.value(word), Value::Int(_) | Value::BigInt(_) | Value::Fraction(_));
+        let is_time = |word| matches!(heap.value(word), HeapValue::Str(text) if spells_time(text));
+        let is_number = |word| {
+            matches!(heap.value(word), HeapValue::Int(_) | HeapValue::BigInt(_) | HeapValue::Fraction(_))
+        };
         let has = |test: &dyn Fn(Reading) -> bool| heap.readings(word).any(test);
         match heap.value(unwrapped(heap, word)) {
             _ if has(&|it| matches!(it, Reading::Instant(text) if is_time(text))) => self.instants = true,
             _ if has(&|it| matches!(it, Reading::Number(number) if is_number(number))) => {
                 self.decimals = true
             }
-            Value::Str(text) if spells_time(text) => self.instants = true,
-            Value::Fraction(_) => self.decimals = true,
-            Value::Absent | Value::Null => {}
-            Value::Bool(_) => self.booleans = true,
-            Value::Int(number) => self.add_integers(number, number),
-            Value::BigInt(_) => self.add_integers(i64::MIN, i64::MAX),
-            Value::Str(_) => self.strings = true,
-            Value::NonFinite(_) | Value::Tuple(_) => self.others = true,
-            Value::Enum(name) => remember(&mut self.constants, name),
-            Value::Invalid(_) => self.invalid_pointers = true,
-            Value::Ref(object) if is_cell(heap, object) => remember(&mut self.types, CELL),
-            Value::Ref(object) | Value::Interior { object, .. } => {
+            HeapValue::Str(text) if spells_time(text) => self.instants = true,
+            HeapValue::Fraction(_) => self.decimals = true,
+            HeapValue::Absent | HeapValue::Null => {}
+            HeapValue::Bool(_) => self.booleans = true,
+            HeapValue::Int(number) => self.add_integers(number, number),
+            HeapValue::BigInt(_) => self.add_integers(i64::MIN, i64::MAX),
+            HeapValue::Str(_) => self.strings = true,
+            HeapValue::NonFinite(_) | HeapValue::Tuple(_) => self.others = true,
+            HeapValue::Enum(name) => remember(&mut self.constants, name),
+            HeapValue::Invalid(_) => self.invalid_pointers = true,
+            HeapValue::Ref(object) if is_cell(heap, object) => remember(&mut self.types, CELL),
+            HeapValue::Ref(object) | HeapValue::Interior { object, .. } => {
                 remember(&mut self.types, heap.type_of(object).name())
             }
             _ => return false,
@@ -132,18 +133,18 @@ fn spells_time(text: &str) -> bool {
 }
 
 /// Whether the type's objects are nothing but their content, as a library's lists and an array-like are.
-fn is_collection(ty: &Type) -> bool {
+fn is_collection(ty: &HeapType) -> bool {
     ty.contents().is_some() && ty.fields().all(|(name, _)| name == "length" || name.parse::<usize>().is_ok())
 }
 
 fn array_items(heap: &Heap, word: Word) -> Option<&[Word]> {
     let object = word.as_object().filter(|&object| is_collection(heap.type_of(object)))?;
-    if let Value::List(items) = heap.value(heap.contents(object)) { Some(items) } else { None }
+    if let HeapValue::List(items) = heap.value(heap.contents(object)) { Some(items) } else { None }
 }
 
 /// A short array that holds both an array of its own length and something else, such as `[prev, next, key]`.
 fn is_cell(heap: &Heap, object: ObjectIndex) -> bool {
-    let Value::List(items) = heap.value(heap.contents(object)) else { return false };
+    let HeapValue::List(items) = heap.value(heap.contents(object)) else { return false };
     let length = |&item: &Word| array_items(heap, item).map(<[Word]>::len);
     is_collection(heap.type_of(object))
         && items.len() <= MAX_CELL_ITEMS
@@ -179,49 +180,53 @@ impl FieldSurvey {
 
     fn add(&mut self, heap: &Heap, word: Word) {
         let row = |&item: &Word| match heap.value(unwrapped(heap, item)) {
-            Value::List(row) => Some(row),
+            HeapValue::List(row) => Some(row),
             _ => None,
         };
         let word = unwrapped(heap, word);
         let (shape, is_filled) = match heap.value(word) {
-            Value::Absent | Value::Null => return,
+            HeapValue::Absent | HeapValue::Null => return,
             // An empty list fits any shape, and says nothing.
-            Value::List([]) => return,
-            Value::List(rows) if rows.iter().all(|item| row(item).is_some()) => {
+            HeapValue::List([]) => return,
+            HeapValue::List(rows) if rows.iter().all(|item| row(item).is_some()) => {
                 let shapes =
-                    rows.iter().filter_map(row).map(|row| self.add_items(heap, row, Shape::ListOfLists));
-                (shapes.max().unwrap_or(Shape::ListOfLists), true)
+                    rows.iter().filter_map(row).map(|row| self.add_items(heap, row, ValueShape::ListOfLists));
+                (shapes.max().unwrap_or(ValueShape::ListOfLists), true)
             }
-            Value::List(items) => {
+            HeapValue::List(items) => {
                 items.windows(2).for_each(|pair| self.note_chained(refers_to(heap, pair[0], pair[1])));
-                (self.add_items(heap, items, Shape::List), items.iter().any(|item| !item.is_nothing()))
+                (self.add_items(heap, items, ValueShape::List), items.iter().any(|item| !item.is_nothing()))
             }
-            Value::Set(items) => {
-                (self.add_items(heap, items, Shape::Set), items.iter().any(|item| !item.is_nothing()))
+            HeapValue::Set(items) => {
+                (self.add_items(heap, items, ValueShape::Set), items.iter().any(|item| !item.is_nothing()))
             }
-            Value::Map(entries) => {
+            HeapValue::Map(entries) => {
                 let shapes: Vec<_> =
                     entries.iter().map(|&[key, value]| self.add_entry(heap, key, value)).collect();
-                (shapes.into_iter().max().unwrap_or(Shape::Map), !entries.is_empty())
+                (shapes.into_iter().max().unwrap_or(ValueShape::Map), !entries.is_empty())
             }
-            _ => (if self.values.add(heap, word) { Shape::Single } else { Shape::Unsupported }, true),
+            _ => {
+                (if self.values.add(heap, word) { ValueShape::Single } else { ValueShape::Unsupported }, true)
+            }
         };
         self.shapes.insert(shape);
         self.filled += u64::from(is_filled);
     }
 
-    fn add_items(&mut self, heap: &Heap, items: &[Word], shape: Shape) -> Shape {
+    fn add_items(&mut self, heap: &Heap, items: &[Word], shape: ValueShape) -> ValueShape {
         self.has_gaps |= items.iter().any(|item| item.is_nothing());
         let mut seen = HashSet::default();
         self.has_repeats |= !items.iter().all(|&item| item.is_nothing() || seen.insert(item));
-        if items.iter().all(|&item| self.values.add(heap, item)) { shape } else { Shape::Unsupported }
+        if items.iter().all(|&item| self.values.add(heap, item)) { shape } else { ValueShape::Unsupported }
     }
 
-    fn add_entry(&mut self, heap: &Heap, key: Word, value: Word) -> Shape {
+    fn add_entry(&mut self, heap: &Heap, key: Word, value: Word) -> ValueShape {
         match heap.value(unwrapped(heap, value)) {
-            _ if !self.keys.add(heap, key) => Shape::Unsupported,
-            Value::List(items) | Value::Set(items) => self.add_items(heap, items, Shape::MapOfSets),
-            _ => self.add_items(heap, &[value], Shape::Map),
+            _ if !self.keys.add(heap, key) => ValueShape::Unsupported,
+            HeapValue::List(items) | HeapValue::Set(items) => {
+                self.add_items(heap, items, ValueShape::MapOfSets)
+            }
+            _ => self.add_items(heap, &[value], ValueShape::Map),
         }
     }
 }
@@ -247,7 +252,7 @@ fn is_constant(name: &str) -> bool {
     name.len() > 3 && !name.contains(char::is_lowercase) && name.contains(char::is_uppercase)
 }
 
-impl Survey {
+impl DumpSurvey {
     pub fn add(&mut self, heap: &Heap) {
         self.dumps += 1;
         for ty in heap.types().iter().filter(|ty| !ty.objects().is_empty() && !is_collection(ty)) {
@@ -265,7 +270,7 @@ impl Survey {
                 let is_read = |&word: &Word| {
                     matches!(
                         heap.value(word),
-                        Value::List([_, ..]) | Value::Set([_, ..]) | Value::Map([_, ..])
+                        HeapValue::List([_, ..]) | HeapValue::Set([_, ..]) | HeapValue::Map([_, ..])
                     )
                 };
                 contents.filter(is_read).for_each(|word| survey.field(CONTENT).add(heap, word));
@@ -275,7 +280,7 @@ impl Survey {
     }
 
     fn add_cells(&mut self, heap: &Heap) {
-        let arrays = heap.types().iter().filter(|ty| is_collection(ty)).flat_map(Type::objects);
+        let arrays = heap.types().iter().filter(|ty| is_collection(ty)).flat_map(HeapType::objects);
         let cells: Vec<_> = arrays.filter(|&object| is_cell(heap, object)).collect();
         if cells.is_empty() {
             return;
@@ -283,7 +288,7 @@ impl Survey {
         let survey = self.types.entry(CELL.to_owned()).or_default();
         survey.count(cells.len());
         for cell in cells {
-            let Value::List(items) = heap.value(heap.contents(cell)) else { continue };
+            let HeapValue::List(items) = heap.value(heap.contents(cell)) else { continue };
             items
                 .iter()
                 .enumerate()

@@ -5,14 +5,14 @@ use std::time::Duration;
 
 use embee_heap::Heap;
 use embee_mapping::Mapping;
-use embee_session::{Loaded, Settings, Verifier};
+use embee_session::{LoadedState, Verifier, VerifierSettings};
 use embee_spec::{Diagnostics, ExprId};
 use embee_state::{Answer, Deadline, Evaluator};
 
-use crate::candidates::{Candidate, Redundancy, candidates};
+use crate::candidates::{CandidateFact, Redundancy, candidates};
 use crate::names::Taken;
 use crate::schema::Schema;
-use crate::{DeclarationMisfit, Fact, InferError};
+use crate::{DeclarationMisfit, InferError, InferredFact};
 
 /// A guess that is slower than this on one dump is not worth proposing.
 const TIME_FOR_A_CANDIDATE: Duration = Duration::from_secs(10);
@@ -23,47 +23,47 @@ pub enum Tried {
     DeclarationsDoNotFit,
 }
 
-pub struct Trial {
+pub struct CandidateTrial {
     verifier: Verifier,
     /// The candidates that have held in every dump so far.
     survivors: Vec<Survivor>,
 }
 
 struct Survivor {
-    candidate: Candidate,
+    candidate: CandidateFact,
     formula: ExprId,
     support: ExprId,
     total_support: u64,
     best_support: u64,
 }
 
-impl Trial {
+impl CandidateTrial {
     pub fn new(schema: &Schema) -> Result<Self, InferError> {
         Ok(Self::with(schema, candidates(schema))?)
     }
 
-    fn with(schema: &Schema, candidates: Vec<Candidate>) -> Result<Self, Diagnostics> {
+    fn with(schema: &Schema, candidates: Vec<CandidateFact>) -> Result<Self, Diagnostics> {
         let mut spec = embee_spec::load_str("inferred.als", &schema.text())?;
         // A guess that does not type-check, as when one of its names is ambiguous, is just a bad guess.
-        let parse = |candidate: Candidate| {
+        let parse = |candidate: CandidateFact| {
             let formula = spec.parse_expr("candidate", &candidate.formula, &[]).ok()?;
             let support = spec.parse_expr("support", &candidate.support, &[]).ok()?;
             Some(Survivor { candidate, formula, support, total_support: 0, best_support: 0 })
         };
         let survivors = candidates.into_iter().filter_map(parse).collect();
         let mapping = |spec| Mapping::parse(spec, "inferred.toml", &schema.mapping());
-        let verifier = Verifier::with_mapping(spec, mapping, Settings::default())?;
+        let verifier = Verifier::with_mapping(spec, mapping, VerifierSettings::default())?;
         Ok(Self { verifier, survivors })
     }
 
     /// A dump may lack a field that the others have, so a member that it lacks is no fault here.
-    fn state(&self, heap: &Arc<Heap>) -> Result<Loaded, DeclarationMisfit> {
+    fn state(&self, heap: &Arc<Heap>) -> Result<LoadedState, DeclarationMisfit> {
         let mapped = self
             .verifier
             .states()
             .map(Arc::clone(heap), Deadline::NONE)
             .map_err(DeclarationMisfit::Unmapped)?;
-        let loaded = Loaded::from(mapped);
+        let loaded = LoadedState::from(mapped);
         let fits = self.verifier.checker_of(&loaded).check(&loaded.observation).is_empty();
         if fits { Ok(loaded) } else { Err(DeclarationMisfit::Violated) }
     }
@@ -90,10 +90,10 @@ impl Trial {
     }
 
     /// The survivors that have enough support, and that no earlier fact makes redundant.
-    pub fn into_facts(self) -> Vec<Fact> {
+    pub fn into_facts(self) -> Vec<InferredFact> {
         let (mut facts, mut winners) = (Vec::new(), Vec::<Redundancy>::new());
         for Survivor { candidate, total_support, best_support, .. } in self.survivors {
-            let Candidate { name, formula, kind, support, unit, needed_support, redundancy } = candidate;
+            let CandidateFact { name, formula, kind, support, unit, needed_support, redundancy } = candidate;
             if best_support < needed_support {
                 continue;
             }
@@ -103,13 +103,13 @@ impl Trial {
                 }
                 winners.push(own);
             }
-            facts.push(Fact { name, formula, kind, support, evidence: total_support, unit });
+            facts.push(InferredFact { name, formula, kind, support, evidence: total_support, unit });
         }
         facts
     }
 }
 
-pub fn with_distinct_names(mut facts: Vec<Fact>) -> Vec<Fact> {
+pub fn with_distinct_names(mut facts: Vec<InferredFact>) -> Vec<InferredFact> {
     let mut taken = Taken::default();
     facts.iter_mut().for_each(|fact| fact.name = taken.fresh(&fact.name));
     facts
@@ -118,7 +118,7 @@ pub fn with_distinct_names(mut facts: Vec<Fact>) -> Vec<Fact> {
 /// The schema without the fields that this heap cannot be mapped to.
 pub fn fitted(mut schema: Schema, heap: &Arc<Heap>) -> Result<Schema, DeclarationMisfit> {
     let fits = |schema: &Schema| {
-        Trial::with(schema, Vec::new()).map_err(DeclarationMisfit::BadDraft)?.state(heap).map(drop)
+        CandidateTrial::with(schema, Vec::new()).map_err(DeclarationMisfit::BadDraft)?.state(heap).map(drop)
     };
     let fields = std::mem::take(&mut schema.fields);
     let wanted = fields.len();

@@ -13,7 +13,7 @@ use embee_mapping::simple_name;
 const FEWEST_DUMPS: usize = 3;
 
 #[derive(Clone, Debug, Default)]
-pub struct Ranked {
+pub struct RankedClass {
     pub class: String,
     pub dumps: usize,
     pub most_objects: usize,
@@ -22,11 +22,16 @@ pub struct Ranked {
     types: BTreeSet<String>,
 }
 
-pub struct Ranking(Vec<Ranked>);
+pub struct ClassRanking(Vec<RankedClass>);
 
-impl Ranking {
+impl ClassRanking {
     pub fn new(classes: &[String]) -> Self {
-        Self(classes.iter().map(|class| Ranked { class: class.clone(), ..Ranked::default() }).collect())
+        Self(
+            classes
+                .iter()
+                .map(|class| RankedClass { class: class.clone(), ..RankedClass::default() })
+                .collect(),
+        )
     }
 
     /// Takes a dump of the class at this position.
@@ -42,10 +47,10 @@ impl Ranking {
     }
 
     /// The classes that no other covers, the largest first.
-    pub fn choose(mut self) -> Vec<Ranked> {
+    pub fn choose(mut self) -> Vec<RankedClass> {
         self.0.retain(|ranked| ranked.dumps >= FEWEST_DUMPS && !ranked.is_too_large);
         self.0.sort_by_key(|ranked| std::cmp::Reverse((ranked.most_objects, ranked.dumps)));
-        let mut chosen: Vec<Ranked> = Vec::new();
+        let mut chosen: Vec<RankedClass> = Vec::new();
         for ranked in self.0 {
             if !chosen.iter().any(|earlier| earlier.types.contains(&ranked.class)) {
                 chosen.push(ranked);

@@ -6,13 +6,13 @@ use std::sync::Arc;
 use embee_mapping::Mapping;
 use embee_session::Verifier;
 use embee_spec::{
-    ConstraintKind, Diagnostic, Diagnostics, Draft, FuncId, Lint, Severity, Spec, Symbols, Unsaved,
+    ConstraintKind, Diagnostic, Diagnostics, FuncId, Lint, Severity, SpecDraft, Symbols, TypedSpec, Unsaved,
 };
 
 use crate::{Usage, canonical};
 
-pub struct Analysis {
-    pub draft: Draft,
+pub struct SpecAnalysis {
+    pub draft: SpecDraft,
     pub symbols: Symbols,
     /// The canonical path of each of the draft's sources, the root first. A built-in module has none.
     pub files: Vec<Option<PathBuf>>,
@@ -23,9 +23,9 @@ pub struct Analysis {
     pub findings: Vec<Diagnostics>,
 }
 
-impl Analysis {
+impl SpecAnalysis {
     pub fn new(spec: &Path, usages: Vec<Usage>, unsaved: Unsaved<'_>) -> Self {
-        let draft = Draft::load(spec, unsaved);
+        let draft = SpecDraft::load(spec, unsaved);
         let symbols = Symbols::new(&draft.spec);
         let sources = draft.spec.sources.clone();
         let files =
@@ -89,7 +89,7 @@ impl Analysis {
     }
 }
 
-fn mapping(spec: Arc<Spec>, usage: &Usage, unsaved: Unsaved<'_>) -> Result<Mapping, Diagnostics> {
+fn mapping(spec: Arc<TypedSpec>, usage: &Usage, unsaved: Unsaved<'_>) -> Result<Mapping, Diagnostics> {
     let file = usage.settings.mapping.as_deref();
     match file.and_then(|file| Some((file, unsaved(file)?))) {
         Some((file, text)) => Mapping::parse(spec, &file.display().to_string(), &text),
@@ -125,6 +125,6 @@ fn as_lint(mut found: Diagnostic) -> Diagnostic {
 
 /// Whether the error is about an unknown name that a paragraph with a syntax error may declare. The name is
 /// the last one that the message quotes.
-fn may_follow_from_syntax_error(draft: &Draft, error: &Diagnostic) -> bool {
+fn may_follow_from_syntax_error(draft: &SpecDraft, error: &Diagnostic) -> bool {
     error.message.split('`').skip(1).step_by(2).last().is_some_and(|name| draft.skipped_text_has(name))
 }

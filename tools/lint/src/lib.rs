@@ -7,7 +7,7 @@ mod usage;
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-pub use analysis::Analysis;
+pub use analysis::SpecAnalysis;
 use embee_spec::{Diagnostics, Lint};
 pub use usage::{Usage, project_of, usages};
 
@@ -18,7 +18,7 @@ pub fn canonical(path: &Path) -> PathBuf {
 }
 
 /// The findings of several specifications, each once, although they may share modules.
-pub fn findings(analyses: &[&Analysis]) -> Vec<Diagnostics> {
+pub fn findings(analyses: &[&SpecAnalysis]) -> Vec<Diagnostics> {
     let (mut seen, mut groups) = (HashSet::new(), Vec::new());
     for analysis in analyses {
         // The users of a module's predicates may be in the specification that opens it.

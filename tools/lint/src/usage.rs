@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use embee_project::{Job, JobKind, Project};
-use embee_session::{Ending, Settings, default_mapping};
+use embee_session::{Ending, VerifierSettings, default_mapping};
 use embee_spec::{Diagnostics, Unsaved};
 
 use crate::canonical;
@@ -12,7 +12,7 @@ use crate::canonical;
 /// What one `embee check` or `embee run` is given beside the specification.
 #[derive(Clone, Default)]
 pub struct Usage {
-    pub settings: Settings,
+    pub settings: VerifierSettings,
     pub dumps: Vec<PathBuf>,
     /// All the dumps make one state.
     pub together: bool,
@@ -49,12 +49,12 @@ impl Usage {
         let is_set = |name: &str| job.options.iter().any(|option| option.name == name);
         let last = |name| job.values(name).last();
         let ending = if is_set("complete") { Ending::Complete } else { Ending::Open };
-        let mut settings = Settings {
+        let mut settings = VerifierSettings {
             mapping: last("mapping").map(|file| folder.join(file)),
             preds: job.values("pred").map(str::to_owned).collect(),
             asserts: job.values("assert").map(str::to_owned).collect(),
             ending: last("loop").and_then(|step| step.parse().ok()).map_or(ending, Ending::Loop),
-            ..Settings::default()
+            ..VerifierSettings::default()
         };
         settings.check.timeout =
             last("timeout").and_then(|seconds| Duration::try_from_secs_f64(seconds.parse().ok()?).ok());

@@ -7,9 +7,9 @@ use lsp_types::{
     CodeAction, CodeActionKind, Diagnostic, Location, Position, Range, TextEdit, Uri, WorkspaceEdit,
 };
 
-use crate::diagnostics::{Finding, Findings};
+use crate::diagnostics::{Finding, FindingsByFile};
 use crate::documents::{is_toml, path_of};
-use crate::lines::Lines;
+use crate::lines::LineIndex;
 use crate::mentions::mentions;
 use crate::workspace::Workspace;
 
@@ -25,13 +25,13 @@ pub fn edit(edits: impl IntoIterator<Item = (Location, String)>) -> WorkspaceEdi
 /// For everything on the lines of the range, so that the cursor need not be on the fault itself.
 pub fn quick_fixes(
     workspace: &Workspace,
-    findings: &Findings,
+    findings: &FindingsByFile,
     uri: &Uri,
     range: Range,
 ) -> Option<Vec<CodeAction>> {
     let path = path_of(uri);
     let text = &workspace.documents.get(&path)?.text;
-    let (lines, mut actions) = (Lines::new(text), Vec::new());
+    let (lines, mut actions) = (LineIndex::new(text), Vec::new());
     let is_near = |other: Range| other.start.line <= range.end.line && range.start.line <= other.end.line;
     let findings = findings.get(&canonical(&path)).into_iter().flatten();
     for Finding { shown, fixes, lint } in findings.filter(|finding| is_near(finding.shown.range)) {

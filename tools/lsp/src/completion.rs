@@ -2,13 +2,13 @@
 
 use std::path::Path;
 
-use embee_spec::{Draft, FileId, Lint, Span, Symbol, SymbolKind, Symbols};
+use embee_spec::{FileId, Lint, Span, SpecDraft, Symbol, SymbolKind, Symbols};
 use lsp_types::{
     CompletionItem, CompletionItemKind as Kind, CompletionTextEdit, TextDocumentPositionParams, TextEdit,
 };
 
 use crate::documents::is_toml;
-use crate::lines::{Lines, is_word, word_at};
+use crate::lines::{LineIndex, is_word, word_at};
 use crate::mentions::{CLAUSES, CONTRACT_KEYS, TABLES};
 use crate::navigation::Cursor;
 use crate::workspace::{Root, Workspace};
@@ -42,7 +42,7 @@ pub fn complete(workspace: &Workspace, at: &TextDocumentPositionParams) -> Optio
         (in_specification(workspace, &cursor), &[])
     };
     let start = before.trim_end_matches(|c| is_word(c) || joiners.contains(&c)).len();
-    let range = Lines::new(cursor.text).range(start as u32, cursor.offset as u32);
+    let range = LineIndex::new(cursor.text).range(start as u32, cursor.offset as u32);
     let item = |(rank, (label, kind, detail)): (usize, Offer)| CompletionItem {
         text_edit: Some(CompletionTextEdit::Edit(TextEdit::new(range, label.clone()))),
         sort_text: Some(format!("{rank:05}")),
@@ -92,7 +92,7 @@ fn in_specification(workspace: &Workspace, cursor: &Cursor<'_>) -> Vec<Offer> {
 
 /// An unfinished formula does not parse, so its variables would be unknown. This puts `univ` at the cursor
 /// and closes the brackets that are open there, so that `fact { all n: Node | n.` becomes a whole paragraph.
-fn completed_draft(workspace: &Workspace, path: &Path, before: &str, after: &str) -> Draft {
+fn completed_draft(workspace: &Workspace, path: &Path, before: &str, after: &str) -> SpecDraft {
     let mut closers = String::new();
     for c in before.chars() {
         match c {
@@ -104,7 +104,7 @@ fn completed_draft(workspace: &Workspace, path: &Path, before: &str, after: &str
         }
     }
     let load = |filler: &str| {
-        Draft::of_text(&path.display().to_string(), &format!("{before}{filler}{after}"), &|path| {
+        SpecDraft::of_text(&path.display().to_string(), &format!("{before}{filler}{after}"), &|path| {
             workspace.documents.unsaved(path)
         })
     };

@@ -7,7 +7,7 @@ use embee_lint::canonical;
 use embee_spec::{Diagnostic, Diagnostics, Severity, Sources};
 use lsp_types::{DiagnosticRelatedInformation, DiagnosticSeverity, Location, NumberOrString, Range};
 
-use crate::lines::Lines;
+use crate::lines::LineIndex;
 use crate::workspace::Workspace;
 
 pub struct Finding {
@@ -17,10 +17,10 @@ pub struct Finding {
 }
 
 /// By canonical path.
-pub type Findings = BTreeMap<PathBuf, Vec<Finding>>;
+pub type FindingsByFile = BTreeMap<PathBuf, Vec<Finding>>;
 
-pub fn collect(workspace: &Workspace) -> Findings {
-    let mut findings = Findings::new();
+pub fn collect(workspace: &Workspace) -> FindingsByFile {
+    let mut findings = FindingsByFile::new();
     let mut add = |group: &Diagnostics, home: Option<&Path>| {
         for item in &group.items {
             let Some((file, finding)) = convert(workspace, item, &group.sources, home) else { continue };
@@ -51,7 +51,7 @@ fn convert<'a>(
     let mut labels = item.labels.iter().filter(|label| !sources.file(label.span.file).builtin);
     let main = labels.next();
     let (file, range) = match main.map(|label| (sources.file(label.span.file), label.span)) {
-        Some((file, span)) => (Path::new(&file.name), Lines::new(&file.text).range(span.start, span.end)),
+        Some((file, span)) => (Path::new(&file.name), LineIndex::new(&file.text).range(span.start, span.end)),
         None => (home.or_else(|| Some(Path::new(&sources.files().next()?.1.name)))?, Range::default()),
     };
     let locate = |span| workspace.documents.location(sources, span);

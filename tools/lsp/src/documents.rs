@@ -8,11 +8,11 @@ use embee_spec::{Sources, Span};
 use lsp_types::{Location, Uri};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
-use crate::lines::Lines;
+use crate::lines::LineIndex;
 
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
-pub struct Document {
+pub struct OpenBuffer {
     pub uri: Uri,
     pub version: i32,
     pub text: String,
@@ -20,10 +20,10 @@ pub struct Document {
 
 /// By canonical path.
 #[derive(Default)]
-pub struct Documents(pub BTreeMap<PathBuf, Document>);
+pub struct OpenBuffers(pub BTreeMap<PathBuf, OpenBuffer>);
 
-impl Documents {
-    pub fn get(&self, path: &Path) -> Option<&Document> {
+impl OpenBuffers {
+    pub fn get(&self, path: &Path) -> Option<&OpenBuffer> {
         self.0.get(&canonical(path))
     }
 
@@ -49,7 +49,7 @@ impl Documents {
         let file = Some(sources.file(span.file)).filter(|file| !file.builtin)?;
         Some(Location::new(
             self.uri(Path::new(&file.name))?,
-            Lines::new(&file.text).range(span.start, span.end),
+            LineIndex::new(&file.text).range(span.start, span.end),
         ))
     }
 }

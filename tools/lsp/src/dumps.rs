@@ -7,11 +7,11 @@ use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, Sender, unbounded};
-use embee_engine::{Undecided, Violation, show};
+use embee_engine::{FoundViolation, Undecided, show};
 use embee_heap::{Input, Limits};
-use embee_lint::{Analysis, Usage};
-use embee_mapping::{Match, Survey, TypeSample};
-use embee_session::{DumpOutcome, Feed, Settings, Verifier};
+use embee_lint::{SpecAnalysis, Usage};
+use embee_mapping::{MappingSurvey, Match, TypeSample};
+use embee_session::{DumpOutcome, Feed, Verifier, VerifierSettings};
 use embee_spec::{Diagnostic, Diagnostics, Label, Span};
 use embee_state::Deadline;
 
@@ -27,7 +27,7 @@ pub struct CheckHandle(Arc<()>);
 
 /// The program's side of a specification.
 #[derive(Default)]
-pub struct Program {
+pub struct ProgramSurvey {
     /// By `Sig` or `Sig.field`.
     pub parts: BTreeMap<String, (Match, Option<Sample>)>,
     pub types: BTreeMap<String, TypeSample>,
@@ -40,30 +40,30 @@ pub struct Sample {
     pub dump: String,
 }
 
-pub struct Checked {
+pub struct DumpResults {
     ticket: Weak<()>,
     pub verdicts: Vec<Diagnostics>,
-    pub program: Program,
+    pub program: ProgramSurvey,
 }
 
-impl Checked {
+impl DumpResults {
     pub fn answers(&self, ticket: &CheckHandle) -> bool {
         self.ticket.ptr_eq(&Arc::downgrade(&ticket.0))
     }
 }
 
-struct Job {
+struct DumpCheckJob {
     ticket: Weak<()>,
     start: Instant,
     usages: Vec<(Usage, Arc<Verifier>)>,
 }
 
-pub struct Checks(Sender<Job>);
+pub struct Checks(Sender<DumpCheckJob>);
 
 impl Checks {
     /// The results are `None` where a bug in Embee ended a check.
-    pub fn start() -> (Self, Receiver<Option<Checked>>) {
-        let ((jobs, waiting), (done, results)) = (unbounded::<Job>(), unbounded());
+    pub fn start() -> (Self, Receiver<Option<DumpResults>>) {
+        let ((jobs, waiting), (done, results)) = (unbounded::<DumpCheckJob>(), unbounded());
         std::thread::spawn(move || {
             for job in waiting {
                 std::thread::sleep(job.start.saturating_duration_since(Instant::now()));
@@ -75,11 +75,11 @@ impl Checks {
         (Self(jobs), results)
     }
 
-    pub fn prepare(settings: &mut Settings) {
+    pub fn prepare(settings: &mut VerifierSettings) {
         settings.check.timeout.get_or_insert(TIMEOUT);
     }
 
-    pub fn request(&self, analysis: &Analysis) -> CheckHandle {
+    pub fn request(&self, analysis: &SpecAnalysis) -> CheckHandle {
         let ticket = Arc::new(());
         let usages = analysis
             .verifiers
@@ -87,20 +87,23 @@ impl Checks {
             .map(|(index, verifier)| (analysis.usages[*index].clone(), verifier.clone()));
         let usages: Vec<_> = usages.filter(|(usage, _)| !usage.dumps.is_empty()).collect();
         if !usages.is_empty() {
-            let _ =
-                self.0.send(Job { ticket: Arc::downgrade(&ticket), start: Instant::now() + PAUSE, usages });
+            let _ = self.0.send(DumpCheckJob {
+                ticket: Arc::downgrade(&ticket),
+                start: Instant::now() + PAUSE,
+                usages,
+            });
         }
         CheckHandle(ticket)
     }
 }
 
-impl Job {
+impl DumpCheckJob {
     fn is_wanted(&self) -> bool {
         self.ticket.strong_count() > 0
     }
 
-    fn run(&self) -> Checked {
-        let (mut verdicts, mut program) = (Vec::new(), Program::default());
+    fn run(&self) -> DumpResults {
+        let (mut verdicts, mut program) = (Vec::new(), ProgramSurvey::default());
         for (usage, verifier) in &self.usages {
             // A pipe or a device could block for ever, or be the editor's own connection.
             let (dumps, missing): (Vec<_>, Vec<_>) =
@@ -114,11 +117,12 @@ impl Job {
                 self.survey(verifier, &dumps, &mut program);
             }
         }
-        Checked { ticket: self.ticket.clone(), verdicts, program }
+        DumpResults { ticket: self.ticket.clone(), verdicts, program }
     }
 
     fn check(&self, verifier: &Verifier, dumps: &[PathBuf], together: bool) -> Vec<Diagnostics> {
-        let (mut session, mut outcomes, mut tally) = (verifier.session(), Vec::new(), Tally::default());
+        let (mut session, mut outcomes, mut tally) =
+            (verifier.session(), Vec::new(), DiagnosticTally::default());
         let inputs = embee_heap::inputs(dumps, Limits::default());
         if together {
             session.check_together(inputs, &mut outcomes);
@@ -155,8 +159,8 @@ impl Job {
     }
 
     /// A survey goes on where a check stops, so a faulty mapping still shows what the program has.
-    fn survey(&self, verifier: &Verifier, dumps: &[PathBuf], program: &mut Program) {
-        let (mut survey, states) = (Survey::new(verifier.mapping()), verifier.states());
+    fn survey(&self, verifier: &Verifier, dumps: &[PathBuf], program: &mut ProgramSurvey) {
+        let (mut survey, states) = (MappingSurvey::new(verifier.mapping()), verifier.states());
         let inputs = embee_heap::inputs(dumps, Limits::default());
         // The first dumps of a run are often nearly empty, so the samples are spread over all the files.
         let stride = inputs.file_count().div_ceil(SAMPLED_DUMPS).max(1);
@@ -187,12 +191,12 @@ impl Job {
 
 /// The first finding of each kind at each place, with the number of dumps that have it.
 #[derive(Default)]
-struct Tally {
+struct DiagnosticTally {
     findings: BTreeMap<(Span, bool), (Diagnostic, usize)>,
     errors: Vec<Diagnostics>,
 }
 
-impl Tally {
+impl DiagnosticTally {
     fn add(&mut self, verifier: &Verifier, outcome: DumpOutcome) {
         let (dump, findings) = (short(&outcome.file), outcome.findings);
         for violation in &findings.violations {
@@ -219,8 +223,8 @@ impl Tally {
     }
 }
 
-fn violated(violation: &Violation, dump: &str) -> Diagnostic {
-    let Violation { constraint, span, message, witness, explanation, .. } = violation;
+fn violated(violation: &FoundViolation, dump: &str) -> Diagnostic {
+    let FoundViolation { constraint, span, message, witness, explanation, .. } = violation;
     let mut found = Diagnostic::error(format!("`{constraint}` is false in {dump}")).at(*span, message);
     let marks = explanation.marks.iter().filter(|(_, remark)| !remark.is_empty() && remark != message);
     found.labels.extend(marks.map(|(span, remark)| Label { span: *span, text: remark.clone() }));

@@ -1,18 +1,18 @@
 //! What a name is: its declaration, type and comment, and what it is in the program.
 
 use embee_mapping::{How, Match};
-use embee_spec::{Spec, Symbol, SymbolKind};
+use embee_spec::{Symbol, SymbolKind, TypedSpec};
 use lsp_types::{Hover, HoverContents, MarkupContent, MarkupKind, TextDocumentPositionParams};
 
 use crate::documents::is_toml;
-use crate::dumps::{Program, Sample};
+use crate::dumps::{ProgramSurvey, Sample};
 use crate::lines::word_at;
-use crate::navigation::{Cursor, Name};
+use crate::navigation::{Cursor, NameAtCursor};
 use crate::workspace::Workspace;
 
 pub fn hover(workspace: &Workspace, at: &TextDocumentPositionParams) -> Option<Hover> {
     let (paragraphs, range) = match workspace.name_at(at) {
-        Some(Name { root, range, symbol }) => {
+        Some(NameAtCursor { root, range, symbol }) => {
             (describe(&root.analysis.draft.spec, &root.program, symbol), Some(range))
         }
         None => {
@@ -25,7 +25,7 @@ pub fn hover(workspace: &Workspace, at: &TextDocumentPositionParams) -> Option<H
     (!paragraphs.is_empty()).then_some(Hover { contents: HoverContents::Markup(content), range })
 }
 
-fn describe(spec: &Spec, program: &Program, symbol: &Symbol) -> Vec<String> {
+fn describe(spec: &TypedSpec, program: &ProgramSurvey, symbol: &Symbol) -> Vec<String> {
     let mut paragraphs = vec![format!("```alloy\n{}\n```", symbol.heading)];
     paragraphs.extend(symbol.type_text.iter().map(|ty| format!("Type: {ty}")));
     paragraphs.extend(comment(spec, symbol));
@@ -46,7 +46,7 @@ fn describe(spec: &Spec, program: &Program, symbol: &Symbol) -> Vec<String> {
 }
 
 /// The comment lines right above a declaration that starts its line.
-fn comment(spec: &Spec, symbol: &Symbol) -> Option<String> {
+fn comment(spec: &TypedSpec, symbol: &Symbol) -> Option<String> {
     let before = spec.sources.file(symbol.span.file).text.get(..symbol.span.start as usize)?;
     let (above, start) = before.rsplit_once('\n')?;
     let lines = above
@@ -75,7 +75,7 @@ fn source(found: &Match) -> String {
 }
 
 /// The program's types and fields of this name, for a word in a mapping's value.
-fn program_names(program: &Program, word: &str) -> Vec<String> {
+fn program_names(program: &ProgramSurvey, word: &str) -> Vec<String> {
     let mut found = Vec::new();
     for (name, ty) in &program.types {
         if embee_mapping::simple_name(name) == word {

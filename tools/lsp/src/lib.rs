@@ -21,7 +21,7 @@ use lsp_server::Connection;
 pub use server::serve;
 
 #[derive(Debug, thiserror::Error)]
-pub enum Error {
+pub enum LspError {
     #[error("the editor broke the Language Server Protocol: {0}")]
     Protocol(#[from] lsp_server::ProtocolError),
     #[error("cannot talk to the editor: {0}")]
@@ -29,7 +29,7 @@ pub enum Error {
 }
 
 /// Serves until the editor leaves, and tells whether it asked for a shutdown first.
-pub fn serve_stdio() -> Result<bool, Error> {
+pub fn serve_stdio() -> Result<bool, LspError> {
     let (connection, threads) = Connection::stdio();
     let was_shut_down = serve(connection)?;
     threads.join()?;

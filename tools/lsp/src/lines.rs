@@ -2,12 +2,12 @@
 
 use lsp_types::{Position, Range};
 
-pub struct Lines<'a> {
+pub struct LineIndex<'a> {
     text: &'a str,
     starts: Vec<usize>,
 }
 
-impl<'a> Lines<'a> {
+impl<'a> LineIndex<'a> {
     /// A line ends with `\n`, `\r\n` or `\r`.
     pub fn new(text: &'a str) -> Self {
         let ends = text.match_indices(['\n', '\r']).filter(|&(at, _)| !text[at..].starts_with("\r\n"));
@@ -59,7 +59,7 @@ mod tests {
 
     #[test]
     fn positions_count_utf16_units_and_every_line_end() {
-        let lines = Lines::new("a\r\n\u{1F600}é=\rb\n");
+        let lines = LineIndex::new("a\r\n\u{1F600}é=\rb\n");
         for (offset, line, column) in [(1, 0, 1), (3, 1, 0), (7, 1, 2), (9, 1, 3), (11, 2, 0), (13, 3, 0)] {
             assert_eq!(lines.position(offset), Position::new(line, column));
             assert_eq!(lines.offset(Position::new(line, column)), offset);

@@ -5,7 +5,7 @@
 use std::ops::Range;
 use std::path::Path;
 
-use embee_lint::{Analysis, canonical};
+use embee_lint::{SpecAnalysis, canonical};
 use embee_spec::{SigId, Span, SymbolKind};
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
@@ -24,20 +24,20 @@ pub struct Mention {
     pub near: Vec<String>,
 }
 
-type Value<'a> = Spanned<DeValue<'a>>;
+type SpannedToml<'a> = Spanned<DeValue<'a>>;
 
 /// A name with its offset.
-type Word<'a> = (usize, &'a str);
+type NameAt<'a> = (usize, &'a str);
 
-struct Reader<'a> {
-    analysis: &'a Analysis,
+struct MentionReader<'a> {
+    analysis: &'a SpecAnalysis,
     text: &'a str,
     found: Vec<Mention>,
 }
 
 /// `file` is a mapping of the analysed specification, or else a project that may check it.
-pub fn mentions(analysis: &Analysis, file: &Path, text: &str) -> Vec<Mention> {
-    let mut reader = Reader { analysis, text, found: Vec::new() };
+pub fn mentions(analysis: &SpecAnalysis, file: &Path, text: &str) -> Vec<Mention> {
+    let mut reader = MentionReader { analysis, text, found: Vec::new() };
     let document = DeTable::parse_recoverable(text).0;
     for (key, value) in document.get_ref() {
         let items = || value.get_ref().as_array().into_iter().flatten();
@@ -58,19 +58,19 @@ pub fn mentions(analysis: &Analysis, file: &Path, text: &str) -> Vec<Mention> {
 }
 
 /// Each key's place, with its value.
-fn entries<'a>(table: &'a Value<'a>) -> impl Iterator<Item = (Range<usize>, &'a Value<'a>)> {
+fn entries<'a>(table: &'a SpannedToml<'a>) -> impl Iterator<Item = (Range<usize>, &'a SpannedToml<'a>)> {
     table.get_ref().as_table().into_iter().flatten().map(|(key, value)| (key.span(), value))
 }
 
 /// A string, or each one of an array.
-fn strings(value: &Value<'_>) -> Vec<Range<usize>> {
+fn strings(value: &SpannedToml<'_>) -> Vec<Range<usize>> {
     let items = value.get_ref().as_array().map_or(std::slice::from_ref(value), |items| &items[..]);
     items.iter().filter(|item| item.get_ref().is_str()).map(Spanned::span).collect()
 }
 
-impl<'a> Reader<'a> {
+impl<'a> MentionReader<'a> {
     /// A key or a string, without its quotes.
-    fn word(&self, range: Range<usize>) -> Word<'a> {
+    fn word(&self, range: Range<usize>) -> NameAt<'a> {
         let written = self.text.get(range.clone()).unwrap_or_default();
         let is_wrapping = |c: char| matches!(c, '"' | '\'') || c.is_whitespace();
         let rest = written.trim_start_matches(is_wrapping);
@@ -78,7 +78,11 @@ impl<'a> Reader<'a> {
     }
 
     /// Of `alias/name`, only the last part is the symbol's name.
-    fn add<'n>(&mut self, (start, path): Word<'_>, known: impl IntoIterator<Item = (&'n str, Option<Span>)>) {
+    fn add<'n>(
+        &mut self,
+        (start, path): NameAt<'_>,
+        known: impl IntoIterator<Item = (&'n str, Option<Span>)>,
+    ) {
         let (name, end) = (path.rsplit('/').next().unwrap_or(path), start + path.len());
         let known: Vec<_> = known.into_iter().collect();
         let (target, near) = match known.iter().find(|(other, _)| *other == name) {
@@ -90,12 +94,12 @@ impl<'a> Reader<'a> {
     }
 
     /// The root module's symbols come first, so they win.
-    fn symbol(&mut self, word: Word<'_>, kind: SymbolKind) {
+    fn symbol(&mut self, word: NameAt<'_>, kind: SymbolKind) {
         let symbols = self.analysis.symbols.all().filter(|symbol| symbol.kind == kind);
         self.add(word, symbols.map(|symbol| (symbol.name.as_str(), Some(symbol.span))));
     }
 
-    fn sig(&mut self, word: Word<'_>) -> Option<SigId> {
+    fn sig(&mut self, word: NameAt<'_>) -> Option<SigId> {
         let spec = &self.analysis.draft.spec;
         let labelled = spec
             .sig_ids()
@@ -105,13 +109,13 @@ impl<'a> Reader<'a> {
         sigs().find(|&sig| labelled.is_some() || spec[sig].name == word.1)
     }
 
-    fn field(&mut self, word: Word<'_>, owner: SigId) {
+    fn field(&mut self, word: NameAt<'_>, owner: SigId) {
         let fields = self.analysis.draft.spec.fields.iter().filter(|field| field.owner == owner);
         self.add(word, fields.map(|field| (field.name.as_str(), Some(field.span))));
     }
 
     /// A key is `Node.next`, `"Node.next"`, or `next` under `[field.Node]`.
-    fn fields(&mut self, table: &Value<'_>, owner: Option<SigId>) {
+    fn fields(&mut self, table: &SpannedToml<'_>, owner: Option<SigId>) {
         for (key, value) in entries(table) {
             let (start, name) = self.word(key);
             match (owner, name.rsplit_once('.')) {
@@ -131,7 +135,7 @@ impl<'a> Reader<'a> {
     }
 
     /// A parsed table has the key `Node` once, although each of `Node.next` and `Node.prev` writes it.
-    fn repeat_owner(&mut self, fields: &Value<'_>, owner: &str) {
+    fn repeat_owner(&mut self, fields: &SpannedToml<'_>, owner: &str) {
         for (key, _) in entries(fields) {
             let before =
                 self.text.get(..key.start).and_then(|before| before.trim_end_matches(' ').strip_suffix('.'));
@@ -146,7 +150,7 @@ impl<'a> Reader<'a> {
     }
 
     /// In an expression most names are the program's. Only a constant without fields is taken to be ours.
-    fn constants(&mut self, value: &Value<'_>) {
+    fn constants(&mut self, value: &SpannedToml<'_>) {
         let spec = &self.analysis.draft.spec;
         let is_constant = |&sig: &SigId| {
             spec[sig].multiplicity == Some(embee_spec::Multiplicity::One)
@@ -169,7 +173,7 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn contract(&mut self, contract: &Value<'_>) {
+    fn contract(&mut self, contract: &SpannedToml<'_>) {
         let spec = &self.analysis.draft.spec;
         let (mut parameters, mut binds) = (Vec::new(), Vec::new());
         for (key, value) in entries(contract) {
@@ -196,7 +200,7 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn job(&mut self, job: &Value<'_>, project: &Path) {
+    fn job(&mut self, job: &SpannedToml<'_>, project: &Path) {
         let spec = job.get_ref().get("spec").and_then(|spec| spec.get_ref().as_str());
         let spec = spec.zip(project.parent()).map(|(spec, folder)| canonical(&folder.join(spec)));
         for (key, kind) in [("pred", SymbolKind::Predicate), ("assert", SymbolKind::Assertion)] {

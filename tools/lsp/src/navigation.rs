@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use embee_lint::{Analysis, canonical, project_of};
+use embee_lint::{SpecAnalysis, canonical, project_of};
 use embee_project::Project;
 use embee_spec::{FileId, Symbol, SymbolKind};
 use lsp_types::{DocumentSymbol, Location, TextDocumentPositionParams, Uri};
 
 use crate::documents::{is_toml, path_of};
-use crate::lines::Lines;
+use crate::lines::LineIndex;
 use crate::mentions::mentions;
 use crate::workspace::{Root, Workspace, file_id};
 
@@ -24,7 +24,7 @@ pub struct Cursor<'a> {
     pub offset: usize,
 }
 
-pub struct Name<'a> {
+pub struct NameAtCursor<'a> {
     pub root: &'a Root,
     pub range: lsp_types::Range,
     pub symbol: &'a Symbol,
@@ -36,35 +36,39 @@ pub struct Occurrences {
     /// By canonical path: the file's text, and the places in their order.
     pub files: BTreeMap<PathBuf, (String, Vec<Range<usize>>)>,
     /// The specifications that have the symbol.
-    pub specs: Vec<(PathBuf, Analysis)>,
+    pub specs: Vec<(PathBuf, SpecAnalysis)>,
 }
 
 impl Workspace {
     pub fn cursor(&self, at: &TextDocumentPositionParams) -> Option<Cursor<'_>> {
         let path = path_of(&at.text_document.uri);
         let text = &self.documents.get(&path)?.text;
-        Some(Cursor { path, text, offset: Lines::new(text).offset(at.position) })
+        Some(Cursor { path, text, offset: LineIndex::new(text).offset(at.position) })
     }
 
-    pub fn name_at(&self, at: &TextDocumentPositionParams) -> Option<Name<'_>> {
+    pub fn name_at(&self, at: &TextDocumentPositionParams) -> Option<NameAtCursor<'_>> {
         let Cursor { path, text, offset } = self.cursor(at)?;
-        let lines = Lines::new(text);
+        let lines = LineIndex::new(text);
         if !is_toml(&path) {
             let root = self.root_of(&path)?;
             let (span, symbol) = root.analysis.symbols.at(FileId(0), offset as u32)?;
-            return Some(Name { root, range: lines.range(span.start, span.end), symbol });
+            return Some(NameAtCursor { root, range: lines.range(span.start, span.end), symbol });
         }
         let is_project = path.ends_with(embee_project::FILE_NAME);
         self.root_of(&path).into_iter().chain(self.roots.values().filter(|_| is_project)).find_map(|root| {
             let mut all = mentions(&root.analysis, &path, text).into_iter();
             let found = all.find(|mention| mention.range.start <= offset && offset <= mention.range.end)?;
             let symbol = root.analysis.symbols.declared_at(found.target?)?;
-            Some(Name { root, range: lines.range(found.range.start as u32, found.range.end as u32), symbol })
+            Some(NameAtCursor {
+                root,
+                range: lines.range(found.range.start as u32, found.range.end as u32),
+                symbol,
+            })
         })
     }
 
     pub fn definition(&self, at: &TextDocumentPositionParams) -> Option<Location> {
-        let Name { root, symbol, .. } = self.name_at(at)?;
+        let NameAtCursor { root, symbol, .. } = self.name_at(at)?;
         self.documents.location(&root.analysis.draft.spec.sources, symbol.span)
     }
 
@@ -75,7 +79,7 @@ impl Workspace {
     ) -> Option<Vec<Location>> {
         let (name, mut found) = (self.name_at(at)?, Vec::new());
         for (path, (text, ranges)) in self.occurrences(&name).files {
-            let (uri, lines) = (self.documents.uri(&path)?, Lines::new(&text));
+            let (uri, lines) = (self.documents.uri(&path)?, LineIndex::new(&text));
             let ranges = ranges.iter().map(|range| lines.range(range.start as u32, range.end as u32));
             found.extend(ranges.map(|range| Location::new(uri.clone(), range)));
         }
@@ -85,7 +89,7 @@ impl Workspace {
     }
 
     /// Looks in every specification of the workspace, since one that is not open may use the symbol too.
-    pub fn occurrences(&self, Name { root, symbol, .. }: &Name<'_>) -> Occurrences {
+    pub fn occurrences(&self, NameAtCursor { root, symbol, .. }: &NameAtCursor<'_>) -> Occurrences {
         let mut found = Occurrences::default();
         let home = root.analysis.files[symbol.span.file.0 as usize].as_deref();
         let is_shared = home.is_some() && symbol.kind != SymbolKind::Command;
@@ -106,7 +110,13 @@ impl Workspace {
         found
     }
 
-    fn add_occurrences(&self, spec: &Path, analysis: &Analysis, symbol: &Symbol, found: &mut Occurrences) {
+    fn add_occurrences(
+        &self,
+        spec: &Path,
+        analysis: &SpecAnalysis,
+        symbol: &Symbol,
+        found: &mut Occurrences,
+    ) {
         let mut add = |path: &Path, text: &str, range| {
             found.files.entry(canonical(path)).or_insert_with(|| (text.to_owned(), Vec::new())).1.push(range);
         };
@@ -157,7 +167,7 @@ impl Workspace {
     pub fn outline(&self, uri: &Uri) -> Option<Vec<DocumentSymbol>> {
         let path = path_of(uri);
         let (analysis, text) = (&self.root_of(&path)?.analysis, &self.documents.get(&path)?.text);
-        let lines = Lines::new(text);
+        let lines = LineIndex::new(text);
         if is_toml(&path) {
             let mut all = mentions(analysis, &path, text);
             all.sort_by_key(|mention| mention.range.start);

@@ -6,17 +6,17 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use embee_lint::{Analysis, canonical};
+use embee_lint::{SpecAnalysis, canonical};
 use embee_spec::{Severity, SymbolKind};
 use lsp_types::{Location, TextDocumentPositionParams, WorkspaceEdit};
 
 use crate::actions::edit;
-use crate::lines::Lines;
-use crate::navigation::{Name, Occurrences};
+use crate::lines::LineIndex;
+use crate::navigation::{NameAtCursor, Occurrences};
 use crate::workspace::Workspace;
 
 #[derive(Debug, thiserror::Error)]
-pub enum Refusal {
+pub enum RenameRefusal {
     #[error("there is no name here that can be renamed")]
     NoName,
     #[error("`{0}` belongs to a built-in module")]
@@ -30,28 +30,29 @@ pub enum Refusal {
 }
 
 impl Workspace {
-    pub fn renamable(&self, at: &TextDocumentPositionParams) -> Result<Name<'_>, Refusal> {
-        let name = self.name_at(at).ok_or(Refusal::NoName)?;
+    pub fn renamable(&self, at: &TextDocumentPositionParams) -> Result<NameAtCursor<'_>, RenameRefusal> {
+        let name = self.name_at(at).ok_or(RenameRefusal::NoName)?;
         let (sources, symbol) = (&name.root.analysis.draft.spec.sources, name.symbol);
         match symbol.kind {
-            _ if sources.file(symbol.span.file).builtin => Err(Refusal::BuiltIn(symbol.name.clone())),
-            SymbolKind::Module | SymbolKind::Command => Err(Refusal::NoName),
+            _ if sources.file(symbol.span.file).builtin => Err(RenameRefusal::BuiltIn(symbol.name.clone())),
+            SymbolKind::Module | SymbolKind::Command => Err(RenameRefusal::NoName),
             _ if sources.text(symbol.span) != symbol.name || !embee_spec::is_name(&symbol.name) => {
-                Err(Refusal::NoName)
+                Err(RenameRefusal::NoName)
             }
             _ => Ok(name),
         }
     }
 
-    pub fn rename(&self, at: &TextDocumentPositionParams, new: &str) -> Result<WorkspaceEdit, Refusal> {
+    pub fn rename(&self, at: &TextDocumentPositionParams, new: &str) -> Result<WorkspaceEdit, RenameRefusal> {
         let name = self.renamable(at)?;
         if !embee_spec::is_name(new) {
-            return Err(Refusal::BadName(new.to_owned()));
+            return Err(RenameRefusal::BadName(new.to_owned()));
         }
         let Occurrences { files, specs } = self.occurrences(&name);
         let (mut edits, mut edited) = (Vec::new(), BTreeMap::new());
         for (path, (text, ranges)) in files {
-            let (uri, lines) = (self.documents.uri(&path).ok_or(Refusal::NoName)?, Lines::new(&text));
+            let (uri, lines) =
+                (self.documents.uri(&path).ok_or(RenameRefusal::NoName)?, LineIndex::new(&text));
             // A bare key of TOML has only these characters.
             let is_bare = new.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
             let mut after = text.clone();
@@ -73,24 +74,24 @@ impl Workspace {
         for (spec, before) in specs {
             let file = || spec.file_name().unwrap_or_default().display().to_string();
             if !before.draft.errors.is_empty() {
-                return Err(Refusal::Errors(file()));
+                return Err(RenameRefusal::Errors(file()));
             }
             let after = self.analyse(&spec, &unsaved);
             if errors(&after) > errors(&before) || meanings(&after) != meanings(&before) {
-                return Err(Refusal::Clash(file()));
+                return Err(RenameRefusal::Clash(file()));
             }
         }
         Ok(edit(edits))
     }
 }
 
-fn errors(analysis: &Analysis) -> usize {
+fn errors(analysis: &SpecAnalysis) -> usize {
     let all = analysis.findings.iter().flat_map(|group| &group.items);
     all.filter(|item| item.severity == Severity::Error).count()
 }
 
 /// For each use, the position of its declaration among all of them. Renaming moves spans, but keeps their order.
-fn meanings(analysis: &Analysis) -> Vec<Option<usize>> {
+fn meanings(analysis: &SpecAnalysis) -> Vec<Option<usize>> {
     let declarations: Vec<_> = analysis.symbols.all().map(|symbol| symbol.span).collect();
     analysis
         .symbols

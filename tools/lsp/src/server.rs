@@ -14,27 +14,27 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use crate::diagnostics::{self, Findings};
-use crate::documents::{Document, path_of};
+use crate::diagnostics::{self, FindingsByFile};
+use crate::documents::{OpenBuffer, path_of};
 use crate::dumps::Checks;
 use crate::workspace::Workspace;
-use crate::{Error, actions, completion, hover, rename};
+use crate::{LspError, actions, completion, hover, rename};
 
 struct Server {
     connection: Connection,
     workspace: Workspace,
-    findings: Findings,
+    findings: FindingsByFile,
     /// By canonical path, what the editor was last told.
     published: BTreeMap<PathBuf, PublishDiagnosticsParams>,
     is_shut_down: bool,
 }
 
 #[derive(Debug, thiserror::Error)]
-enum Fault {
+enum RequestError {
     #[error("bad parameters: {0}")]
     Parameters(#[from] serde_json::Error),
     #[error(transparent)]
-    Refused(#[from] rename::Refusal),
+    Refused(#[from] rename::RenameRefusal),
     #[error("the method is not supported")]
     UnknownMethod,
     #[error("the server has been shut down")]
@@ -44,7 +44,7 @@ enum Fault {
 }
 
 /// Serves until the editor leaves, and tells whether it asked for a shutdown first.
-pub fn serve(connection: Connection) -> Result<bool, Error> {
+pub fn serve(connection: Connection) -> Result<bool, LspError> {
     let (id, params) = connection.initialize_start()?;
     connection.initialize_finish(id, introduction())?;
     let folders = params["workspaceFolders"].as_array().into_iter().flatten().map(|folder| &folder["uri"]);
@@ -77,7 +77,7 @@ pub fn serve(connection: Connection) -> Result<bool, Error> {
                 match checked.ok().flatten().map(|checked| server.workspace.accept(checked)) {
                     Some(true) => server.publish(),
                     Some(false) => {}
-                    None => server.show_error(format!("checking the dumps: {}", Fault::Bug)),
+                    None => server.show_error(format!("checking the dumps: {}", RequestError::Bug)),
                 }
             }
         }
@@ -100,7 +100,7 @@ fn introduction() -> Value {
     })
 }
 
-fn read<T: DeserializeOwned>(params: Value) -> Result<T, Fault> {
+fn read<T: DeserializeOwned>(params: Value) -> Result<T, RequestError> {
     Ok(serde_json::from_value(params)?)
 }
 
@@ -150,7 +150,7 @@ impl Server {
         }
     }
 
-    fn take_note(&mut self, method: &str, params: Value) -> Result<(), Fault> {
+    fn take_note(&mut self, method: &str, params: Value) -> Result<(), RequestError> {
         let workspace = &mut self.workspace;
         match method {
             told::DidOpenTextDocument::METHOD => {
@@ -160,7 +160,7 @@ impl Server {
                 workspace
                     .documents
                     .0
-                    .insert(path, Document { uri: item.uri, version: item.version, text: item.text });
+                    .insert(path, OpenBuffer { uri: item.uri, version: item.version, text: item.text });
             }
             told::DidChangeTextDocument::METHOD => {
                 let mut edit: lsp_types::DidChangeTextDocumentParams = read(params)?;
@@ -192,26 +192,26 @@ impl Server {
     fn on_request(&mut self, Request { id, method, params }: Request) {
         self.refresh();
         let answer =
-            catch_unwind(AssertUnwindSafe(|| self.answer(&method, params))).unwrap_or(Err(Fault::Bug));
+            catch_unwind(AssertUnwindSafe(|| self.answer(&method, params))).unwrap_or(Err(RequestError::Bug));
         self.send(match answer {
             Ok(result) => Response::new_ok(id, result),
             Err(fault) => {
                 let code = match fault {
-                    Fault::Parameters(_) => ErrorCode::InvalidParams,
-                    Fault::Refused(_) => ErrorCode::RequestFailed,
-                    Fault::UnknownMethod => ErrorCode::MethodNotFound,
-                    Fault::ShutDown => ErrorCode::InvalidRequest,
-                    Fault::Bug => ErrorCode::InternalError,
+                    RequestError::Parameters(_) => ErrorCode::InvalidParams,
+                    RequestError::Refused(_) => ErrorCode::RequestFailed,
+                    RequestError::UnknownMethod => ErrorCode::MethodNotFound,
+                    RequestError::ShutDown => ErrorCode::InvalidRequest,
+                    RequestError::Bug => ErrorCode::InternalError,
                 };
                 Response::new_err(id, code as i32, fault.to_string())
             }
         });
     }
 
-    fn answer(&mut self, method: &str, params: Value) -> Result<Value, Fault> {
+    fn answer(&mut self, method: &str, params: Value) -> Result<Value, RequestError> {
         let workspace = &self.workspace;
         Ok(match method {
-            _ if self.is_shut_down => return Err(Fault::ShutDown),
+            _ if self.is_shut_down => return Err(RequestError::ShutDown),
             asked::Shutdown::METHOD => {
                 self.is_shut_down = true;
                 Value::Null
@@ -242,14 +242,14 @@ impl Server {
                     params.range
                 ))
             }
-            _ => return Err(Fault::UnknownMethod),
+            _ => return Err(RequestError::UnknownMethod),
         })
     }
 
     fn refresh(&mut self) {
         if self.workspace.is_stale() {
             for spec in self.workspace.refresh() {
-                self.show_error(format!("loading {}: {}", spec.display(), Fault::Bug));
+                self.show_error(format!("loading {}: {}", spec.display(), RequestError::Bug));
             }
             self.publish();
         }

@@ -5,16 +5,16 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use embee_lint::{Analysis, Usage, canonical, project_of, usages};
+use embee_lint::{SpecAnalysis, Usage, canonical, project_of, usages};
 use embee_project::{FILE_NAME, Project};
 use embee_spec::{Diagnostics, FileId, Unsaved};
 
-use crate::documents::{Documents, is_toml, path_of};
-use crate::dumps::{CheckHandle, Checked, Checks, Program};
+use crate::documents::{OpenBuffers, is_toml, path_of};
+use crate::dumps::{CheckHandle, Checks, DumpResults, ProgramSurvey};
 
 #[derive(Default, serde::Deserialize)]
 #[serde(default)]
-pub struct Options {
+pub struct EditorOptions {
     /// For each specification, its dumps. The paths start at a folder of the workspace.
     pub dumps: BTreeMap<PathBuf, Vec<PathBuf>>,
 }
@@ -22,18 +22,18 @@ pub struct Options {
 pub struct Root {
     /// As the editor or `embee.toml` spells it, since its mapping and modules are looked for beside it.
     pub path: PathBuf,
-    pub analysis: Analysis,
+    pub analysis: SpecAnalysis,
     /// What the dumps say of the text as it is.
     pub verdicts: Vec<Diagnostics>,
     /// From the last text that could be checked, so that it outlasts a syntax error.
-    pub program: Arc<Program>,
+    pub program: Arc<ProgramSurvey>,
     ticket: CheckHandle,
 }
 
 pub struct Workspace {
-    pub documents: Documents,
+    pub documents: OpenBuffers,
     pub folders: Vec<PathBuf>,
-    pub options: Options,
+    pub options: EditorOptions,
     /// By canonical path.
     pub roots: BTreeMap<PathBuf, Root>,
     /// The faults of the `embee.toml` files in use.
@@ -93,7 +93,7 @@ impl Workspace {
         failed
     }
 
-    pub fn analyse(&self, spec: &Path, unsaved: Unsaved<'_>) -> Analysis {
+    pub fn analyse(&self, spec: &Path, unsaved: Unsaved<'_>) -> SpecAnalysis {
         let mut usages = usages(spec, project_of(spec, unsaved).ok().flatten().as_ref());
         let beside = Some(spec.with_extension("toml")).filter(|file| unsaved(file).is_some());
         let named = self.folders.iter().flat_map(|folder| {
@@ -114,7 +114,7 @@ impl Workspace {
             settings.mapping = settings.mapping.take().or_else(|| beside.clone());
             Checks::prepare(settings);
         }
-        Analysis::new(spec, usages, unsaved)
+        SpecAnalysis::new(spec, usages, unsaved)
     }
 
     /// The file itself or, for a TOML file, the specifications that it is about. `Cargo.toml` has none.
@@ -147,7 +147,7 @@ impl Workspace {
     }
 
     /// Tells whether the result was still wanted.
-    pub fn accept(&mut self, checked: Checked) -> bool {
+    pub fn accept(&mut self, checked: DumpResults) -> bool {
         let root = self.roots.values_mut().find(|root| checked.answers(&root.ticket));
         root.map(|root| (root.verdicts, root.program) = (checked.verdicts, Arc::new(checked.program)))
             .is_some()
@@ -156,7 +156,7 @@ impl Workspace {
 
 impl Root {
     fn depends_on(&self, file: &Path) -> bool {
-        let Analysis { draft, usages, .. } = &self.analysis;
+        let SpecAnalysis { draft, usages, .. } = &self.analysis;
         // A new file may be the module that was missing.
         let may_be_module = file.extension().is_some_and(|ending| ending == "als" || ending == "md");
         is_toml(file)
@@ -167,6 +167,6 @@ impl Root {
 }
 
 /// `file` is canonical.
-pub fn file_id(analysis: &Analysis, file: &Path) -> Option<FileId> {
+pub fn file_id(analysis: &SpecAnalysis, file: &Path) -> Option<FileId> {
     analysis.files.iter().position(|known| known.as_deref() == Some(file)).map(|index| FileId(index as u32))
 }

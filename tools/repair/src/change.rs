@@ -10,14 +10,14 @@
 use std::collections::BTreeMap;
 
 use embee_spec::FieldId;
-use embee_state::{Part, Value};
+use embee_state::{Part, StateValue};
 
 use crate::Edit;
-use crate::state::{Draft, Space, TableRole};
+use crate::state::{Draft, RepairSpace, TableRole};
 
 /// What happens to one object, or to one field of one object.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Change {
+pub struct RepairChange {
     /// `Node#7.prev = Node#6`, `Dir#1.contents += File#9`, `new Node#12`.
     pub text: String,
     /// `Sig`, or `Sig.field`.
@@ -32,14 +32,18 @@ pub struct Change {
 /// The edits to a part's tuples that share their keys.
 #[derive(Default)]
 struct EditGroup<'e> {
-    added: Vec<&'e [Value]>,
-    removed: Vec<&'e [Value]>,
+    added: Vec<&'e [StateValue]>,
+    removed: Vec<&'e [StateValue]>,
 }
 
 /// An object's changes stay together: its creation comes before its fields, and its deletion after them.
-pub(crate) fn describe(draft: &Draft<'_>, edits: &[Edit], name: &dyn Fn(Value) -> String) -> Vec<Change> {
+pub(crate) fn describe(
+    draft: &Draft<'_>,
+    edits: &[Edit],
+    name: &dyn Fn(StateValue) -> String,
+) -> Vec<RepairChange> {
     let space = draft.space;
-    let mut groups: BTreeMap<(Value, bool, Part, &[Value]), EditGroup<'_>> = BTreeMap::new();
+    let mut groups: BTreeMap<(StateValue, bool, Part, &[StateValue]), EditGroup<'_>> = BTreeMap::new();
     for edit in edits {
         let layout = &space.tables[space.table_of(edit.part)];
         let keys = &edit.tuple[..edit.tuple.len() - usize::from(layout.is_functional)];
@@ -53,14 +57,14 @@ pub(crate) fn describe(draft: &Draft<'_>, edits: &[Edit], name: &dyn Fn(Value) -
 fn change(
     draft: &Draft<'_>,
     part: Part,
-    keys: &[Value],
+    keys: &[StateValue],
     group: &EditGroup<'_>,
-    name: &dyn Fn(Value) -> String,
-) -> Change {
+    name: &dyn Fn(StateValue) -> String,
+) -> RepairChange {
     let (space, table) = (draft.space, draft.space.table_of(part));
     let (spec, layout) = (&space.spec, &space.tables[table]);
-    let names = |values: &[Value]| values.iter().map(|&value| name(value)).collect::<Vec<_>>();
-    let ends = |tuples: &[&[Value]]| {
+    let names = |values: &[StateValue]| values.iter().map(|&value| name(value)).collect::<Vec<_>>();
+    let ends = |tuples: &[&[StateValue]]| {
         tuples.iter().map(|tuple| name(tuple[keys.len()])).collect::<Vec<_>>().join(" + ")
     };
     let (owner, sign) = (name(keys[0]), if group.added.is_empty() { '-' } else { '+' });
@@ -85,8 +89,8 @@ fn change(
             (format!("{owner}.{} {sign}= {}", spec[field].name, names(&keys[1..]).join(" -> ")), None)
         }
     };
-    let spelled = |tuples: &[&[Value]]| tuples.iter().map(|tuple| names(tuple)).collect();
-    Change {
+    let spelled = |tuples: &[&[StateValue]]| tuples.iter().map(|tuple| names(tuple)).collect();
+    RepairChange {
         text,
         part: part.name(spec),
         added: spelled(&group.added),
@@ -96,9 +100,9 @@ fn change(
 }
 
 /// The removal of a value that has no place in a state, such as a reference to an object of another type.
-pub(crate) fn stray(space: &Space, field: FieldId, owner: Value) -> Change {
+pub(crate) fn stray(space: &RepairSpace, field: FieldId, owner: StateValue) -> RepairChange {
     let owner = space.original.universe.name(owner);
     let text = format!("{owner}.{} -= (what is outside its type)", space.spec[field].name);
     let part = space.spec.field_name(field);
-    Change { text, part, added: Vec::new(), removed: vec![vec![owner, "?".to_owned()]], was: None }
+    RepairChange { text, part, added: Vec::new(), removed: vec![vec![owner, "?".to_owned()]], was: None }
 }

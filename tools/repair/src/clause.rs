@@ -13,16 +13,16 @@
 //! clause      if b->a is added (the premise), then remove a->b
 //! ```
 
-use embee_state::Value;
+use embee_state::StateValue;
 use foldhash::HashMap;
 
-use crate::region::{Region, Values};
-use crate::state::{Domain, Draft, HOLE, Row, Space, TableId, TupleChange};
+use crate::region::{Region, ValueSet};
+use crate::state::{Domain, Draft, DraftChange, HOLE, RepairSpace, Row, TableId};
 
 /// A conforming state that makes all of `premises` makes one of the removals or additions.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct ConflictClause {
-    pub premises: Vec<TupleChange>,
+    pub premises: Vec<DraftChange>,
     /// Sorted.
     pub removals: Vec<(TableId, Row)>,
     pub additions: Vec<(TableId, Region)>,
@@ -57,7 +57,7 @@ impl ConflictClause {
         if region.len() == 2 && draft.space.tables[table].is_functional {
             let start = self.removals.partition_point(|&(other, _)| other < table);
             let rows = self.removals[start..].iter().take_while(|&&(other, _)| other == table);
-            let covered: Vec<Value> = rows.map(|&(_, row)| draft.tables[table].tuple(row)[0]).collect();
+            let covered: Vec<StateValue> = rows.map(|&(_, row)| draft.tables[table].tuple(row)[0]).collect();
             region[0] = region[0].without(&covered);
         }
     }
@@ -72,10 +72,10 @@ impl ConflictClause {
         union.tidied(draft)
     }
 
-    pub fn is_met_by(&self, space: &Space, change: &TupleChange) -> bool {
+    pub fn is_met_by(&self, space: &RepairSpace, change: &DraftChange) -> bool {
         match change {
-            &TupleChange::Remove(table, row) => self.removals.binary_search(&(table, row)).is_ok(),
-            TupleChange::Add(table, tuple) => self
+            &DraftChange::Remove(table, row) => self.removals.binary_search(&(table, row)).is_ok(),
+            DraftChange::Add(table, tuple) => self
                 .regions(*table)
                 .any(|region| region.iter().zip(tuple).all(|(set, &v)| admits(space, set, v))),
         }
@@ -86,7 +86,7 @@ impl ConflictClause {
     }
 
     /// Whether one change may meet both.
-    pub fn overlaps(&self, other: &Self, space: &Space) -> bool {
+    pub fn overlaps(&self, other: &Self, space: &RepairSpace) -> bool {
         let (few, many) =
             if self.removals.len() < other.removals.len() { (self, other) } else { (other, self) };
         let share = |a: &Region, b: &Region| a.iter().zip(b).all(|(a, b)| may_share(space, a, b));
@@ -96,15 +96,15 @@ impl ConflictClause {
 }
 
 /// Whether a cell of an added tuple may be one of the values.
-pub(crate) fn admits(space: &Space, values: &Values, cell: Value) -> bool {
+pub(crate) fn admits(space: &RepairSpace, values: &ValueSet, cell: StateValue) -> bool {
     match values.listed() {
         Some(listed) if cell == HOLE => listed.iter().any(|value| value.is_integer()),
         _ => space.admits(values, cell),
     }
 }
 
-/// As [`Values::overlaps`], where a generic spare stands for all of its supply.
-pub(crate) fn may_share(space: &Space, a: &Values, b: &Values) -> bool {
+/// As [`ValueSet::overlaps`], where a generic spare stands for all of its supply.
+pub(crate) fn may_share(space: &RepairSpace, a: &ValueSet, b: &ValueSet) -> bool {
     a.overlaps(b)
         || (0..space.supplies.len()).any(|supply| {
             let generic = space.supplies[supply].generic();
@@ -115,7 +115,7 @@ pub(crate) fn may_share(space: &Space, a: &Values, b: &Values) -> bool {
 }
 
 /// Whether the set holds a spare of the supply whose index is at least `from`.
-pub(crate) fn has_spare(space: &Space, values: &Values, supply: usize, from: u32) -> bool {
+pub(crate) fn has_spare(space: &RepairSpace, values: &ValueSet, supply: usize, from: u32) -> bool {
     let supply = &space.supplies[supply];
     values.listed().is_none_or(|listed| {
         listed
@@ -127,7 +127,7 @@ pub(crate) fn has_spare(space: &Space, values: &Values, supply: usize, from: u32
 /// Joins the regions that differ only in their listed owners.
 fn merged(additions: Vec<(TableId, Region)>) -> Vec<(TableId, Region)> {
     let mut places: HashMap<(TableId, Region), usize> = HashMap::default();
-    let mut groups: Vec<(TableId, Region, Vec<Value>)> = Vec::new();
+    let mut groups: Vec<(TableId, Region, Vec<StateValue>)> = Vec::new();
     for (table, region) in additions {
         let shared = region.iter().skip(usize::from(region[0].listed().is_some())).cloned().collect();
         let place = *places.entry((table, shared)).or_insert(groups.len());
@@ -136,9 +136,9 @@ fn merged(additions: Vec<(TableId, Region)>) -> Vec<(TableId, Region)> {
         }
         groups[place].2.extend_from_slice(region[0].listed().unwrap_or_default());
     }
-    let join = |(table, mut region, owners): (TableId, Region, Vec<Value>)| {
+    let join = |(table, mut region, owners): (TableId, Region, Vec<StateValue>)| {
         if region[0].listed().is_some() {
-            region[0] = Values::only(owners);
+            region[0] = ValueSet::only(owners);
         }
         (table, region)
     };
@@ -146,16 +146,17 @@ fn merged(additions: Vec<(TableId, Region)>) -> Vec<(TableId, Region)> {
 }
 
 /// About how many tuples of the region may be added. It is 0 only if none may.
-pub(crate) fn region_breadth(space: &Space, table: TableId, region: &Region) -> usize {
+pub(crate) fn region_breadth(space: &RepairSpace, table: TableId, region: &Region) -> usize {
     let layout = &space.tables[table];
     let sizes =
         layout.columns.iter().zip(region).map(|(domain, values)| column_breadth(space, domain, values));
     if layout.is_fixed { 0 } else { sizes.fold(1, usize::saturating_mul) }
 }
 
-fn column_breadth(space: &Space, domain: &Domain, values: &Values) -> usize {
-    let known =
-        |listed: &[Value]| listed.iter().filter(|value| domain.values.binary_search(value).is_ok()).count();
+fn column_breadth(space: &RepairSpace, domain: &Domain, values: &ValueSet) -> usize {
+    let known = |listed: &[StateValue]| {
+        listed.iter().filter(|value| domain.values.binary_search(value).is_ok()).count()
+    };
     let existing = values.listed().map_or_else(|| domain.values.len() - known(values.excluded()), known);
     let supplies = domain.supplies.iter().filter(|&&supply| has_spare(space, values, supply, 0)).count();
     existing + supplies + usize::from(domain.has_integers && admits(space, values, HOLE))

@@ -3,11 +3,11 @@
 //! `Node.next` names one field, and `next` names every field of that name. A name that matches nothing is an
 //! error, so a misspelling never leaves a part free to change.
 
-use embee_spec::{Diagnostic, Spec};
+use embee_spec::{Diagnostic, TypedSpec};
 use embee_state::Part;
 
 /// A signature, `Sig.field`, or every field of a bare name.
-pub fn parts_named(spec: &Spec, name: &str) -> Result<Vec<Part>, Diagnostic> {
+pub fn parts_named(spec: &TypedSpec, name: &str) -> Result<Vec<Part>, Diagnostic> {
     let sigs = spec
         .sig_ids()
         .flat_map(|sig| [spec[sig].name.clone(), spec[sig].label.clone()].map(|name| (Part::Sig(sig), name)));

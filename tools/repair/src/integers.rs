@@ -17,8 +17,8 @@
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
-use embee_sat::{Bits, Bounds, Circuit, Lit, Outcome, Problem};
-use embee_spec::{ArithmeticOp, Comparison, Spec};
+use embee_sat::{Bits, Bounds, Circuit, Lit, Problem, Satisfiability};
+use embee_spec::{ArithmeticOp, Comparison, TypedSpec};
 use embee_state::{Integers, State, Stop, Universe};
 use foldhash::HashMap;
 use num_bigint::BigInt;
@@ -174,7 +174,7 @@ impl Chooser {
     pub fn choose(
         &mut self,
         is_taken: &dyn Fn(&BigInt) -> bool,
-        options: embee_sat::Options,
+        options: embee_sat::SatOptions,
     ) -> Result<Option<Vec<usize>>, Stop> {
         for violation in 0..self.violations.len() {
             let holes = self.violations[violation].1.clone();
@@ -253,7 +253,7 @@ impl Chooser {
         &mut self,
         violations: &[usize],
         holes: &BTreeSet<usize>,
-        options: embee_sat::Options,
+        options: embee_sat::SatOptions,
     ) -> Result<bool, Stop> {
         let mut bits = holes.iter().map(|&hole| self.preferred[hole].bits()).max().unwrap_or(0);
         for side in violations
@@ -282,9 +282,9 @@ impl Chooser {
         violations: &[usize],
         holes: &BTreeSet<usize>,
         width: usize,
-        options: embee_sat::Options,
+        options: embee_sat::SatOptions,
     ) -> Result<bool, Stop> {
-        let spec = Spec::default();
+        let spec = TypedSpec::default();
         let nothing = State::empty(&spec, Universe::named(Vec::new()).into(), Integers::Exact);
         let mut problem = Problem::new(&spec, &Bounds::between(nothing.clone(), nothing), options)?;
         let circuit = problem.circuit();
@@ -301,7 +301,7 @@ impl Chooser {
             let clause: Vec<Lit> = escapes.collect();
             problem.add_clause(&clause);
         }
-        let is_found = problem.solve(&[])? == Outcome::Satisfiable;
+        let is_found = problem.solve(&[])? == Satisfiability::Satisfiable;
         if is_found {
             for (&hole, step) in holes.iter().zip(&steps) {
                 self.values[hole] = &self.preferred[hole] + step.read(|bit| problem.value(bit));

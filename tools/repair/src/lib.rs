@@ -33,15 +33,15 @@ mod state;
 
 use std::sync::Arc;
 
-pub use change::Change;
+pub use change::RepairChange;
 pub use dump::Unwritable;
 use embee_heap::Heap;
-use embee_state::{Part, State, Stop, Value};
+use embee_state::{Part, State, StateValue, Stop};
 pub use fix::parts_named;
 pub use repairer::{repair_dump, repair_state};
 
 #[derive(Clone, Debug, Default)]
-pub struct Options {
+pub struct RepairOptions {
     /// These do not change. A signature keeps its objects, and they keep their fields.
     pub fixed: Vec<Part>,
     /// Objects may be created and deleted.
@@ -52,7 +52,7 @@ pub struct Options {
     pub all: bool,
     pub method: Method,
     /// Without a deadline, the search ends after a fixed amount of work.
-    pub limits: embee_sat::Options,
+    pub limits: embee_sat::SatOptions,
 }
 
 /// How to search. Each method proves the same least cost, where it finishes.
@@ -67,7 +67,7 @@ pub enum Method {
     Formula,
 }
 
-pub struct Outcome {
+pub struct RepairOutcome {
     /// The cheapest that were found, all of one cost. Each is confirmed.
     pub repairs: Vec<Repair>,
     /// No repair costs less. `None` if there is none within the bounds.
@@ -76,7 +76,7 @@ pub struct Outcome {
     pub unfinished: Option<Stop>,
 }
 
-impl Outcome {
+impl RepairOutcome {
     /// Whether it is proved that no repair is cheaper than those found.
     pub fn is_minimal(&self) -> bool {
         self.repairs.first().is_some_and(|repair| Some(repair.cost) == self.lower_bound)
@@ -86,7 +86,7 @@ impl Outcome {
 pub struct Repair {
     /// The tuples added plus the tuples removed, where an object counts as one.
     pub cost: usize,
-    pub changes: Vec<Change>,
+    pub changes: Vec<RepairChange>,
     pub state: State,
     /// From [`repair_dump`]: the repaired dump, or why the changes have no form in the program's terms.
     /// Of several ties, only the first has one.
@@ -97,6 +97,6 @@ pub struct Repair {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 struct Edit {
     part: Part,
-    tuple: Vec<Value>,
+    tuple: Vec<StateValue>,
     is_added: bool,
 }

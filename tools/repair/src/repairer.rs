@@ -13,15 +13,20 @@ use embee_engine::Checker;
 use embee_heap::Heap;
 use embee_mapping::Mapped;
 use embee_session::Verifier;
-use embee_spec::{FieldId, Spec};
-use embee_state::{Part, State, Stop, Value};
+use embee_spec::{FieldId, TypedSpec};
+use embee_state::{Part, State, StateValue, Stop};
 
-use crate::state::{Draft, Space, Traits};
-use crate::{Edit, Options, Outcome, Repair, Unwritable, change, dump, search};
+use crate::state::{Draft, HeapTraits, RepairSpace};
+use crate::{Edit, Repair, RepairOptions, RepairOutcome, Unwritable, change, dump, search};
 
 /// Repairs a state that has no program behind it. `progress` is told what the search is doing.
-pub fn repair_state(spec: Arc<Spec>, state: &State, options: &Options, progress: &dyn Fn(&str)) -> Outcome {
-    let space = Space::new(spec, state, Traits::default(), options);
+pub fn repair_state(
+    spec: Arc<TypedSpec>,
+    state: &State,
+    options: &RepairOptions,
+    progress: &dyn Fn(&str),
+) -> RepairOutcome {
+    let space = RepairSpace::new(spec, state, HeapTraits::default(), options);
     Repairer { checker: checker(&space.spec, options), space: &space, program: None }.run(options, progress)
 }
 
@@ -29,30 +34,30 @@ pub fn repair_state(spec: Arc<Spec>, state: &State, options: &Options, progress:
 pub fn repair_dump(
     verifier: &Verifier,
     mapped: &Mapped,
-    options: &Options,
+    options: &RepairOptions,
     progress: &dyn Fn(&str),
-) -> Outcome {
+) -> RepairOutcome {
     let spec = verifier.spec();
-    let space = Space::new(spec.clone(), &mapped.state, dump::traits(spec, mapped, options), options);
+    let space = RepairSpace::new(spec.clone(), &mapped.state, dump::traits(spec, mapped, options), options);
     match strays(&space, mapped) {
         Ok(strays) => {
             let program = Some(SourceDump { verifier, mapped, strays });
             Repairer { checker: checker(spec, options), space: &space, program }.run(options, progress)
         }
         Err(unfinished) => {
-            Outcome { repairs: Vec::new(), lower_bound: unfinished.as_ref().map(|_| 0), unfinished }
+            RepairOutcome { repairs: Vec::new(), lower_bound: unfinished.as_ref().map(|_| 0), unfinished }
         }
     }
 }
 
-fn checker(spec: &Arc<Spec>, options: &Options) -> Checker {
+fn checker(spec: &Arc<TypedSpec>, options: &RepairOptions) -> Checker {
     let (timeout, max_circuit) = (options.limits.deadline.remaining(), options.limits.max_circuit);
-    Checker::new(spec.clone(), embee_engine::Options { timeout, max_circuit, ..Default::default() })
+    Checker::new(spec.clone(), embee_engine::CheckOptions { timeout, max_circuit, ..Default::default() })
 }
 
 /// The fields, by owner, that hold a value which has no place in the state. Every repair drops those.
 /// Fails if that cannot be done, and with a reason if the dump does not even show what it holds.
-fn strays(space: &Space, mapped: &Mapped) -> Result<Vec<(FieldId, Value)>, Option<Stop>> {
+fn strays(space: &RepairSpace, mapped: &Mapped) -> Result<Vec<(FieldId, StateValue)>, Option<Stop>> {
     if let Some(unknown) = mapped.unknown.first() {
         return Err(Some(Stop::undecided(format!(
             "the dump does not show the whole state: {}",
@@ -72,30 +77,30 @@ fn strays(space: &Space, mapped: &Mapped) -> Result<Vec<(FieldId, Value)>, Optio
 struct SourceDump<'a> {
     verifier: &'a Verifier,
     mapped: &'a Mapped,
-    strays: Vec<(FieldId, Value)>,
+    strays: Vec<(FieldId, StateValue)>,
 }
 
 struct Repairer<'a> {
-    space: &'a Space,
+    space: &'a RepairSpace,
     checker: Checker,
     program: Option<SourceDump<'a>>,
 }
 
 impl Repairer<'_> {
-    fn strays(&self) -> &[(FieldId, Value)] {
+    fn strays(&self) -> &[(FieldId, StateValue)] {
         self.program.as_ref().map_or(&[], |program| &program.strays)
     }
 
-    fn run(&self, options: &Options, progress: &dyn Fn(&str)) -> Outcome {
+    fn run(&self, options: &RepairOptions, progress: &dyn Fn(&str)) -> RepairOutcome {
         let spec = &self.space.spec;
         let nodes = spec.reachable(spec.constraints.iter().map(|constraint| constraint.formula));
         if let Some(reason) = nodes.into_iter().find_map(|node| spec.why_unsearchable(node)) {
             let unfinished = Some(Stop::Undecided(Box::new(reason)));
-            return Outcome { repairs: Vec::new(), lower_bound: Some(0), unfinished };
+            return RepairOutcome { repairs: Vec::new(), lower_bound: Some(0), unfinished };
         }
         let found = search::run(self.space, &self.checker, options, progress);
         let lower_bound = (found.lower_bound < usize::MAX).then(|| found.lower_bound + self.strays().len());
-        let mut outcome = Outcome { repairs: Vec::new(), lower_bound, unfinished: found.unfinished };
+        let mut outcome = RepairOutcome { repairs: Vec::new(), lower_bound, unfinished: found.unfinished };
         progress("confirming");
         let mut draft = Draft::new(self.space);
         for edits in &found.repairs {
@@ -119,7 +124,7 @@ impl Repairer<'_> {
             .as_ref()
             .map(|program| dump::new_objects(space, program.mapped, edits))
             .unwrap_or_default();
-        let name = |value: Value| {
+        let name = |value: StateValue| {
             let spare = || dump::spare_name(space, self.program.as_ref()?.mapped, value);
             new_objects
                 .get(&value)
@@ -140,7 +145,7 @@ impl Repairer<'_> {
         program: &SourceDump<'_>,
         state: &State,
         edits: &[Edit],
-        new_objects: &BTreeMap<Value, dump::NewObject>,
+        new_objects: &BTreeMap<StateValue, dump::NewObject>,
     ) -> Result<Arc<Heap>, Unwritable> {
         let heap =
             Arc::new(dump::write(self.space, program.mapped, state, edits, new_objects, &program.strays)?);

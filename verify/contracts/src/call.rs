@@ -2,7 +2,7 @@
 
 use embee_heap::{Event, Heap, Metadata, Process, Word};
 use embee_mapping::{Contract, Mapped};
-use embee_state::Value;
+use embee_state::StateValue;
 
 /// The entry and the exit of one call have the same key. Without a call number, calls that share a
 /// key nest.
@@ -10,11 +10,11 @@ use embee_state::Value;
 pub(crate) struct CallKey {
     contract: usize,
     process: Option<Process>,
-    pairing: Pairing,
+    pairing: CallPairing,
 }
 
 #[derive(PartialEq, Eq, Hash)]
-enum Pairing {
+enum CallPairing {
     /// A numbered call may end on another thread than it began on.
     ByNumber(u64),
     ByThread(Option<String>),
@@ -23,8 +23,9 @@ enum Pairing {
 impl CallKey {
     pub fn new(contract: usize, heap: &Heap) -> Self {
         let metadata = heap.metadata();
-        let pairing =
-            metadata.call.map_or_else(|| Pairing::ByThread(metadata.thread.clone()), Pairing::ByNumber);
+        let pairing = metadata
+            .call
+            .map_or_else(|| CallPairing::ByThread(metadata.thread.clone()), CallPairing::ByNumber);
         Self { contract, process: metadata.process.clone(), pairing }
     }
 }
@@ -90,7 +91,7 @@ pub fn describe(at: &str, mapped: &Mapped, is_shown: impl Fn(Word) -> bool) -> S
 /// A receiver that is a container goes by its name too, not by its content.
 fn name_of(mapped: &Mapped, receiver: Word) -> String {
     let atom = receiver.as_object().and_then(|object| mapped.atom(object));
-    atom.map_or_else(|| mapped.describe(receiver), |atom| mapped.state.universe.label(Value::atom(atom)))
+    atom.map_or_else(|| mapped.describe(receiver), |atom| mapped.state.universe.label(StateValue::atom(atom)))
 }
 
 /// How the call ended, as a heading and a value.

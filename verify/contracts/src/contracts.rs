@@ -12,30 +12,30 @@ use embee_state::Deadline;
 use foldhash::HashMap;
 
 use crate::call::{self, CallKey};
-use crate::evaluation::Evaluation;
-use crate::judge::Judge;
+use crate::evaluation::ContractEvaluation;
+use crate::judge::CallJudge;
 use crate::moves;
 use crate::scene::Ends;
 
 /// Checks the contracts of a mapping against the dumps of a run, which must come in order.
 pub struct Contracts {
     mapping: Arc<Mapping>,
-    evaluation: Evaluation,
+    evaluation: ContractEvaluation,
     /// `None` stands for a call whose exit is not to be judged.
     in_progress: HashMap<CallKey, Vec<Option<Mapped>>>,
-    counts: Vec<Counts>,
+    counts: Vec<CallCounts>,
 }
 
 /// What the contracts have to say of the run as a whole.
 #[derive(Debug, Default)]
-pub struct Tally {
+pub struct ContractTally {
     /// Their places are in the mapping's sources.
     pub errors: Vec<Diagnostic>,
     pub notes: Vec<String>,
 }
 
 #[derive(Clone, Default)]
-struct Counts {
+struct CallCounts {
     entered: u64,
     ended: u64,
     /// Calls to which some predicate was applied, or which had an error.
@@ -45,9 +45,9 @@ struct Counts {
 
 impl Contracts {
     pub fn new(mapping: Arc<Mapping>, checker: Arc<Checker>) -> Self {
-        let counts = vec![Counts::default(); mapping.contracts().len()];
+        let counts = vec![CallCounts::default(); mapping.contracts().len()];
         Self {
-            evaluation: Evaluation::new(checker, mapping.contracts()),
+            evaluation: ContractEvaluation::new(checker, mapping.contracts()),
             mapping,
             in_progress: HashMap::default(),
             counts,
@@ -116,7 +116,7 @@ impl Contracts {
         self.counts[index].judged += u64::from(contract.requires.is_some() || entry.is_err());
         let entry = entry.inspect_err(|_| calls.push(None))?;
         evidence.note(&entry);
-        let judge = Judge { evaluation: &self.evaluation, contract, dump };
+        let judge = CallJudge { evaluation: &self.evaluation, contract, dump };
         let mut findings =
             contract.requires.as_ref().map(|clause| judge.entry(clause, &entry)).unwrap_or_default();
         let is_allowed = findings.is_empty();
@@ -139,7 +139,7 @@ impl Contracts {
             counts.threw_unjudged += u64::from(threw);
             return Ok(Findings::default());
         };
-        let judge = Judge { evaluation: &self.evaluation, contract, dump };
+        let judge = CallJudge { evaluation: &self.evaluation, contract, dump };
         match entry {
             None => Ok(judge.undecided(clause, "the entry of this call is not among the dumps")),
             Some(None) => Ok(Findings::default()),
@@ -166,10 +166,10 @@ impl Contracts {
         }
     }
 
-    pub fn finish(self) -> Tally {
-        let mut tally = Tally::default();
+    pub fn finish(self) -> ContractTally {
+        let mut tally = ContractTally::default();
         for (contract, counts) in self.mapping.contracts().iter().zip(&self.counts) {
-            let Counts { entered, ended, judged, threw_unjudged } = *counts;
+            let CallCounts { entered, ended, judged, threw_unjudged } = *counts;
             let parts = [
                 (judged, "checked"),
                 (threw_unjudged, "ended by an exception, for which the contract has no `throws`"),

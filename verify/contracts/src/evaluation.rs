@@ -5,7 +5,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use embee_engine::{Checker, Violation};
+use embee_engine::{Checker, FoundViolation};
 use embee_mapping::Contract;
 use embee_monitor::TwoStates;
 use embee_spec::{Constraint, ExprId};
@@ -13,7 +13,7 @@ use embee_state::{Binding, Deadline, Evaluator, Observation, Relation, Stop, Tra
 
 const LARGE_CALL_TUPLES: usize = 100;
 
-pub struct Evaluation {
+pub struct ContractEvaluation {
     pub checker: Arc<Checker>,
     /// All the work on the present dump shares this.
     pub deadline: Deadline,
@@ -21,7 +21,7 @@ pub struct Evaluation {
     merged: OnceLock<(TwoStates, Checker)>,
 }
 
-impl Evaluation {
+impl ContractEvaluation {
     pub fn new(checker: Arc<Checker>, contracts: &[Contract]) -> Self {
         let clauses = contracts.iter().flat_map(|contract| [&contract.pred, &contract.throws]).flatten();
         let bodies = clauses.map(|clause| checker.spec()[clause.func].body).collect();
@@ -34,7 +34,7 @@ impl Evaluation {
         states: &Observation,
         constraint: &Constraint,
         bindings: &[Binding],
-    ) -> Result<Option<Violation>, Stop> {
+    ) -> Result<Option<FoundViolation>, Stop> {
         self.checker.evaluator(states, 0, self.deadline).require_known(&[constraint.formula])?;
         self.checker
             .admit_times(&mut Zones::default(), constraint.formula, &states.trace.states, bindings)

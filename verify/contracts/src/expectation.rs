@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use embee_engine::{Checker, Violation, show};
-use embee_mapping::Clause;
+use embee_engine::{Checker, FoundViolation, show};
+use embee_mapping::ContractClause;
 use embee_spec::{Comparison, ExprId, ExprKind};
 use embee_state::{Answer, Binding, Deadline, Evaluator, Observation, Relation};
 
@@ -15,10 +15,10 @@ const WHOLE_TUPLES: usize = 4;
 
 pub fn notes(
     checker: &Checker,
-    clause: &Clause,
+    clause: &ContractClause,
     states: &Observation,
     bindings: &[Binding],
-    violation: &Violation,
+    violation: &FoundViolation,
 ) -> Option<[(String, String); 2]> {
     let spec = checker.spec();
     let func = &spec[clause.func];

@@ -1,36 +1,36 @@
 //! The verdict on one call, and its explanation.
 
-use embee_engine::{Findings, Violation, show};
-use embee_heap::{Value as Held, Word};
-use embee_mapping::{Argument, Clause, Contract, Mapped};
-use embee_spec::{Constraint, ConstraintKind, Diagnostic, Spec};
-use embee_state::{Answer, Binding, Evaluator, Observation, Part, Relation, Stop, Unknown, Value};
+use embee_engine::{Findings, FoundViolation, show};
+use embee_heap::{HeapValue, Word};
+use embee_mapping::{Contract, ContractArgument, ContractClause, Mapped};
+use embee_spec::{Constraint, ConstraintKind, Diagnostic, TypedSpec};
+use embee_state::{Answer, Binding, Evaluator, Observation, Part, Relation, StateValue, Stop, Unknown};
 
-use crate::evaluation::Evaluation;
-use crate::scene::{Change, EXIT, Ends, Scene, Style};
+use crate::evaluation::ContractEvaluation;
+use crate::scene::{CallScene, EXIT, Ends, OwnerChange, Style};
 use crate::{call, expectation};
 
-pub struct Judge<'a> {
-    pub evaluation: &'a Evaluation,
+pub struct CallJudge<'a> {
+    pub evaluation: &'a ContractEvaluation,
     pub contract: &'a Contract,
     /// The dump that the findings are reported under.
     pub dump: &'a Mapped,
 }
 
 /// A predicate with everything that it is evaluated on.
-struct Case<'a> {
-    clause: &'a Clause,
+struct ClauseCase<'a> {
+    clause: &'a ContractClause,
     states: &'a Observation,
-    arguments: Vec<&'a Argument>,
+    arguments: Vec<&'a ContractArgument>,
     bindings: Vec<Binding>,
 }
 
-impl Judge<'_> {
-    fn spec(&self) -> &Spec {
+impl CallJudge<'_> {
+    fn spec(&self) -> &TypedSpec {
         self.evaluation.checker.spec()
     }
 
-    fn constraint(&self, clause: &Clause) -> Constraint {
+    fn constraint(&self, clause: &ContractClause) -> Constraint {
         let func = &self.spec()[clause.func];
         let name = func.name.clone();
         Constraint {
@@ -42,7 +42,7 @@ impl Judge<'_> {
         }
     }
 
-    pub fn undecided(&self, clause: &Clause, reason: &str) -> Findings {
+    pub fn undecided(&self, clause: &ContractClause, reason: &str) -> Findings {
         let mut findings = Findings::default();
         findings.add_stop(&self.constraint(clause), Stop::Undecided(Box::new(Diagnostic::warning(reason))));
         findings
@@ -61,18 +61,18 @@ impl Judge<'_> {
         for violation in &mut findings.violations {
             violation
                 .explanation
-                .renumber(|value| self.dump.atom(end.object(value.as_atom()?)?).map(Value::atom));
+                .renumber(|value| self.dump.atom(end.object(value.as_atom()?)?).map(StateValue::atom));
         }
         Findings { costs: Vec::new(), ..findings }
     }
 
     /// Checks `requires`.
-    pub fn entry(&self, clause: &Clause, entry: &Mapped) -> Findings {
+    pub fn entry(&self, clause: &ContractClause, entry: &Mapped) -> Findings {
         let arguments = arguments(clause, [entry, entry]);
         let bindings = self.bind(clause, arguments.iter().map(|argument| argument.value.clone()));
         let mut states = entry.observation();
         states.unknown.extend(Unknown::of_open_parts(self.spec(), &entry.state));
-        let case = Case { clause, states: &states, arguments, bindings };
+        let case = ClauseCase { clause, states: &states, arguments, bindings };
         let mut findings = self.decide(&case);
         for violation in &mut findings.violations {
             let caller = entry.heap.metadata().caller.as_deref().map(|caller| format!(", {caller},"));
@@ -84,14 +84,14 @@ impl Judge<'_> {
     }
 
     /// Checks `pred` or `throws`.
-    pub fn call(&self, clause: &Clause, ends: Ends<'_>) -> Findings {
-        let (scene, Ends { entry, exit, .. }) = (Scene::new(self.spec(), clause, ends), ends);
+    pub fn call(&self, clause: &ContractClause, ends: Ends<'_>) -> Findings {
+        let (scene, Ends { entry, exit, .. }) = (CallScene::new(self.spec(), clause, ends), ends);
         let arguments = arguments(clause, [entry, exit]);
         let steps = clause.parameters.iter().map(|parameter| usize::from(parameter.at_exit));
         let values =
             steps.zip(&arguments).map(|(step, argument)| scene.aligned.translate(step, &argument.value));
         let bindings = self.bind(clause, values);
-        let case = Case { clause, states: &scene.states, arguments, bindings };
+        let case = ClauseCase { clause, states: &scene.states, arguments, bindings };
         let mut findings = self.object_to_changes(&case, &scene);
         if findings.errors.is_empty() {
             let mut decided = self.decide(&case);
@@ -101,7 +101,7 @@ impl Judge<'_> {
             }
             findings.absorb(decided);
         }
-        let object = |value: Value| exit.object(scene.aligned.origin(EXIT, value.as_atom()?)?);
+        let object = |value: StateValue| exit.object(scene.aligned.origin(EXIT, value.as_atom()?)?);
         findings
             .violations
             .iter_mut()
@@ -109,18 +109,18 @@ impl Judge<'_> {
         findings
     }
 
-    fn bind(&self, clause: &Clause, values: impl Iterator<Item = Relation>) -> Vec<Binding> {
+    fn bind(&self, clause: &ContractClause, values: impl Iterator<Item = Relation>) -> Vec<Binding> {
         let vars = self.spec()[clause.func].params.iter().map(|param| param.decl.var);
         vars.zip(values.map(Answer::Relation)).collect()
     }
 
-    fn reads(&self, clause: &Clause, part: Part) -> bool {
+    fn reads(&self, clause: &ContractClause, part: Part) -> bool {
         let (spec, func) = (self.spec(), &self.spec()[clause.func]);
         let mut formulas = func.params.iter().map(|param| param.conforms).chain([func.body]);
         formulas.any(|formula| part.is_read(spec, &spec.reads(formula)))
     }
 
-    fn decide(&self, case: &Case<'_>) -> Findings {
+    fn decide(&self, case: &ClauseCase<'_>) -> Findings {
         if let Some(reason) = case.arguments.iter().find_map(|argument| argument.unknown.as_ref()) {
             return self.undecided(case.clause, reason);
         }
@@ -132,8 +132,8 @@ impl Judge<'_> {
         findings
     }
 
-    fn violation(&self, case: &Case<'_>) -> Result<Option<Violation>, Stop> {
-        let Case { clause, states, bindings, .. } = case;
+    fn violation(&self, case: &ClauseCase<'_>) -> Result<Option<FoundViolation>, Stop> {
+        let ClauseCase { clause, states, bindings, .. } = case;
         let mut violation = self.unfit_argument(case)?;
         if violation.is_none() {
             violation = self.evaluation.violation(states, &self.constraint(clause), bindings)?;
@@ -147,12 +147,12 @@ impl Judge<'_> {
         Ok(Some(violation))
     }
 
-    fn shown(&self, case: &Case<'_>, (var, value): &Binding) -> (String, String) {
+    fn shown(&self, case: &ClauseCase<'_>, (var, value): &Binding) -> (String, String) {
         (self.spec()[*var].name.clone(), show::answer(&case.states.trace.states[0].universe, value))
     }
 
     /// A value must fit its parameter's declaration, in the state that it was taken from.
-    fn unfit_argument(&self, case: &Case<'_>) -> Result<Option<Violation>, Stop> {
+    fn unfit_argument(&self, case: &ClauseCase<'_>) -> Result<Option<FoundViolation>, Stop> {
         let (checker, func) = (&self.evaluation.checker, &self.spec()[case.clause.func]);
         let evaluators = [0, case.states.trace.states.len() - 1]
             .map(|step| checker.evaluator(case.states, step, self.evaluation.deadline));
@@ -167,7 +167,7 @@ impl Judge<'_> {
                 }
             };
             let span = self.spec()[param.decl.var].span;
-            let mut violation = Violation::new(&func.name, ConstraintKind::Contract, span, &message);
+            let mut violation = FoundViolation::new(&func.name, ConstraintKind::Contract, span, &message);
             violation.explanation.marks.push((span, message));
             return Ok(Some(violation));
         }
@@ -175,10 +175,10 @@ impl Judge<'_> {
     }
 
     /// Once the specification has `var`, what is not `var` must not change. With two atoms, only the split objects may.
-    fn object_to_changes(&self, case: &Case<'_>, scene: &Scene) -> Findings {
+    fn object_to_changes(&self, case: &ClauseCase<'_>, scene: &CallScene) -> Findings {
         let (spec, mut findings) = (self.spec(), Findings::default());
         let is_known =
-            |change: &&Change| case.states.unknown.iter().all(|unknown| unknown.part != change.part);
+            |change: &&OwnerChange| case.states.unknown.iter().all(|unknown| unknown.part != change.part);
         for change in scene.changes.iter().filter(is_known) {
             let (name, span) = (change.part.name(spec), change.part.span(spec));
             let kind = change.part.declaration();
@@ -186,7 +186,7 @@ impl Judge<'_> {
             match scene.style {
                 Style::Primes | Style::Postcondition if scene.style == Style::Primes || spec.has_var() => {
                     let mut violation =
-                        Violation::new(name, kind, span, format!("{what}, but it is not `var`"));
+                        FoundViolation::new(name, kind, span, format!("{what}, but it is not `var`"));
                     violation
                         .explanation
                         .marks
@@ -210,17 +210,17 @@ impl Judge<'_> {
     /// Puts the call first among the evidence, and carries the atoms over to the reported dump.
     fn add_call(
         &self,
-        violation: &mut Violation,
+        violation: &mut FoundViolation,
         entry: &Mapped,
         exit: Option<&Mapped>,
-        object: impl Fn(Value) -> Option<u32>,
+        object: impl Fn(StateValue) -> Option<u32>,
     ) {
         let described = call::describe(&self.contract.at, entry, |word| is_read(entry, word));
         let outcome = exit.and_then(|exit| call::outcome(exit, |word| is_read(exit, word)));
         let call = [("call", described)].into_iter().chain(outcome);
         let explanation = &mut violation.explanation;
         explanation.notes.splice(0..0, call.map(|(heading, text)| (heading.to_owned(), text)));
-        explanation.renumber(|value| self.dump.atom(object(value)?).map(Value::atom));
+        explanation.renumber(|value| self.dump.atom(object(value)?).map(StateValue::atom));
     }
 }
 
@@ -228,11 +228,11 @@ impl Judge<'_> {
 fn is_read(end: &Mapped, word: Word) -> bool {
     let heap = &end.heap;
     let names_no_data = match heap.value(word) {
-        Held::Null | Held::Absent => true,
-        Held::Ref(object) => heap.contents(object).is_nothing(),
+        HeapValue::Null | HeapValue::Absent => true,
+        HeapValue::Ref(object) => heap.contents(object).is_nothing(),
         _ => false,
     };
-    let is_value_of = |argument: &Argument| {
+    let is_value_of = |argument: &ContractArgument| {
         let is_it = |value| show::value(&end.state.universe, value).ends_with(&end.describe(word));
         argument.defect.is_some() || argument.value.cells().into_iter().any(is_it)
     };
@@ -240,15 +240,15 @@ fn is_read(end: &Mapped, word: Word) -> bool {
 }
 
 /// `dumps` are the entry and the exit.
-fn arguments<'a>(clause: &Clause, dumps: [&'a Mapped; 2]) -> Vec<&'a Argument> {
-    let argument = |parameter: &embee_mapping::Parameter| {
+fn arguments<'a>(clause: &ContractClause, dumps: [&'a Mapped; 2]) -> Vec<&'a ContractArgument> {
+    let argument = |parameter: &embee_mapping::ContractParameter| {
         let argument = dumps[usize::from(parameter.at_exit)].arguments[parameter.slot].as_ref();
         argument.expect("only an outcome is missing, and only at entry")
     };
     clause.parameters.iter().map(argument).collect()
 }
 
-fn describe_change(spec: &Spec, scene: &Scene, change: &Change) -> String {
+fn describe_change(spec: &TypedSpec, scene: &CallScene, change: &OwnerChange) -> String {
     let universe = &scene.states.trace.states[0].universe;
     let owner = universe.name(change.owner);
     match change.part {
@@ -256,7 +256,7 @@ fn describe_change(spec: &Spec, scene: &Scene, change: &Change) -> String {
             format!("{owner} {} {}", if change.after.is_empty() { "left" } else { "joined" }, spec[sig].name)
         }
         Part::Field(field) => {
-            let show = |rows: &[Vec<Value>]| {
+            let show = |rows: &[Vec<StateValue>]| {
                 show::relation(universe, &Relation::from_tuples(spec[field].columns.len(), rows))
             };
             format!(

@@ -12,5 +12,5 @@ mod kept;
 mod moves;
 mod scene;
 
-pub use contracts::{Contracts, Tally};
+pub use contracts::{ContractTally, Contracts};
 pub use kept::{KeptCalls, KeptHit, Passage};

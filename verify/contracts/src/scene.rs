@@ -9,9 +9,9 @@
 //! scene    entry: Node = a + b     exit: Node = a + b, next = b -> a
 //! ```
 
-use embee_mapping::{Aligned, Clause, Mapped, align, align_split};
-use embee_spec::{FieldId, Spec};
-use embee_state::{Observation, Part, Relation, State, Trace, Unknown, Value};
+use embee_mapping::{Aligned, ContractClause, Mapped, align, align_split};
+use embee_spec::{FieldId, TypedSpec};
+use embee_state::{Observation, Part, Relation, State, StateValue, Trace, Unknown};
 use foldhash::{HashMap, HashSet};
 
 const ENTRY: usize = 0;
@@ -30,7 +30,7 @@ pub enum Style {
 
 impl Style {
     /// The style depends on the predicate alone, so declaring some field `var` never changes it.
-    pub fn of(spec: &Spec, clause: &Clause) -> Self {
+    pub fn of(spec: &TypedSpec, clause: &ContractClause) -> Self {
         let binds_exit = clause.parameters.iter().any(|parameter| parameter.at_exit && !parameter.is_outcome);
         match (spec.is_temporal(spec[clause.func].body), binds_exit) {
             (true, _) => Self::Primes,
@@ -49,24 +49,24 @@ pub struct Ends<'a> {
     pub with_detached: Option<&'a Mapped>,
 }
 
-pub struct Scene {
+pub struct CallScene {
     pub style: Style,
     pub states: Observation,
     pub aligned: Aligned,
     /// What changed although the style has no way to say so.
-    pub changes: Vec<Change>,
+    pub changes: Vec<OwnerChange>,
 }
 
 /// An atom that exists in both states, and whose tuples in a part differ between them.
-pub struct Change {
+pub struct OwnerChange {
     pub part: Part,
-    pub owner: Value,
-    pub before: Vec<Vec<Value>>,
-    pub after: Vec<Vec<Value>>,
+    pub owner: StateValue,
+    pub before: Vec<Vec<StateValue>>,
+    pub after: Vec<Vec<StateValue>>,
 }
 
-impl Scene {
-    pub fn new(spec: &Spec, clause: &Clause, ends: Ends<'_>) -> Self {
+impl CallScene {
+    pub fn new(spec: &TypedSpec, clause: &ContractClause, ends: Ends<'_>) -> Self {
         let (style, Ends { entry, exit, .. }) = (Style::of(spec, clause), ends);
         let split = if style == Style::TwoAtoms { primed_objects(clause, exit) } else { Vec::new() };
         // With two atoms, an object that is not split has only its fields at entry.
@@ -86,7 +86,7 @@ impl Scene {
 
         let mut states = aligned.states[..=EXIT].to_vec();
         let lasting = lasting_atoms(spec, &states);
-        let is_new = |tuple: &[Value]| lasting.binary_search(&tuple[0]).is_err();
+        let is_new = |tuple: &[StateValue]| lasting.binary_search(&tuple[0]).is_err();
         let mut changes = Vec::new();
         for part in Part::all(spec) {
             let (before, after) = (&aligned.states[ENTRY][part], &aligned.states[EXIT][part]);
@@ -108,7 +108,7 @@ impl Scene {
                 }
                 Style::Postcondition => {
                     // An argument that no longer exists at all, as after a move, keeps its last known fields.
-                    let is_kept = |tuple: &[Value]| {
+                    let is_kept = |tuple: &[StateValue]| {
                         let has_own_fields = matches!(part, Part::Field(_)) && detached.contains(&tuple[0]);
                         is_new(tuple) && passed.contains(&tuple[0]) && !has_own_fields
                     };
@@ -139,7 +139,7 @@ fn is_detached(mapped: &Mapped, atom: u32) -> bool {
     mapped.object(atom).is_some_and(|object| mapped.heap.is_detached(object))
 }
 
-fn detached_atoms(mapped: &Mapped, aligned: &Aligned) -> HashSet<Value> {
+fn detached_atoms(mapped: &Mapped, aligned: &Aligned) -> HashSet<StateValue> {
     let own = (0..mapped.state.universe.atom_count()).filter(|&atom| is_detached(mapped, atom));
     own.map(|atom| aligned.shared(WITH_DETACHED, atom)).collect()
 }
@@ -147,7 +147,7 @@ fn detached_atoms(mapped: &Mapped, aligned: &Aligned) -> HashSet<Value> {
 /// A detached object need not keep to the declarations, but a value that was left out must not read as empty.
 fn misfits_of_detached(mapped: &Mapped) -> impl Iterator<Item = Unknown> {
     let misfits = mapped.defects.iter().filter(|defect| {
-        let owner = defect.owner.and_then(Value::as_atom);
+        let owner = defect.owner.and_then(StateValue::as_atom);
         matches!(defect.part, Part::Field(_)) && owner.is_some_and(|owner| is_detached(mapped, owner))
     });
     misfits.map(|defect| Unknown { part: defect.part, reason: defect.message.clone() })
@@ -155,11 +155,11 @@ fn misfits_of_detached(mapped: &Mapped) -> impl Iterator<Item = Unknown> {
 
 /// The members of `among` that are in `starts`, or that the tuples lead to from there without leaving `among`.
 pub fn reached_among(
-    tuples: impl Iterator<Item = impl AsRef<[Value]>>,
-    starts: &HashSet<Value>,
-    among: &HashSet<Value>,
-) -> HashSet<Value> {
-    let mut links: HashMap<Value, Vec<Value>> = HashMap::default();
+    tuples: impl Iterator<Item = impl AsRef<[StateValue]>>,
+    starts: &HashSet<StateValue>,
+    among: &HashSet<StateValue>,
+) -> HashSet<StateValue> {
+    let mut links: HashMap<StateValue, Vec<StateValue>> = HashMap::default();
     for tuple in tuples {
         if let [owner, values @ ..] = tuple.as_ref()
             && among.contains(owner)
@@ -177,17 +177,17 @@ pub fn reached_among(
     reached
 }
 
-fn primed_objects(clause: &Clause, exit: &Mapped) -> Vec<(usize, u32)> {
+fn primed_objects(clause: &ContractClause, exit: &Mapped) -> Vec<(usize, u32)> {
     let primed = clause.parameters.iter().filter(|parameter| parameter.at_exit && !parameter.is_outcome);
     let values = primed.filter_map(|parameter| exit.arguments[parameter.slot].as_ref());
     let atoms =
         values.filter(|argument| argument.value.len() == 1).flat_map(|argument| argument.value.cells());
-    let objects = atoms.filter_map(Value::as_atom).filter(|&atom| exit.object(atom).is_some());
+    let objects = atoms.filter_map(StateValue::as_atom).filter(|&atom| exit.object(atom).is_some());
     objects.map(|atom| (EXIT, atom)).collect()
 }
 
 /// The atoms that exist in both states, sorted.
-fn lasting_atoms(spec: &Spec, states: &[State]) -> Vec<Value> {
+fn lasting_atoms(spec: &TypedSpec, states: &[State]) -> Vec<StateValue> {
     let in_both = |sig: embee_spec::SigId| {
         states[ENTRY][sig].cells().into_iter().filter(move |&atom| states[EXIT][sig].contains(&[atom]))
     };
@@ -196,13 +196,18 @@ fn lasting_atoms(spec: &Spec, states: &[State]) -> Vec<Value> {
     atoms
 }
 
-fn extended(base: &Relation, more: &Relation, is_wanted: impl Fn(&[Value]) -> bool) -> Relation {
+fn extended(base: &Relation, more: &Relation, is_wanted: impl Fn(&[StateValue]) -> bool) -> Relation {
     let mut cells = base.cells();
     more.for_each(|tuple| cells.extend(tuple.iter().filter(|_| is_wanted(tuple))));
     Relation::from_cells(base.arity(), cells)
 }
 
-fn first_change(part: Part, before: &Relation, after: &Relation, lasting: &[Value]) -> Option<Change> {
+fn first_change(
+    part: Part,
+    before: &Relation,
+    after: &Relation,
+    lasting: &[StateValue],
+) -> Option<OwnerChange> {
     let mut owner = None;
     for (one, other) in [(before, after), (after, before)] {
         one.for_each(|tuple| {
@@ -220,11 +225,11 @@ fn first_change(part: Part, before: &Relation, after: &Relation, lasting: &[Valu
             .map(|tuple| tuple[1..].to_vec())
             .collect()
     };
-    Some(Change { part, owner, before: rows(before), after: rows(after) })
+    Some(OwnerChange { part, owner, before: rows(before), after: rows(after) })
 }
 
 /// A link to an object that was split leads to two different atoms, although it has not changed.
-fn forgive_back_links(spec: &Spec, entry: &Mapped, exit: &Mapped, changes: &mut Vec<Change>) {
+fn forgive_back_links(spec: &TypedSpec, entry: &Mapped, exit: &Mapped, changes: &mut Vec<OwnerChange>) {
     if changes.is_empty() {
         return;
     }

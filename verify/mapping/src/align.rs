@@ -11,8 +11,8 @@
 
 use std::sync::Arc;
 
-use embee_spec::Spec;
-use embee_state::{Atom, AtomTable, Observation, Part, Relation, State, Universe, Value};
+use embee_spec::TypedSpec;
+use embee_state::{Atom, AtomTable, Observation, Part, Relation, State, StateValue, Universe};
 
 use crate::build::set_order;
 use crate::{Identity, Mapped, Unknown};
@@ -68,18 +68,18 @@ pub struct Aligned {
     first: Vec<(usize, Atom)>,
 }
 
-pub fn align(spec: &Spec, steps: &[&Mapped]) -> Aligned {
+pub fn align(spec: &TypedSpec, steps: &[&Mapped]) -> Aligned {
     align_split(spec, steps, &[])
 }
 
 /// Each atom in `split`, given with its step, is kept apart from its namesakes in the other steps.
-pub fn align_split(spec: &Spec, steps: &[&Mapped], split: &[(usize, Atom)]) -> Aligned {
+pub fn align_split(spec: &TypedSpec, steps: &[&Mapped], split: &[(usize, Atom)]) -> Aligned {
     let (table, states, unknown, first) = Default::default();
     let mut aligned = Aligned { states, unknown, table, steps: Vec::new(), first };
     for (step, mapped) in steps.iter().enumerate() {
         let universe = &mapped.state.universe;
         let share = |own| {
-            let name = || universe.label(Value::atom(own));
+            let name = || universe.label(StateValue::atom(own));
             let shared = match split.contains(&(step, own)) {
                 true => aligned.table.add_anonymous(name() + "'"),
                 false => aligned.table.intern(mapped.run_key(own, step), name),
@@ -107,8 +107,8 @@ impl Aligned {
     }
 
     /// The shared atom for one of a step's own.
-    pub fn shared(&self, step: usize, own: Atom) -> Value {
-        Value::atom(self.steps[step].1[own as usize])
+    pub fn shared(&self, step: usize, own: Atom) -> StateValue {
+        StateValue::atom(self.steps[step].1[own as usize])
     }
 
     /// A shared atom as the step's own state numbers it, if it exists there. Takes linear time.
@@ -116,7 +116,7 @@ impl Aligned {
         self.steps[step].1.iter().position(|&shared| shared == atom).map(|own| own as Atom)
     }
 
-    fn order(&mut self, spec: &Spec, steps: &[&Mapped]) {
+    fn order(&mut self, spec: &TypedSpec, steps: &[&Mapped]) {
         let Some(mut whole) = self.states.first().cloned().filter(|_| !spec.orderings.is_empty()) else {
             return;
         };

@@ -18,16 +18,16 @@ use embee_state::Part;
 
 use crate::build::{Spelled, exact_spelling};
 use crate::lookalike::Lookalike;
-use crate::lookup::Site;
+use crate::lookup::NameSite;
 use crate::plan::SigSource;
-use crate::raw::Use;
-use crate::rules::{Rule, Rules, Tag};
-use crate::types::Types;
+use crate::raw::NameUse;
+use crate::rules::{MappingRule, MappingRules, Tag};
+use crate::types::TypeLineages;
 use crate::{Mapped, Mapping, names};
 
 /// What the states of one mapping have shown so far. It can be shared by threads.
 pub struct Evidence {
-    rules: Arc<Rules>,
+    rules: Arc<MappingRules>,
     seen: Mutex<Gathered>,
 }
 
@@ -50,9 +50,9 @@ struct Gathered {
     has_atom: Vec<bool>,
     /// The program's names that the mapping uses, by their place in the source. `is_vouched` is set once any
     /// heap has had the name.
-    uses: BTreeMap<Span, Use>,
+    uses: BTreeMap<Span, NameUse>,
     /// `None` for a name that some state had.
-    lookups: BTreeMap<Site, Option<Diagnostic>>,
+    lookups: BTreeMap<NameSite, Option<Diagnostic>>,
     /// For a signature that was empty in some state, what it may have been meant to match.
     lookalikes: BTreeMap<SigId, Lookalike>,
     /// Each way in which a field has written a constant.
@@ -121,7 +121,7 @@ impl Gathered {
         self.has_atom.iter_mut().zip(has_atom).for_each(|(known, new)| *known |= new);
     }
 
-    fn add_uses<'a>(&mut self, uses: impl IntoIterator<Item = &'a Use>) {
+    fn add_uses<'a>(&mut self, uses: impl IntoIterator<Item = &'a NameUse>) {
         for used in uses {
             let known = self.uses.entry(used.span).or_insert_with(|| used.clone());
             known.is_vouched |= used.is_vouched;
@@ -131,7 +131,7 @@ impl Gathered {
         }
     }
 
-    fn add_lookups<'a>(&mut self, lookups: impl IntoIterator<Item = (&'a Site, &'a Option<Diagnostic>)>) {
+    fn add_lookups<'a>(&mut self, lookups: impl IntoIterator<Item = (&'a NameSite, &'a Option<Diagnostic>)>) {
         for (&site, lack) in lookups {
             let known = self.lookups.entry(site).or_insert_with(|| lack.clone());
             if lack.is_none() {
@@ -154,7 +154,7 @@ impl Gathered {
         }
     }
 
-    fn review(&self, rules: &Rules, extent: Extent) -> Vec<Diagnostic> {
+    fn review(&self, rules: &MappingRules, extent: Extent) -> Vec<Diagnostic> {
         let mut found: Vec<_> = self.lookups.values().flatten().cloned().collect();
         if !self.has_match {
             found.extend(self.has_state.then(|| no_match(rules, None)));
@@ -174,7 +174,7 @@ impl Gathered {
     }
 
     /// Whether the name is the line of a subset signature, with no object that could have had such a field.
-    fn had_no_candidate(&self, rules: &Rules, used: &Use) -> bool {
+    fn had_no_candidate(&self, rules: &MappingRules, used: &NameUse) -> bool {
         let is_empty = |parent: &Kind| matches!(*parent, Kind::Sig(parent) if !self.has_atom[parent.index()]);
         own_sigs(rules).filter(|&sig| place(rules, sig) == used.span).any(|sig| {
             matches!(&rules.spec[sig].kind, SigKind::Subset { parents, .. } if parents.iter().all(is_empty))
@@ -213,7 +213,7 @@ impl Mapped {
     }
 }
 
-fn never_seen(Use { name, span, is_field, near, .. }: &Use, is_refused: bool) -> Diagnostic {
+fn never_seen(NameUse { name, span, is_field, near, .. }: &NameUse, is_refused: bool) -> Diagnostic {
     let noun = if *is_field { "field" } else { "type" };
     let message = format!("no dump has a {noun} `{name}`");
     let escape = format!("if it may be absent, write raw/{noun}[\"{name}\"]");
@@ -227,7 +227,7 @@ fn never_seen(Use { name, span, is_field, near, .. }: &Use, is_refused: bool) ->
     }
 }
 
-fn two_spellings(rules: &Rules, first: &Spelled, second: &Spelled) -> Diagnostic {
+fn two_spellings(rules: &MappingRules, first: &Spelled, second: &Spelled) -> Diagnostic {
     let (field, constant) = (rules.spec.field_name(first.field), &rules.spec[first.constant].name);
     let texts = format!("{:?} in one dump and {:?} in another", first.text, second.text);
     Diagnostic::error(format!("`{field}` holds {texts}, and only one of them can be `{constant}`"))
@@ -235,7 +235,7 @@ fn two_spellings(rules: &Rules, first: &Spelled, second: &Spelled) -> Diagnostic
         .help(exact_spelling(constant))
 }
 
-fn always_empty(rules: &Rules, sig: SigId, lookalike: Option<&Lookalike>) -> Diagnostic {
+fn always_empty(rules: &MappingRules, sig: SigId, lookalike: Option<&Lookalike>) -> Diagnostic {
     let name = &rules.spec[sig].name;
     let message = format!("`{name}` was empty in every dump");
     let refuse = |question: String, ty: &str| {
@@ -252,36 +252,36 @@ fn always_empty(rules: &Rules, sig: SigId, lookalike: Option<&Lookalike>) -> Dia
     diagnostic.at(place(rules, sig), "what is said of its atoms was not tested")
 }
 
-fn own_sigs(rules: &Rules) -> impl Iterator<Item = SigId> {
+fn own_sigs(rules: &MappingRules) -> impl Iterator<Item = SigId> {
     rules
         .spec
         .sig_ids()
-        .filter(|&sig| !rules.is_builtin(sig) && !matches!(rules.sigs[sig.index()], Rule::Free))
+        .filter(|&sig| !rules.is_builtin(sig) && !matches!(rules.sigs[sig.index()], MappingRule::Free))
 }
 
-fn place(rules: &Rules, sig: SigId) -> Span {
+fn place(rules: &MappingRules, sig: SigId) -> Span {
     match &rules.sigs[sig.index()] {
-        Rule::Line(line) | Rule::Tagged(Tag { member: line, .. }) => line.span,
+        MappingRule::Line(line) | MappingRule::Tagged(Tag { member: line, .. }) => line.span,
         _ => rules.spec[sig].span,
     }
 }
 
-pub(crate) fn no_match(rules: &Rules, heap: Option<&Heap>) -> Diagnostic {
+pub(crate) fn no_match(rules: &MappingRules, heap: Option<&Heap>) -> Diagnostic {
     let sigs = names::listing(own_sigs(rules).map(|sig| &rules.spec[sig].name));
     let mut error = Diagnostic::error(match sigs.as_str() {
         "" => "the specification has no signature, so it matches no object".to_owned(),
         sigs => format!("no signature matches any object; the signatures are {sigs}"),
     });
-    let is_mapped = |sig: &SigId| matches!(rules.sigs[sig.index()], Rule::Line(_));
+    let is_mapped = |sig: &SigId| matches!(rules.sigs[sig.index()], MappingRule::Line(_));
     if let Some(sig) = own_sigs(rules).find(is_mapped).or(own_sigs(rules).next()) {
         error = error.at(place(rules, sig), "");
     }
-    let types = heap.map(|heap| Types::new(heap).simple_names()).unwrap_or_default();
+    let types = heap.map(|heap| TypeLineages::new(heap).simple_names()).unwrap_or_default();
     if types.is_empty() {
         return error;
     }
     let is_library = |name: &&str| {
-        let mut types = heap.iter().flat_map(|heap| heap.types()).map(embee_heap::Type::name);
+        let mut types = heap.iter().flat_map(|heap| heap.types()).map(embee_heap::HeapType::name);
         types.any(|ty| names::is_standard(ty) && names::simple_name(ty) == *name)
     };
     let unmapped = own_sigs(rules).filter(|sig| !is_mapped(sig));

@@ -10,26 +10,26 @@ use embee_spec::{Multiplicity, SigId};
 
 use crate::datum::Datum;
 use crate::names;
-use crate::rules::{Line, Rule, Rules, Tag};
+use crate::rules::{Line, MappingRule, MappingRules, Tag};
 
 /// They are drawn from the text alone, so some may fit nothing in the program.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Hints {
+pub struct CaptureHints {
     /// Types whose own fields are wanted, even if they belong to a library.
     pub internals: Vec<String>,
-    pub lengths: Vec<Length>,
+    pub lengths: Vec<LengthHint>,
     /// Static fields, each as `Type.field`.
     pub statics: Vec<String>,
     /// Strings that the specification or the mapping compares with.
     pub literals: Vec<String>,
     /// Names that a string or a key may spell, in any case and with any separators.
     pub names: Vec<String>,
-    pub calls: Vec<Call>,
+    pub calls: Vec<GetterHint>,
 }
 
 /// A getter or a method without arguments, whose result is wanted as the field `name()`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Call {
+pub struct GetterHint {
     /// `None` for any type that has it.
     pub owner: Option<String>,
     pub name: String,
@@ -37,26 +37,26 @@ pub struct Call {
 
 /// The array `owner.field` has as many items as `owner.length` says.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Length {
+pub struct LengthHint {
     pub owner: String,
     pub field: String,
     pub length: String,
 }
 
-impl Hints {
-    pub(crate) fn new(rules: &Rules) -> Self {
+impl CaptureHints {
+    pub(crate) fn new(rules: &MappingRules) -> Self {
         let mut hints = Self { literals: rules.literals.clone(), ..Self::default() };
         rules.lines().for_each(|line| hints.scan(line));
         for rule in &rules.lengths {
             let [field, length] = [&rule.field, &rule.length].map(|line| line.text.clone());
-            hints.lengths.push(Length { owner: rule.owner.clone(), field, length });
+            hints.lengths.push(LengthHint { owner: rule.owner.clone(), field, length });
             hints.internals.push(rule.owner.clone());
         }
         hints.add_singletons(rules);
         hints.add_calls(rules);
         let spec = &rules.spec;
         for rule in &rules.sigs {
-            if let Rule::Tagged(Tag { value: Datum::Text(text), .. }) = rule {
+            if let MappingRule::Tagged(Tag { value: Datum::Text(text), .. }) = rule {
                 hints.literals.push(text.to_string());
             }
         }
@@ -83,29 +83,29 @@ impl Hints {
         }
     }
 
-    fn add_calls(&mut self, rules: &Rules) {
+    fn add_calls(&mut self, rules: &MappingRules) {
         let spec = &rules.spec;
         let type_name = |sig: SigId| match &rules.sigs[sig.index()] {
             _ if spec[sig].is_subset() => None,
-            Rule::ByName => Some(spec[sig].name.clone()),
-            Rule::Line(line) if line.is_type_name() => Some(line.text.clone()),
+            MappingRule::ByName => Some(spec[sig].name.clone()),
+            MappingRule::Line(line) if line.is_type_name() => Some(line.text.clone()),
             _ => None,
         };
         for (field, rule) in spec.fields.iter().zip(&rules.fields) {
-            let Rule::Line(line) = rule else { continue };
+            let MappingRule::Line(line) = rule else { continue };
             let Some(name) = line.called() else { continue };
             let owners = spec.sig_ids().filter(|&sig| spec.is_under(sig, field.owner));
-            self.calls.extend(owners.map(|sig| Call { owner: type_name(sig), name: name.to_owned() }));
+            self.calls.extend(owners.map(|sig| GetterHint { owner: type_name(sig), name: name.to_owned() }));
         }
         self.calls.sort_unstable();
         self.calls.dedup();
     }
 
     /// A `one sig` may be a class of static fields.
-    fn add_singletons(&mut self, rules: &Rules) {
+    fn add_singletons(&mut self, rules: &MappingRules) {
         let spec = &rules.spec;
-        let text = |rule: &Rule, name: &str| {
-            if let Rule::Line(line) = rule { line.text.clone() } else { name.to_owned() }
+        let text = |rule: &MappingRule, name: &str| {
+            if let MappingRule::Line(line) = rule { line.text.clone() } else { name.to_owned() }
         };
         for sig in spec
             .sig_ids()

@@ -12,29 +12,29 @@
 //!
 //! The id of an object that can move in memory names only its place, so its `[key]` comes before its id.
 
-use embee_heap::{IdScope, Kind};
+use embee_heap::{IdScope, WordKind};
 use embee_spec::{Multiplicity, SigId};
 use embee_state::Atom;
 use foldhash::HashMap;
 
 use crate::Mapped;
 use crate::datum::Datum;
-use crate::reader::{Item, Reader, Shape};
+use crate::reader::{ContainerShape, HeapReader, Item};
 
 /// No two atoms of one state have the same identity.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Identity {
     /// A constant, or a value such as a number, a string or a tuple. It means the same in any program.
-    Value(Label),
+    Value(IdentityLabel),
     /// The same object, in each dump of one run that has this identity.
-    Object(Label),
+    Object(IdentityLabel),
     /// It is known only by its position in this dump, so an equal identity in another dump means nothing.
-    Position(Label),
+    Position(IdentityLabel),
 }
 
 /// What an [`Identity`] is compared by.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Label {
+pub struct IdentityLabel {
     sig: SigId,
     datum: Datum<'static>,
 }
@@ -46,12 +46,12 @@ fn anchor(kind: &'static str, sig: SigId, key: Datum<'_>) -> Datum<'static> {
 
 impl Identity {
     pub(crate) fn of_value(sig: SigId, datum: Datum<'static>) -> Self {
-        Self::Value(Label { sig, datum })
+        Self::Value(IdentityLabel { sig, datum })
     }
 
     /// For an object of the top-level signature `sig` that has this key under the `[key]` line of `keyed`.
     pub(crate) fn of_key(sig: SigId, keyed: SigId, key: Datum<'_>) -> Self {
-        Self::Object(Label { sig, datum: anchor("key", keyed, key) })
+        Self::Object(IdentityLabel { sig, datum: anchor("key", keyed, key) })
     }
 
     /// The atom's top-level signature.
@@ -72,15 +72,15 @@ impl Mapped {
     pub fn identity(&self, atom: Atom) -> Identity {
         let (sig, datum) = self.census.value(atom);
         if datum.is_natural() || matches!(datum, Datum::Constant(_)) {
-            return Identity::Value(Label { sig, datum });
+            return Identity::Value(IdentityLabel { sig, datum });
         }
         if self.census.reader.is_lasting(&datum) {
             let datum = self.key_of_movable(atom).filter(|_| datum.is_id()).cloned().unwrap_or(datum);
-            return Identity::Object(Label { sig, datum });
+            return Identity::Object(IdentityLabel { sig, datum });
         }
         match self.known.get_or_init(|| self.find_known()).get(&self.census.item(atom)) {
-            Some(known) => Identity::Object(Label { sig, datum: known.clone() }),
-            None => Identity::Position(Label { sig, datum }),
+            Some(known) => Identity::Object(IdentityLabel { sig, datum: known.clone() }),
+            None => Identity::Position(IdentityLabel { sig, datum }),
         }
     }
 
@@ -122,13 +122,13 @@ impl Mapped {
             }
         }
         while let Some(owner) = pending.pop() {
-            let is_record = |shape| matches!(shape, Shape::Record(_) | Shape::Map);
+            let is_record = |shape| matches!(shape, ContainerShape::Record(_) | ContainerShape::Map);
             let Some(record) = reader.container(owner).filter(|record| is_record(record.shape)) else {
                 continue;
             };
             reader.entries(record, |name, member| {
                 let (name, member) = (reader.plain(name), reader.plain(member));
-                let is_object = matches!(member.kind(), Some(Kind::Ref | Kind::Map));
+                let is_object = matches!(member.kind(), Some(WordKind::Ref | WordKind::Map));
                 if is_object && name.as_object().is_none() && !known.contains_key(&member) {
                     let path = Datum::Tuple(vec![known[&owner].clone(), reader.datum(name)]).digest();
                     if taken.insert(path.clone()) {
@@ -144,7 +144,7 @@ impl Mapped {
     }
 }
 
-impl Reader {
+impl HeapReader {
     pub fn has_lasting_ids(&self) -> bool {
         self.heap.metadata().ids == IdScope::Run
     }

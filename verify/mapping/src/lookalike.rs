@@ -6,14 +6,14 @@
 //! Invariant: a lookalike never adds an atom. It only turns the warning about an empty signature into a
 //! refusal.
 
-use embee_heap::{Format, Word};
+use embee_heap::{HeapFormat, Word};
 use embee_spec::{Multiplicity, SigId};
 
 use crate::build::Census;
 use crate::member::Member;
-use crate::plan::{Plan, SigSource, Source};
+use crate::plan::{MappingPlan, SigSource, ValueSource};
 use crate::reader::Item;
-use crate::rules::{Rule, Rules};
+use crate::rules::{MappingRule, MappingRules};
 use crate::{Mapped, names};
 
 /// So many names of dictionary entries are compared; a larger number is data, not structure.
@@ -54,7 +54,7 @@ impl Mapped {
         if self.census.untagged.contains(&sig) {
             return true;
         }
-        if !matches!(rules.sigs[sig.index()], Rule::ByName) || rules.is_builtin(sig) {
+        if !matches!(rules.sigs[sig.index()], MappingRule::ByName) || rules.is_builtin(sig) {
             return false;
         }
         match &self.census.plan.sigs[sig.index()] {
@@ -76,8 +76,8 @@ impl Mapped {
     }
 
     fn candidates(&self) -> Vec<CandidateType<'_>> {
-        let (reader, is_process) = (&self.census.reader, self.heap.metadata().format == Format::Hprof);
-        let is_own = |ty: &&embee_heap::Type| {
+        let (reader, is_process) = (&self.census.reader, self.heap.metadata().format == HeapFormat::Hprof);
+        let is_own = |ty: &&embee_heap::HeapType| {
             let is_bare = ty.contents().is_some() && ty.fields().next().is_none();
             let is_runtime = is_process && names::is_standard(ty.name());
             !(ty.objects().is_empty() || is_bare || is_runtime || ty.name() == "Object")
@@ -118,7 +118,7 @@ impl Mapped {
         };
         let (mut wanted, mut found) = (0, 0);
         for (field, source) in spec.fields.iter().zip(&self.census.plan.fields) {
-            let Some(Source::Member(member)) = source else { continue };
+            let Some(ValueSource::Member(member)) = source else { continue };
             if !spec.is_under(sig, field.owner) {
                 continue;
             }
@@ -135,10 +135,10 @@ impl Mapped {
 }
 
 /// Whether a dictionary under a member of this name, or with one, could be a lookalike of the signature.
-pub(crate) fn hints_at(rules: &Rules, plan: &Plan, sig: SigId, member: &str) -> bool {
+pub(crate) fn hints_at(rules: &MappingRules, plan: &MappingPlan, sig: SigId, member: &str) -> bool {
     let (spec, name) = (&*rules.spec, &rules.spec[sig].name);
-    let is_its_field = |(field, source): (&embee_spec::Field, &Option<Source>)| {
-        matches!(source, Some(Source::Member(it)) if names::fits_member(member, &it.name))
+    let is_its_field = |(field, source): (&embee_spec::Field, &Option<ValueSource>)| {
+        matches!(source, Some(ValueSource::Member(it)) if names::fits_member(member, &it.name))
             && spec.is_under(sig, field.owner)
     };
     spec.fields.iter().zip(&plan.fields).any(is_its_field)

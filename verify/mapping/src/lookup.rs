@@ -12,24 +12,24 @@ use embee_state::Part;
 
 /// Where a name is written. Two instances of a module share their spans, and differ in their parts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct Site {
+pub(crate) struct NameSite {
     pub span: Span,
     pub part: Option<Part>,
 }
 
 #[derive(Clone, Debug)]
 pub(crate) struct Lookup {
-    pub site: Site,
+    pub site: NameSite,
     /// `None` if it was found. Otherwise the error, should no other state have it either.
     pub lack: Option<Diagnostic>,
 }
 
 impl Lookup {
     pub fn found(span: Span, part: Option<Part>) -> Self {
-        Self { site: Site { span, part }, lack: None }
+        Self { site: NameSite { span, part }, lack: None }
     }
 
     pub fn lacked(span: Span, part: Option<Part>, error: Diagnostic) -> Self {
-        Self { site: Site { span, part }, lack: Some(error) }
+        Self { site: NameSite { span, part }, lack: Some(error) }
     }
 }

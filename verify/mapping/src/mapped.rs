@@ -6,7 +6,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use embee_heap::{Heap, Kind, ObjectIndex, Word};
+use embee_heap::{Heap, ObjectIndex, Word, WordKind};
 use embee_spec::{Diagnostic, FieldId, SigId};
 use embee_state::{Atom, Relation, State};
 pub use embee_state::{Defect, Unknown};
@@ -15,7 +15,7 @@ use crate::build::{Census, SortKeys, Spelled};
 use crate::identity::KnownObjects;
 use crate::lookup::Lookup;
 use crate::member::Member;
-use crate::plan::{SigSource, Source};
+use crate::plan::{SigSource, ValueSource};
 use crate::reader::Item;
 
 pub struct Mapped {
@@ -26,8 +26,8 @@ pub struct Mapped {
     pub defects: Vec<Defect>,
     /// A constraint that reads one of these is undecided.
     pub unknown: Vec<Unknown>,
-    /// From [`crate::Mapping::map_call`], by [`crate::Parameter::slot`]. An outcome is `None` at entry.
-    pub arguments: Vec<Option<Argument>>,
+    /// From [`crate::Mapping::map_call`], by [`crate::ContractParameter::slot`]. An outcome is `None` at entry.
+    pub arguments: Vec<Option<ContractArgument>>,
     pub(crate) census: Arc<Census>,
     pub(crate) sort_keys: SortKeys,
     /// For each `[key]` line, the atoms that have no lasting id, with their keys.
@@ -42,7 +42,7 @@ pub struct Mapped {
 
 /// The value of a contract's parameter.
 #[derive(Clone, Debug)]
-pub struct Argument {
+pub struct ContractArgument {
     pub value: Relation,
     /// What the program passed that does not fit the parameter's columns.
     pub defect: Option<String>,
@@ -70,7 +70,7 @@ impl Mapped {
 
     /// The program's name for the field of this owner, if the field is read straight from there.
     pub fn program_field(&self, field: FieldId, owner: Atom) -> Option<&str> {
-        let Some(Source::Member(member)) = &self.census.plan.fields[field.index()] else { return None };
+        let Some(ValueSource::Member(member)) = &self.census.plan.fields[field.index()] else { return None };
         self.spelling(member, owner)
     }
 
@@ -87,7 +87,7 @@ impl Mapped {
     /// Whether a change to the field can be made by storing the atoms' own values in [`Self::program_field`].
     pub fn is_writable(&self, field: FieldId) -> bool {
         let rules = &self.census.rules;
-        matches!(self.census.plan.fields[field.index()], Some(Source::Member(_)))
+        matches!(self.census.plan.fields[field.index()], Some(ValueSource::Member(_)))
             && rules.targets[field.index()].iter().all(|target| target.keys.is_empty())
             && !rules.tops[rules.spec[field].owner.index()]
                 .iter()
@@ -97,7 +97,7 @@ impl Mapped {
     /// A scalar, or a tuple of scalars, in full. Values are equal exactly when these texts are.
     pub fn spell(&self, word: Word) -> Option<String> {
         let datum = self.census.reader.datum(self.census.reader.whole(word));
-        (datum.is_natural() && word.kind() != Kind::List).then(|| datum.to_string())
+        (datum.is_natural() && word.kind() != WordKind::List).then(|| datum.to_string())
     }
 
     /// Any value, shortly: `Node#3`, `"text"`, `[1, 2, 3, ...]`.

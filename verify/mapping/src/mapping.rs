@@ -9,17 +9,17 @@ use std::path::Path;
 use std::sync::{Arc, PoisonError, RwLock};
 
 use embee_heap::Heap;
-use embee_spec::{Diagnostic, Diagnostics, ExprId, SourceFile, Sources, Span, Spec};
+use embee_spec::{Diagnostic, Diagnostics, ExprId, SourceFile, Sources, Span, TypedSpec};
 use embee_state::{Deadline, State};
 use foldhash::HashMap;
 
-use crate::build::{self, Request};
-use crate::plan::{LengthLimits, Plan};
+use crate::build::{self, MappingRequest};
+use crate::plan::{LengthLimits, MappingPlan};
 use crate::raw::{QueryCompiler, RawInstance, prelude};
-use crate::reader::Reader;
-use crate::rules::Rules;
-use crate::types::Types;
-use crate::{Contract, Hints, Mapped, names};
+use crate::reader::HeapReader;
+use crate::rules::MappingRules;
+use crate::types::TypeLineages;
+use crate::{CaptureHints, Contract, Mapped, names};
 
 /// Records used as dictionaries give every dump a shape of its own, so the cache must be bounded.
 const MOST_PLANS: usize = 256;
@@ -30,21 +30,21 @@ const MOST_BYTES: u64 = 16 << 20;
 /// It maps a heap in the same way whatever came before, and can be shared by threads. What only several
 /// heaps can show is collected in an [`crate::Evidence`].
 pub struct Mapping {
-    pub(crate) rules: Arc<Rules>,
-    plans: RwLock<HashMap<Vec<u8>, Arc<Plan>>>,
+    pub(crate) rules: Arc<MappingRules>,
+    plans: RwLock<HashMap<Vec<u8>, Arc<MappingPlan>>>,
 }
 
 /// An expression over a program's own types and fields, with the state to evaluate it in.
-pub struct Raw {
-    pub spec: Arc<Spec>,
+pub struct RawExpression {
+    pub spec: Arc<TypedSpec>,
     pub state: State,
     pub expr: ExprId,
 }
 
 impl Mapping {
     /// Without a file, everything goes by name.
-    pub fn load(spec: Arc<Spec>, file: Option<&Path>) -> Result<Self, Diagnostics> {
-        let Some(path) = file else { return Ok(Self::new(Rules::defaults(spec))) };
+    pub fn load(spec: Arc<TypedSpec>, file: Option<&Path>) -> Result<Self, Diagnostics> {
+        let Some(path) = file else { return Ok(Self::new(MappingRules::defaults(spec))) };
         let text = read_text(path).map_err(|cause| Diagnostics {
             sources: Sources::default(),
             items: vec![Diagnostic::error(format!("cannot read {}: {cause}", path.display()))],
@@ -53,15 +53,15 @@ impl Mapping {
     }
 
     /// `name` is what messages call the text.
-    pub fn parse(spec: Arc<Spec>, name: &str, text: &str) -> Result<Self, Diagnostics> {
-        Rules::parse(spec, name, text).map(Self::new)
+    pub fn parse(spec: Arc<TypedSpec>, name: &str, text: &str) -> Result<Self, Diagnostics> {
+        MappingRules::parse(spec, name, text).map(Self::new)
     }
 
-    fn new(rules: Rules) -> Self {
+    fn new(rules: MappingRules) -> Self {
         Self { plans: RwLock::default(), rules: Arc::new(rules) }
     }
 
-    pub fn spec(&self) -> &Arc<Spec> {
+    pub fn spec(&self) -> &Arc<TypedSpec> {
         &self.rules.spec
     }
 
@@ -81,8 +81,8 @@ impl Mapping {
         expressions.filter_map(|line| embee_spec::syntax_error(self.sources(), line.span)).collect()
     }
 
-    pub fn hints(&self) -> Hints {
-        Hints::new(&self.rules)
+    pub fn hints(&self) -> CaptureHints {
+        CaptureHints::new(&self.rules)
     }
 
     /// Whether a line of the mapping file could mean the program's member of this name.
@@ -133,7 +133,7 @@ impl Mapping {
         contract: Option<usize>,
         deadline: Deadline,
     ) -> Result<Mapped, Diagnostic> {
-        let request = Request {
+        let request = MappingRequest {
             rules: &self.rules,
             plan: self.plan(&heap, contract)?,
             contract: contract.map(|index| &self.rules.contracts[index]),
@@ -142,13 +142,16 @@ impl Mapping {
         build::build(&request, heap)
     }
 
-    pub(crate) fn plan(&self, heap: &Heap, contract: Option<usize>) -> Result<Arc<Plan>, Diagnostic> {
-        let shape = Plan::shape(&self.rules, heap, contract);
+    pub(crate) fn plan(&self, heap: &Heap, contract: Option<usize>) -> Result<Arc<MappingPlan>, Diagnostic> {
+        let shape = MappingPlan::shape(&self.rules, heap, contract);
         if let Some(plan) = self.plans.read().unwrap_or_else(PoisonError::into_inner).get(&shape) {
             return Ok(plan.clone());
         }
-        let plan =
-            Arc::new(Plan::new(&self.rules, heap, contract.map(|index| &self.rules.contracts[index]))?);
+        let plan = Arc::new(MappingPlan::new(
+            &self.rules,
+            heap,
+            contract.map(|index| &self.rules.contracts[index]),
+        )?);
         let mut plans = self.plans.write().unwrap_or_else(PoisonError::into_inner);
         if plans.len() == MOST_PLANS {
             // A test suite returns to its shapes, so only one is dropped, and any will do.
@@ -158,24 +161,24 @@ impl Mapping {
     }
 
     /// Reads `text` as a line of the mapping would be read. `name` is what messages call it.
-    pub fn raw(&self, heap: Arc<Heap>, name: &str, text: &str) -> Result<Raw, Diagnostics> {
+    pub fn raw(&self, heap: Arc<Heap>, name: &str, text: &str) -> Result<RawExpression, Diagnostics> {
         let mut sources = self.rules.sources.clone();
         let file = sources.add(SourceFile { name: name.to_owned(), text: text.to_owned(), builtin: false });
         let fail = |error| Diagnostics { sources: sources.clone(), items: vec![error] };
-        let types = Types::new(&heap);
+        let types = TypeLineages::new(&heap);
         let mut compiler = QueryCompiler::new(&self.rules, &types, prelude(sources.clone()));
         let span = Span { file, start: 0, end: text.len() as u32 };
         let expr = compiler.any(span).map_err(fail)?;
         let program = compiler.finish();
         let lengths = LengthLimits::new(&self.rules, &types).map_err(fail)?.lengths(&heap);
-        let instance = RawInstance::new(&program, &Arc::new(Reader::new(heap.clone(), lengths)));
+        let instance = RawInstance::new(&program, &Arc::new(HeapReader::new(heap.clone(), lengths)));
         if let Some(used) = program.uses.iter().find(|used| !used.is_vouched && !instance.has(used)) {
             return Err(fail(used.lacking()));
         }
         if !instance.incomplete.is_empty() || instance.is_spoiled(&program, expr) {
             return Err(fail(Diagnostic::error("this reads a value that was not captured").at(span, "")));
         }
-        Ok(Raw { spec: program.spec, state: instance.state, expr })
+        Ok(RawExpression { spec: program.spec, state: instance.state, expr })
     }
 }
 

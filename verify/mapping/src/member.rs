@@ -12,10 +12,10 @@
 
 use std::ops::Range;
 
-use embee_heap::{Column, Computed, Heap, Kind, ObjectIndex, Type, TypeIndex, Word};
+use embee_heap::{Column, Computed, Heap, HeapType, ObjectIndex, TypeIndex, Word, WordKind};
 use embee_spec::{Diagnostic, Span};
 
-use crate::reader::{Item, Reader};
+use crate::reader::{HeapReader, Item};
 use crate::{names, redaction};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,7 +50,7 @@ pub(crate) struct Member {
     pub class: Option<TypeIndex>,
 }
 
-fn field_names(ty: &Type) -> Vec<&str> {
+fn field_names(ty: &HeapType) -> Vec<&str> {
     ty.fields().map(|(name, _)| name).collect()
 }
 
@@ -64,7 +64,7 @@ impl Member {
     }
 
     fn with(heap: &Heap, name: &str, span: Span, choose: impl Fn(&[&str]) -> Vec<usize>) -> Self {
-        let slot = |ty: &Type| {
+        let slot = |ty: &HeapType| {
             let fields = field_names(ty);
             let statics: Vec<_> = ty.statics().iter().map(|(name, _)| name.as_str()).collect();
             let stored = match (&choose(&fields)[..], &choose(&statics)[..]) {
@@ -98,7 +98,7 @@ impl Member {
     /// If `Base` lies above `class`, the dump does not say whether `class` or its subclass hides the field.
     /// An object of `class` itself shows it. Without one, the name is ambiguous unless `is_explicit`.
     pub fn seen_from(&mut self, heap: &Heap, class: &str, is_explicit: bool) {
-        let hidden = |ty: &Type, base: &str| {
+        let hidden = |ty: &HeapType, base: &str| {
             ty.fields().position(|(field, _)| {
                 field.rsplit_once('.').is_some_and(|(owner, name)| {
                     names::is_alike(name, &self.name) && names::type_fits(base, owner, false)
@@ -176,7 +176,7 @@ impl Member {
     }
 
     /// Whether an object of the type may have a value that is not in [`Self::column`].
-    pub fn has_fallback(&self, reader: &Reader, ty: TypeIndex) -> bool {
+    pub fn has_fallback(&self, reader: &HeapReader, ty: TypeIndex) -> bool {
         self.slots[ty].1 != Otherwise::Nothing || reader.may_hide(&self.name)
     }
 
@@ -191,7 +191,7 @@ impl Member {
         Some(heap.types()[ty].statics()[place].1)
     }
 
-    pub fn cursor<'a>(&'a self, reader: &'a Reader) -> MemberCursor<'a> {
+    pub fn cursor<'a>(&'a self, reader: &'a HeapReader) -> MemberCursor<'a> {
         let (column, shared) = (None, Word::ABSENT);
         MemberCursor { member: self, reader, objects: 0..0, column, shared, fallback: None, ambiguous: None }
     }
@@ -216,7 +216,7 @@ impl Member {
 /// Reads a member of one owner after another, remembering the last type's column.
 pub(crate) struct MemberCursor<'a> {
     member: &'a Member,
-    reader: &'a Reader,
+    reader: &'a HeapReader,
     objects: Range<ObjectIndex>,
     column: Option<&'a Column>,
     shared: Word,
@@ -241,7 +241,7 @@ impl MemberCursor<'_> {
     }
 
     fn of_value(&self, owner: Item) -> Word {
-        if owner.kind() == Some(Kind::Map) {
+        if owner.kind() == Some(WordKind::Map) {
             return self.entry(owner);
         }
         let class = self.member.class.filter(|_| matches!(owner, Item::Constant(_)));

@@ -8,7 +8,7 @@
 //! ```
 
 use embee_heap::Heap;
-use embee_spec::{BinaryOp, ExprId, ExprKind, Kind, Sort, Spec};
+use embee_spec::{BinaryOp, ExprId, ExprKind, Kind, Sort, TypedSpec};
 use embee_state::{Part, State};
 
 use crate::names;
@@ -39,7 +39,7 @@ impl Redaction {
     }
 
     /// Whether the expression could have another value if its tokens were the strings that they hide.
-    pub fn spoils(&self, spec: &Spec, expr: ExprId, has_token: &dyn Fn(Part) -> bool) -> bool {
+    pub fn spoils(&self, spec: &TypedSpec, expr: ExprId, has_token: &dyn Fn(Part) -> bool) -> bool {
         spec.reachable([expr]).into_iter().any(|node| match &spec[node].kind {
             ExprKind::Text(text) => !self.spares_string(text),
             // A string that is computed was not spared, so a token may well stand for it.
@@ -51,7 +51,7 @@ impl Redaction {
 }
 
 /// `order.total` is no token if the field `total` has none. The parser limits the depth of this recursion.
-fn may_be_token(spec: &Spec, expr: ExprId, has_token: &dyn Fn(Part) -> bool) -> bool {
+fn may_be_token(spec: &TypedSpec, expr: ExprId, has_token: &dyn Fn(Part) -> bool) -> bool {
     match spec[expr].kind {
         ExprKind::Field(field) => has_token(Part::Field(field)),
         ExprKind::Binary(BinaryOp::Join, _, right) if spec[right].sort != Sort::Relation(1) => {

@@ -14,7 +14,7 @@ use std::sync::Arc;
 
 use bitvec::vec::BitVec;
 use embee_heap::Heap;
-use embee_state::{Atom, Layout, Relation, State, Universe, Unpacked, Value};
+use embee_state::{Atom, Layout, Relation, State, StateValue, Universe, Unpacked};
 use rayon::slice::ParallelSliceMut;
 
 use crate::datum::Datum;
@@ -31,8 +31,8 @@ pub(crate) struct RelationBuilder {
     first: Atom,
     /// The owner that `pending` belongs to.
     current: Option<Atom>,
-    pending: Vec<Value>,
-    cells: Vec<Value>,
+    pending: Vec<StateValue>,
+    cells: Vec<StateValue>,
     /// Empty in a column.
     offsets: Vec<u32>,
 }
@@ -53,7 +53,7 @@ impl RelationBuilder {
 
     /// Where to put this owner's rows, in any order and with repeats.
     #[inline]
-    pub fn of(&mut self, owner: Atom) -> &mut Vec<Value> {
+    pub fn of(&mut self, owner: Atom) -> &mut Vec<StateValue> {
         if self.current != Some(owner) {
             self.move_to(owner);
             self.current = Some(owner);
@@ -61,9 +61,9 @@ impl RelationBuilder {
         &mut self.pending
     }
 
-    /// Gives owners from `owner` on one value each, or none for [`Value::EMPTY`]. Returns how many.
+    /// Gives owners from `owner` on one value each, or none for [`StateValue::EMPTY`]. Returns how many.
     #[inline]
-    pub fn run(&mut self, owner: Atom, values: impl Iterator<Item = Value>) -> usize {
+    pub fn run(&mut self, owner: Atom, values: impl Iterator<Item = StateValue>) -> usize {
         self.move_to(owner);
         let before = self.owners();
         if self.offsets.is_empty() {
@@ -95,7 +95,7 @@ impl RelationBuilder {
         let owners = (owner - self.first) as usize;
         debug_assert!(owners >= self.owners(), "owners arrive in ascending order");
         match self.offsets.last() {
-            None => self.cells.resize(owners, Value::EMPTY),
+            None => self.cells.resize(owners, StateValue::EMPTY),
             Some(&end) => self.offsets.resize(owners + 1, end),
         }
     }
@@ -110,7 +110,7 @@ impl RelationBuilder {
         }
         if self.offsets.is_empty() {
             if self.pending.len() <= 1 {
-                return self.cells.push(self.pending.pop().unwrap_or(Value::EMPTY));
+                return self.cells.push(self.pending.pop().unwrap_or(StateValue::EMPTY));
             }
             self.leave_column();
         }
@@ -144,7 +144,7 @@ impl RelationBuilder {
     }
 }
 
-fn sort_rows(cells: &mut Vec<Value>, width: usize) {
+fn sort_rows(cells: &mut Vec<StateValue>, width: usize) {
     match width {
         1 => sort_chunks::<1>(cells),
         2 => sort_chunks::<2>(cells),
@@ -152,7 +152,7 @@ fn sort_rows(cells: &mut Vec<Value>, width: usize) {
     }
 }
 
-fn sort_chunks<const WIDTH: usize>(cells: &mut Vec<Value>) {
+fn sort_chunks<const WIDTH: usize>(cells: &mut Vec<StateValue>) {
     const PARALLEL_ROWS: usize = 50_000;
     let rows = cells.as_chunks_mut::<WIDTH>().0;
     if rows.is_sorted_by(|a, b| a < b) {
@@ -180,12 +180,14 @@ pub(crate) fn set_of(ranges: &[Range<Atom>]) -> Relation {
         (Some(first), Some(last)) if ranges.windows(2).all(|pair| pair[0].end == pair[1].start) => {
             Relation::range(first.start..last.end)
         }
-        _ => Relation::new(1, Layout::Tuples(ranges.iter().cloned().flatten().map(Value::atom).collect())),
+        _ => {
+            Relation::new(1, Layout::Tuples(ranges.iter().cloned().flatten().map(StateValue::atom).collect()))
+        }
     }
 }
 
 /// The number, time or string that a datum is.
-pub(crate) fn scalar(universe: &Universe, datum: &Datum<'_>) -> Option<Value> {
+pub(crate) fn scalar(universe: &Universe, datum: &Datum<'_>) -> Option<StateValue> {
     match datum {
         Datum::Text(text) => Some(universe.string(text)),
         Datum::Number(number) => number.as_decimal().map(|number| universe.decimal(&number)),
@@ -201,7 +203,7 @@ pub(crate) fn strings_of<'a>(
     literals: impl IntoIterator<Item = &'a str>,
 ) -> Relation {
     let mut seen: BitVec = BitVec::new();
-    let mut note = |value: &Value| {
+    let mut note = |value: &StateValue| {
         if let Unpacked::Text(index) = value.unpack() {
             if index as usize >= seen.len() {
                 seen.resize(2 * index as usize + 1, false);
@@ -219,7 +221,7 @@ pub(crate) fn strings_of<'a>(
             }
         }
     }
-    Relation::new(1, Layout::Tuples(seen.iter_ones().map(|index| Value::text(index as u32)).collect()))
+    Relation::new(1, Layout::Tuples(seen.iter_ones().map(|index| StateValue::text(index as u32)).collect()))
 }
 
 /// A heap's own table of strings, for a universe.

@@ -4,11 +4,11 @@
 //! Invariant: equal values share an entry. Two tuples `(1, 2)` in different places of the heap have one
 //! entry, and two objects have two, whatever their fields hold.
 
-use embee_heap::{Kind, Word};
+use embee_heap::{Word, WordKind};
 use foldhash::HashMap;
 
 use crate::datum::Datum;
-use crate::reader::{Item, Reader};
+use crate::reader::{HeapReader, Item};
 
 /// Equal values share an entry, and an enum value equals the string of its name.
 #[derive(Default)]
@@ -37,8 +37,10 @@ fn key(item: Item, keeps_arrays_apart: bool) -> TableKey {
     match (item.as_text(), item.as_word()) {
         (Some(index), _) => TableKey::Text(index as usize),
         (_, Some(word)) => match word.kind() {
-            Kind::List | Kind::Set if keeps_arrays_apart => TableKey::Word(word),
-            Kind::List | Kind::Set | Kind::Tuple | Kind::BigInt | Kind::Fraction => TableKey::Datum,
+            WordKind::List | WordKind::Set if keeps_arrays_apart => TableKey::Word(word),
+            WordKind::List | WordKind::Set | WordKind::Tuple | WordKind::BigInt | WordKind::Fraction => {
+                TableKey::Datum
+            }
             _ => TableKey::Word(word),
         },
         _ => TableKey::Datum,
@@ -51,7 +53,7 @@ impl ItemTable {
     }
 
     #[inline]
-    pub fn get(&self, reader: &Reader, item: Item) -> Option<u32> {
+    pub fn get(&self, reader: &HeapReader, item: Item) -> Option<u32> {
         match key(item, self.keeps_arrays_apart) {
             TableKey::Object(place) => self.objects.get(place)?.checked_sub(1),
             TableKey::Text(place) => self.texts.get(place)?.checked_sub(1),
@@ -62,7 +64,7 @@ impl ItemTable {
     }
 
     #[inline]
-    pub fn set(&mut self, reader: &Reader, item: Item, number: u32) {
+    pub fn set(&mut self, reader: &HeapReader, item: Item, number: u32) {
         let store = |places: &mut Vec<u32>, len: u32, place: usize| {
             if places.is_empty() {
                 *places = vec![0; len as usize];

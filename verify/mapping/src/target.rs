@@ -10,10 +10,10 @@
 //! Invariant: the top-level signatures of a column ascend, so a value that several have is the atom of the
 //! first.
 
-use embee_spec::{Column, Kind, Multiplicity, SigId, SigKind, Spec};
+use embee_spec::{DeclaredColumn, Kind, Multiplicity, SigId, SigKind, TypedSpec};
 
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Target {
+pub(crate) struct ColumnTarget {
     pub int: bool,
     /// The index of a `seq`.
     pub seq: bool,
@@ -32,8 +32,8 @@ pub(crate) struct Target {
     pub label: String,
 }
 
-impl Target {
-    pub fn new(spec: &Spec, column: &Column, keyed: &[SigId]) -> Self {
+impl ColumnTarget {
+    pub fn new(spec: &TypedSpec, column: &DeclaredColumn, keyed: &[SigId]) -> Self {
         let has = |kinds: &[Kind]| column.kinds.iter().any(|kind| kinds.contains(kind));
         let takes = |kind: Kind| has(&[kind]) || has(&[Kind::Univ]) && spec.opens_module_of(kind);
         let related =
@@ -67,7 +67,7 @@ impl Target {
 }
 
 /// The top-level signatures that the atoms of these kinds lie in, in ascending order.
-pub(crate) fn tops(spec: &Spec, kinds: &[Kind]) -> Vec<SigId> {
+pub(crate) fn tops(spec: &TypedSpec, kinds: &[Kind]) -> Vec<SigId> {
     let (mut pending, mut found) = (kinds.to_vec(), Vec::new());
     while let Some(kind) = pending.pop() {
         match kind {

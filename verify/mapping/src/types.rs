@@ -4,11 +4,11 @@
 //! subclass `demo.Leaf`. If an unrelated `other.Node` also has objects, the name is ambiguous, and the
 //! mapping must say `demo/Node`.
 
-use embee_heap::{Format, Heap, TypeIndex};
+use embee_heap::{Heap, HeapFormat, TypeIndex};
 
 use crate::names;
 
-pub(crate) struct Types<'a> {
+pub(crate) struct TypeLineages<'a> {
     pub heap: &'a Heap,
     /// By type: its name, then those of all its supertypes.
     lineages: Vec<Vec<&'a str>>,
@@ -22,9 +22,9 @@ pub(crate) struct Selection {
     pub rivals: Vec<String>,
 }
 
-impl<'a> Types<'a> {
+impl<'a> TypeLineages<'a> {
     pub fn new(heap: &'a Heap) -> Self {
-        let lineage = |ty: &'a embee_heap::Type| [vec![ty.name()], heap.supertypes(ty)].concat();
+        let lineage = |ty: &'a embee_heap::HeapType| [vec![ty.name()], heap.supertypes(ty)].concat();
         Self { heap, lineages: heap.types().iter().map(lineage).collect() }
     }
 
@@ -52,7 +52,7 @@ impl<'a> Types<'a> {
             })
         };
         // A dump of a whole process has the runtime's own objects, which a capture leaves closed.
-        let whole_process = self.heap.metadata().format == Format::Hprof;
+        let whole_process = self.heap.metadata().format == HeapFormat::Hprof;
         let admits = |ty: TypeIndex, fitting: &str| {
             let described = &self.heap.types()[ty];
             let is_bare = described.contents().is_some() && described.fields().next().is_none();

@@ -8,18 +8,18 @@ use std::collections::BTreeMap;
 use std::hash::Hash;
 use std::sync::Arc;
 
-use embee_state::{Atom, AtomTable, State, Universe, Value};
+use embee_state::{Atom, AtomTable, State, StateValue, Universe};
 use foldhash::HashMap;
 
-use crate::diagram::{Id, Ids, is_tombstone};
+use crate::diagram::{ValueId, ValueIds, is_tombstone};
 
 /// Stands for every object that the run has not yet shown.
 pub const FRESH: Atom = 0;
 
 /// What tells an object from all others throughout a run.
-pub trait Key: Clone + Ord + Hash {}
+pub trait ObjectKey: Clone + Ord + Hash {}
 
-impl<K: Clone + Ord + Hash> Key for K {}
+impl<K: Clone + Ord + Hash> ObjectKey for K {}
 
 pub struct Atoms<K> {
     table: AtomTable<K>,
@@ -30,8 +30,8 @@ pub struct Atoms<K> {
     /// Objects that have gone, with their names, under an atom that has gone too and represents them.
     represented: BTreeMap<Atom, BTreeMap<K, String>>,
     /// The objects whose ids have passed to tombstones, with their names.
-    tombstones: HashMap<Id, (K, String)>,
-    tombstone_of: HashMap<K, Id>,
+    tombstones: HashMap<ValueId, (K, String)>,
+    tombstone_of: HashMap<K, ValueId>,
 }
 
 /// How the atoms of one dump were numbered.
@@ -39,12 +39,12 @@ pub struct Atoms<K> {
 pub struct Admission {
     /// By the dump's own atom.
     pub atoms: Vec<Atom>,
-    pub newcomers: Vec<Value>,
+    pub newcomers: Vec<StateValue>,
     /// The second atom of each pair no longer shares the first one's obligations, and needs a copy.
     pub splits: Vec<(Atom, Atom)>,
 }
 
-impl<K: Key> Atoms<K> {
+impl<K: ObjectKey> Atoms<K> {
     pub fn new() -> Self {
         let mut table = AtomTable::default();
         table.add_anonymous("(an object yet to come)".to_owned());
@@ -69,12 +69,12 @@ impl<K: Key> Atoms<K> {
         key: impl Fn(Atom) -> K,
         name: impl Fn(Atom) -> String,
         step: usize,
-        ids: &mut Ids,
+        ids: &mut ValueIds,
     ) -> Admission {
         let mut admission = Admission { atoms: Vec::with_capacity(count as usize), ..Admission::default() };
         for own in 0..count {
             let (atom, is_new) = self.atom_of(key(own), || name(own), step, ids, &mut admission.splits);
-            admission.newcomers.extend(is_new.then_some(Value::atom(atom)));
+            admission.newcomers.extend(is_new.then_some(StateValue::atom(atom)));
             admission.atoms.push(atom);
         }
         admission
@@ -97,11 +97,17 @@ impl<K: Key> Atoms<K> {
     }
 
     /// The value of an id, for an obligation that wakes. An object gets an atom that stands for it alone.
-    pub fn restore(&mut self, id: Id, step: usize, ids: &mut Ids, splits: &mut Vec<(Atom, Atom)>) -> Value {
+    pub fn restore(
+        &mut self,
+        id: ValueId,
+        step: usize,
+        ids: &mut ValueIds,
+        splits: &mut Vec<(Atom, Atom)>,
+    ) -> StateValue {
         let value = ids.value(id);
         if is_tombstone(value) {
             let (key, name) = self.tombstones[&id].clone();
-            return Value::atom(self.atom_of(key, || name, step, ids, splits).0);
+            return StateValue::atom(self.atom_of(key, || name, step, ids, splits).0);
         }
         if let Some(atom) = value.as_atom() {
             self.single_out(atom, step, ids, splits);
@@ -115,7 +121,7 @@ impl<K: Key> Atoms<K> {
         key: K,
         name: impl FnOnce() -> String,
         step: usize,
-        ids: &mut Ids,
+        ids: &mut ValueIds,
         splits: &mut Vec<(Atom, Atom)>,
     ) -> (Atom, bool) {
         if let Some(atom) = self.table.find(&key) {
@@ -132,7 +138,7 @@ impl<K: Key> Atoms<K> {
     }
 
     /// An object that is back cannot stand for those that are still gone, so one of them takes over.
-    fn single_out(&mut self, atom: Atom, step: usize, ids: &mut Ids, splits: &mut Vec<(Atom, Atom)>) {
+    fn single_out(&mut self, atom: Atom, step: usize, ids: &mut ValueIds, splits: &mut Vec<(Atom, Atom)>) {
         let seen = self.last_seen[atom as usize].replace(step).unwrap_or(step);
         let mut represented = self.represented.remove(&atom).unwrap_or_default();
         if let Some((key, name)) = represented.pop_first() {
@@ -142,12 +148,12 @@ impl<K: Key> Atoms<K> {
         }
     }
 
-    fn allocate(&mut self, key: K, name: String, last_seen: usize, ids: &mut Ids) -> Atom {
+    fn allocate(&mut self, key: K, name: String, last_seen: usize, ids: &mut ValueIds) -> Atom {
         let id = self.tombstone_of.remove(&key);
         let atom = self.table.intern(key, || name);
         if let Some(id) = id {
             self.tombstones.remove(&id);
-            ids.assign(id, Value::atom(atom));
+            ids.assign(id, StateValue::atom(atom));
         }
         self.last_seen.resize(self.last_seen.len().max(atom as usize + 1), None);
         self.last_seen[atom as usize] = Some(last_seen);
@@ -180,10 +186,10 @@ impl<K: Key> Atoms<K> {
     }
 
     /// Frees an atom. Its objects are left to `representative`, or else forgotten.
-    pub fn retire(&mut self, atom: Atom, representative: Option<Atom>, ids: &mut Ids) {
+    pub fn retire(&mut self, atom: Atom, representative: Option<Atom>, ids: &mut ValueIds) {
         let Some(key) = self.table.remove(atom) else { return };
         self.last_seen[atom as usize] = None;
-        let name = self.universe().name(Value::atom(atom));
+        let name = self.universe().name(StateValue::atom(atom));
         if let Some(id) = ids.vacate(atom) {
             self.tombstone_of.insert(key.clone(), id);
             self.tombstones.insert(id, (key.clone(), name.clone()));

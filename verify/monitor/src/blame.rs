@@ -7,26 +7,26 @@
 
 use std::cell::RefCell;
 
-use embee_engine::{Cause, Violation, show};
+use embee_engine::{Cause, FoundViolation, show};
 use embee_spec::{Constraint, ExprId, Span, VarId};
-use embee_state::Value;
+use embee_state::StateValue;
 
-use crate::compile::Program;
+use crate::compile::MonitorProgram;
 use crate::evaluator::{WindowEvaluator, bindings};
 
 const MAX_CIRCUMSTANCES: usize = 3;
 const MAX_QUOTED_CHARS: usize = 60;
 
 /// The text at a place, on one line and shortened.
-pub fn quoted(program: &Program, span: Span) -> String {
+pub fn quoted(program: &MonitorProgram, span: Span) -> String {
     let words: Vec<_> = program.spec.sources.text(span).split_whitespace().collect();
     show::shortened(&words.join(" "), MAX_QUOTED_CHARS).to_string()
 }
 
-struct Descent<'o, 'a> {
+struct BlameDescent<'o, 'a> {
     evaluator: &'o mut WindowEvaluator<'a>,
     step: usize,
-    scope: Vec<(VarId, Value)>,
+    scope: Vec<(VarId, StateValue)>,
     /// The premises that held on the way, and their like.
     circumstances: Vec<(ExprId, bool)>,
 }
@@ -36,22 +36,22 @@ pub fn explain(
     evaluator: &mut WindowEvaluator,
     constraint: &Constraint,
     formula: ExprId,
-    scope: &[(VarId, Value)],
+    scope: &[(VarId, StateValue)],
     step: usize,
-) -> Violation {
+) -> FoundViolation {
     let (program, checker) = (evaluator.program, evaluator.checker);
-    let mut descent = Descent { evaluator, step, scope: scope.to_vec(), circumstances: Vec::new() };
+    let mut descent = BlameDescent { evaluator, step, scope: scope.to_vec(), circumstances: Vec::new() };
     let mut fault = (formula, false);
     let is_lifted = |formula: ExprId| program.lifted_spans.contains(&program.spec[formula].span);
     while (program.exprs[fault.0].reads_data_table || fault.1) && !is_lifted(fault.0) {
         let Some(cause) = descent.cause(fault) else { break };
         fault = cause;
     }
-    let Descent { evaluator, scope, circumstances, .. } = descent;
+    let BlameDescent { evaluator, scope, circumstances, .. } = descent;
     let mut violation = if program.exprs[fault.0].reads_data_table || fault.1 {
         let (span, universe) = (program.spec[fault.0].span, &evaluator.frames.at(step).state.universe);
         let message = format!("`{}` is {}", quoted(program, span), fault.1);
-        let mut violation = Violation::new(&constraint.name, constraint.kind, span, message.clone());
+        let mut violation = FoundViolation::new(&constraint.name, constraint.kind, span, message.clone());
         let written = scope.iter().filter(|(var, _)| !program.spec[*var].synthetic);
         violation.witness.extend(
             written.map(|&(var, value)| (program.spec[var].name.clone(), show::value(universe, value))),
@@ -81,7 +81,7 @@ pub fn explain(
     violation
 }
 
-impl Descent<'_, '_> {
+impl BlameDescent<'_, '_> {
     /// The operand that is to blame for a formula's having this truth, with its own.
     fn cause(&mut self, (formula, is): (ExprId, bool)) -> Option<(ExprId, bool)> {
         let (spec, evaluator) = (&*self.evaluator.program.spec, RefCell::new(&mut *self.evaluator));

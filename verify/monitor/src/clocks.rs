@@ -4,13 +4,13 @@
 //! The invariant is that a clock is trusted not to do that only while it has never gone back. So with `t` at
 //! 10:00:00, the obligation fails at the first event after 10:00:05.
 
-use embee_state::Value;
+use embee_state::StateValue;
 
 use crate::evaluator::WindowEvaluator;
 
 pub struct Clocks {
     /// By clock: its latest time, which is empty before the first. `None` once it has gone back.
-    latest: Vec<Option<Value>>,
+    latest: Vec<Option<StateValue>>,
     /// By clock: whether it is trusted, and the newest step has a time.
     pub running: Vec<bool>,
     pub notes: Vec<String>,
@@ -18,7 +18,7 @@ pub struct Clocks {
 
 impl Clocks {
     pub fn new(count: usize) -> Self {
-        Self { latest: vec![Some(Value::EMPTY); count], running: vec![false; count], notes: Vec::new() }
+        Self { latest: vec![Some(StateValue::EMPTY); count], running: vec![false; count], notes: Vec::new() }
     }
 
     /// Reads each clock at the newest step.

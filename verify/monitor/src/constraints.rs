@@ -9,16 +9,16 @@
 //! var n: lone Int                   each state alone, but any integer will do
 //! ```
 
-use embee_spec::{BinaryOp, Constant, Constraint, ConstraintKind, ExprId, ExprKind, SigKind, Spec};
+use embee_spec::{BinaryOp, Constant, Constraint, ConstraintKind, ExprId, ExprKind, SigKind, TypedSpec};
 
 /// Whether the monitor checks this constraint. The others are to be checked on every dump.
-pub fn is_monitored(spec: &Spec, constraint: &Constraint) -> bool {
+pub fn is_monitored(spec: &TypedSpec, constraint: &Constraint) -> bool {
     let formula = constraint.formula;
     if constraint.every_step { spec.is_temporal(formula) } else { !is_static(spec, formula) }
 }
 
 /// Whether it mentions the set `String`, or `univ` or `iden`, which include it.
-pub fn reads_strings(spec: &Spec, expr: ExprId) -> bool {
+pub fn reads_strings(spec: &TypedSpec, expr: ExprId) -> bool {
     let is_strings = |node: ExprId| {
         matches!(spec[node].kind, ExprKind::Constant(Constant::String | Constant::Univ | Constant::Iden))
     };
@@ -26,7 +26,7 @@ pub fn reads_strings(spec: &Spec, expr: ExprId) -> bool {
 }
 
 /// In Alloy it has the same value at every step.
-pub fn is_static(spec: &Spec, expr: ExprId) -> bool {
+pub fn is_static(spec: &TypedSpec, expr: ExprId) -> bool {
     let reads = spec.reads(expr);
     let universe_varies = spec.sigs.iter().any(|sig| sig.is_var && sig.kind == SigKind::TopLevel);
     !(reads.universe && universe_varies
@@ -37,7 +37,7 @@ pub fn is_static(spec: &Spec, expr: ExprId) -> bool {
 
 /// The constraints on one state that could tell one value of a field from another of the same type. `None` if
 /// one of them reads all strings or all values, which only the whole mapping of a line can give.
-pub fn value_checks(spec: &Spec) -> Option<Vec<ExprId>> {
+pub fn value_checks(spec: &TypedSpec) -> Option<Vec<ExprId>> {
     let mut checks = Vec::new();
     for constraint in
         spec.constraints.iter().filter(|it| !is_monitored(spec, it) && !only_gives_a_type(spec, it))
@@ -54,7 +54,7 @@ pub fn value_checks(spec: &Spec) -> Option<Vec<ExprId>> {
 }
 
 /// Whether it is a declaration such as `file: lone Int`, with nothing but a multiplicity and a type.
-fn only_gives_a_type(spec: &Spec, constraint: &Constraint) -> bool {
+fn only_gives_a_type(spec: &TypedSpec, constraint: &Constraint) -> bool {
     let ConstraintKind::FieldDeclaration(field) = constraint.kind else { return false };
     spec.reachable([constraint.formula]).into_iter().all(|part| match spec[part].kind {
         ExprKind::Field(other) => other == field,

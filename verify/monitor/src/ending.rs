@@ -6,19 +6,19 @@
 
 use embee_engine::{Findings, Witness};
 use embee_spec::{Constraint, ConstraintKind};
-use embee_state::{Atom, Deadline, Relation, Value};
+use embee_state::{Atom, Deadline, Relation, StateValue};
 
-use crate::atoms::Key;
-use crate::compile::NodeKind;
+use crate::atoms::ObjectKey;
+use crate::compile::FormulaKind;
 use crate::frames::Frame;
-use crate::results::{Conclusion, Ending, LoopBeyondRun, Property, Status};
-use crate::run::Run;
-use crate::term::{Obligation, Remark, Term};
+use crate::results::{Conclusion, Ending, LoopBeyondRun, Property, PropertyStatus};
+use crate::run::MonitorRun;
+use crate::term::{Obligation, Remark, Residual};
 use crate::violation;
 
 const OWED_SHOWN: usize = 5;
 
-impl<K: Key> Run<K> {
+impl<K: ObjectKey> MonitorRun<K> {
     pub fn finish(mut self) -> Result<Conclusion, LoopBeyondRun> {
         let length = self.frames.len();
         self.wake_all();
@@ -38,7 +38,7 @@ impl<K: Key> Run<K> {
         let mut properties = Vec::new();
         for (term, (constraint, _)) in self.terms.iter().zip(&self.program.properties) {
             let stop =
-                term.find(&mut |part| if let Term::Unknown(stop) = part { Some(&stop.0) } else { None });
+                term.find(&mut |part| if let Residual::Unknown(stop) = part { Some(&stop.0) } else { None });
             stop.into_iter().for_each(|stop| findings.add_stop(constraint, stop.clone()));
             if !matches!(
                 constraint.kind,
@@ -59,11 +59,11 @@ impl<K: Key> Run<K> {
             if term.truth().is_some() {
                 continue;
             }
-            *term = std::mem::replace(term, Term::True).map_obligations(&mut |obligation| {
-                let waits = matches!(self.program[obligation.node].kind, NodeKind::Scan(scan) if scan.strong && scan.forward);
-                if waits { Term::False(Remark(Some(obligation))) } else { Term::True }
+            *term = std::mem::replace(term, Residual::True).map_obligations(&mut |obligation| {
+                let waits = matches!(self.program[obligation.node].kind, FormulaKind::Scan(scan) if scan.strong && scan.forward);
+                if waits { Residual::False(Remark(Some(obligation))) } else { Residual::True }
             });
-            if let Term::False(Remark(Some(broken))) = term {
+            if let Residual::False(Remark(Some(broken))) = term {
                 let mut violation = violation::of_operator(&self.program, universe, constraint, broken, None);
                 violation.explanation.notes.push(("given that".to_owned(), "the run has ended".to_owned()));
                 findings.violations.push(violation);
@@ -75,34 +75,38 @@ impl<K: Key> Run<K> {
     /// Ends a run after which nothing happens. Only what is still owed is decided, as if the last state
     /// lasted. The rest must not see that state repeat: `always n' = plus[n, 1]` asks for no further step.
     fn close_debts(&mut self) -> Findings {
-        let split = |term: &Term| {
+        let split = |term: &Residual| {
             let (owing, rest): (Vec<_>, Vec<_>) =
                 term.conjuncts().iter().cloned().partition(|conjunct| self.waits_for_the_end(conjunct));
-            (Term::join(true, owing), Term::join(true, rest))
+            (Residual::join(true, owing), Residual::join(true, rest))
         };
         let (mut owing, rest): (Vec<_>, Vec<_>) = self.terms.iter().map(split).unzip();
         self.terms = rest;
         let mut findings = self.advance(true, self.checker.deadline()).findings;
         for (owing, rest) in owing.iter_mut().zip(&self.terms) {
             if rest.truth() == Some(false) {
-                *owing = Term::True;
+                *owing = Residual::True;
             }
         }
         if owing.iter().any(|term| term.truth().is_none()) {
             let rest = std::mem::replace(&mut self.terms, owing);
             findings.absorb(self.close_loop(1, "the program has ended".to_owned()));
             let closed = std::mem::take(&mut self.terms);
-            self.terms =
-                closed.into_iter().zip(rest).map(|pair| Term::join(true, <[Term; 2]>::from(pair))).collect();
+            self.terms = closed
+                .into_iter()
+                .zip(rest)
+                .map(|pair| Residual::join(true, <[Residual; 2]>::from(pair)))
+                .collect();
         }
         findings
     }
 
     /// Whether it has an `eventually` or an `until`, or something else that only the whole run decides.
-    fn waits_for_the_end(&self, term: &Term) -> bool {
-        let mut waits = |part: &Term| {
-            let Term::Owed(obligation) = part else { return None };
-            let is_whole = matches!(self.program[obligation.node].kind, NodeKind::Whole { ahead: None, .. });
+    fn waits_for_the_end(&self, term: &Residual) -> bool {
+        let mut waits = |part: &Residual| {
+            let Residual::Owed(obligation) = part else { return None };
+            let is_whole =
+                matches!(self.program[obligation.node].kind, FormulaKind::Whole { ahead: None, .. });
             (is_whole || self.debt(part).is_some()).then_some(())
         };
         term.find(&mut waits).is_some()
@@ -127,15 +131,15 @@ impl<K: Key> Run<K> {
         findings
     }
 
-    fn standing(&self, constraint: &Constraint, term: &Term, is_undecided: bool) -> Property {
+    fn standing(&self, constraint: &Constraint, term: &Residual, is_undecided: bool) -> Property {
         let debts: Vec<_> = term.conjuncts().iter().filter_map(|conjunct| self.debt(conjunct)).collect();
         let status = match term.truth() {
-            Some(true) if !self.program.spec.is_temporal(constraint.formula) => Status::FirstState,
-            Some(true) => Status::Satisfied,
-            Some(false) => Status::Violated,
-            None if is_undecided => Status::Undecided,
-            None if debts.is_empty() => Status::Holding,
-            None => Status::Pending,
+            Some(true) if !self.program.spec.is_temporal(constraint.formula) => PropertyStatus::FirstState,
+            Some(true) => PropertyStatus::Satisfied,
+            Some(false) => PropertyStatus::Violated,
+            None if is_undecided => PropertyStatus::Undecided,
+            None if debts.is_empty() => PropertyStatus::Holding,
+            None => PropertyStatus::Pending,
         };
         let mut owed = Vec::new();
         let mut seen = foldhash::HashSet::default();
@@ -155,8 +159,8 @@ impl<K: Key> Run<K> {
     /// An obligation's witness, and then the same for each object that `representative` stands for.
     fn debtors(&self, debt: &Obligation, representative: Option<Atom>) -> impl Iterator<Item = Witness> {
         let witness = violation::witness(&self.program, self.atoms.universe(), debt);
-        let stand_in =
-            representative.map(|atom| embee_engine::show::value(self.atoms.universe(), Value::atom(atom)));
+        let stand_in = representative
+            .map(|atom| embee_engine::show::value(self.atoms.universe(), StateValue::atom(atom)));
         let represented = representative.into_iter().flat_map(|atom| self.atoms.represented(atom));
         [witness.clone()].into_iter().chain(represented.map(move |other| {
             let renamed = |value: &String| {
@@ -167,13 +171,13 @@ impl<K: Key> Run<K> {
     }
 
     /// An `eventually` or `until` that the term cannot do without.
-    fn debt<'t>(&self, term: &'t Term) -> Option<&'t Obligation> {
+    fn debt<'t>(&self, term: &'t Residual) -> Option<&'t Obligation> {
         match term {
-            Term::Owed(obligation) => {
-                matches!(self.program[obligation.node].kind, NodeKind::Scan(scan) if scan.strong && scan.forward).then_some(obligation)
+            Residual::Owed(obligation) => {
+                matches!(self.program[obligation.node].kind, FormulaKind::Scan(scan) if scan.strong && scan.forward).then_some(obligation)
             }
-            Term::Junction { all: true, parts } => parts.iter().find_map(|part| self.debt(part)),
-            Term::Junction { all: false, parts } => parts.iter().map(|part| self.debt(part)).reduce(|a, b| b.and(a))?,
+            Residual::Junction { all: true, parts } => parts.iter().find_map(|part| self.debt(part)),
+            Residual::Junction { all: false, parts } => parts.iter().map(|part| self.debt(part)).reduce(|a, b| b.and(a))?,
             _ => None,
         }
     }

@@ -7,12 +7,12 @@ use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use embee_state::{Observation, Part, Relation, State, Stop, Trace, Unknown, Value};
+use embee_state::{Observation, Part, Relation, State, StateValue, Stop, Trace, Unknown};
 use foldhash::HashMap;
 
-use crate::compile::{Program, Source};
+use crate::compile::{MonitorProgram, WindowSource};
 use crate::diagram::Diagram;
-use crate::store::Store;
+use crate::store::OracleStore;
 
 #[derive(Clone)]
 pub struct Frame {
@@ -33,7 +33,7 @@ impl Frame {
     }
 }
 
-pub fn strings_of(state: &State) -> impl Iterator<Item = Value> {
+pub fn strings_of(state: &State) -> impl Iterator<Item = StateValue> {
     let relations = state.sigs.iter().chain(&state.fields).chain([&state.strings]);
     relations.flat_map(Relation::cells).filter(|value| value.is_string())
 }
@@ -45,7 +45,7 @@ pub struct Frames {
     /// How many of those kept have something unknown.
     doubtful: usize,
     /// The strings of every step so far, if some property can see them, each with the first step that had it.
-    strings: HashMap<Value, usize>,
+    strings: HashMap<StateValue, usize>,
     /// The same as a relation, when it was last asked for at the newest step.
     listed_strings: RefCell<Option<Relation>>,
     /// Once the run is closed into a loop: how many of the last steps repeat for ever.
@@ -109,7 +109,7 @@ impl Frames {
         self.kept.iter_mut().flat_map(|frame| frame.entries.iter_mut().flatten())
     }
 
-    pub fn strings_in_use(&self) -> impl Iterator<Item = Value> {
+    pub fn strings_in_use(&self) -> impl Iterator<Item = StateValue> {
         self.kept.iter().flat_map(|frame| strings_of(&frame.state))
     }
 
@@ -123,7 +123,7 @@ impl Frames {
     }
 
     /// Notes the strings of the step that comes next. Gives those that no earlier step had.
-    pub fn note_strings(&mut self, strings: &Relation) -> Vec<Value> {
+    pub fn note_strings(&mut self, strings: &Relation) -> Vec<StateValue> {
         let (mut new, step) = (strings.cells(), self.len());
         new.retain(|text| !self.strings.contains_key(text));
         self.strings.extend(new.iter().map(|&text| (text, step)));
@@ -132,7 +132,7 @@ impl Frames {
     }
 
     /// Whether it is in the set `String` at this step.
-    pub fn had_string(&self, text: Value, step: usize) -> bool {
+    pub fn had_string(&self, text: StateValue, step: usize) -> bool {
         self.strings.get(&text).is_some_and(|&first| first <= step)
     }
 
@@ -148,7 +148,7 @@ impl Frames {
     }
 
     /// The window in which `step` is the newest.
-    pub fn view(&self, program: &Program, store: &Store, step: usize) -> Observation {
+    pub fn view(&self, program: &MonitorProgram, store: &OracleStore, step: usize) -> Observation {
         let mut state = self.at(step).state.clone();
         let mut unknown = self.at(step).unknown.clone();
         if program.reads_strings {
@@ -158,28 +158,30 @@ impl Frames {
         for &(part, source, age) in &program.added {
             let frame = step.checked_sub(age).map(|older| self.at(older));
             let relation = match (source, frame) {
-                (Source::Part(original), None) => Relation::empty(state[original].arity()),
+                (WindowSource::Part(original), None) => Relation::empty(state[original].arity()),
                 (_, None) => Relation::empty(1),
-                (Source::Part(original), Some(frame)) => {
+                (WindowSource::Part(original), Some(frame)) => {
                     let reasons = frame.unknown.iter().filter(|unknown| unknown.part == original);
                     unknown.extend(reasons.map(|unknown| Unknown { part, ..unknown.clone() }));
                     frame.state[original].clone()
                 }
-                (Source::Strings, Some(_)) if program.reads_strings => self.strings_at(step - age),
-                (Source::Strings | Source::OwnStrings, Some(frame)) => frame.state.strings.clone(),
-                (Source::Exists, Some(_)) => Relation::range(atoms.clone()),
-                (Source::Arrived, Some(frame)) => frame.arrived.clone(),
-                (Source::Entry(table), Some(frame)) => {
+                (WindowSource::Strings, Some(_)) if program.reads_strings => self.strings_at(step - age),
+                (WindowSource::Strings | WindowSource::OwnStrings, Some(frame)) => {
+                    frame.state.strings.clone()
+                }
+                (WindowSource::Exists, Some(_)) => Relation::range(atoms.clone()),
+                (WindowSource::Arrived, Some(frame)) => frame.arrived.clone(),
+                (WindowSource::Entry(table), Some(frame)) => {
                     let entry = frame.entries[table].as_ref().copied().unwrap_or_else(|_| {
                         let reason = format!("the past is not known at {}", self.at(step).name);
                         unknown.push(Unknown { part, reason });
                         Diagram::FALSE
                     });
                     let rank = program.tables[table].vars.first().map_or(0, |&var| program.exprs.rank(var));
-                    let holds = |&atom: &Value| {
+                    let holds = |&atom: &StateValue| {
                         store.diagrams.given_first(entry, rank, store.ids.find(atom)) == Diagram::TRUE
                     };
-                    Relation::from_cells(1, atoms.clone().map(Value::atom).filter(holds).collect())
+                    Relation::from_cells(1, atoms.clone().map(StateValue::atom).filter(holds).collect())
                 }
             };
             let parts = if matches!(part, Part::Sig(_)) { &mut state.sigs } else { &mut state.fields };
@@ -189,7 +191,7 @@ impl Frames {
     }
 
     /// The whole run, if none of it is forgotten. Without a loop, its last state stays.
-    pub fn whole(&self, program: &Program, store: &Store) -> Observation {
+    pub fn whole(&self, program: &MonitorProgram, store: &OracleStore) -> Observation {
         let views: Vec<_> = (0..self.len()).map(|step| self.view(program, store, step)).collect();
         let mut unknown: Vec<_> = views.iter().flat_map(|view| view.unknown.iter().cloned()).collect();
         unknown.sort_by_key(|unknown| unknown.part);

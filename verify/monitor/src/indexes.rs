@@ -10,11 +10,11 @@
 use std::collections::BTreeMap;
 
 use embee_spec::{Decimal, ExprId, Instant};
-use embee_state::{Universe, Value};
+use embee_state::{StateValue, Universe};
 use foldhash::HashMap;
 use smallvec::SmallVec;
 
-use crate::diagram::{Diagram, Diagrams, Equations, Id, Ids, Rank, Row};
+use crate::diagram::{Diagram, Diagrams, Equations, IdRow, Rank, ValueId, ValueIds};
 use crate::meter::OutOfTime;
 
 /// A set that changes by more rows than this, on average, is not worth copying.
@@ -29,7 +29,7 @@ pub enum SortKey {
 }
 
 impl SortKey {
-    pub fn of(universe: &Universe, value: Value) -> Option<Self> {
+    pub fn of(universe: &Universe, value: StateValue) -> Option<Self> {
         universe.as_instant(value).map(Self::Time).or_else(|| universe.as_decimal(value).map(Self::Number))
     }
 }
@@ -66,12 +66,12 @@ struct Reordered {
 
 struct Sorted {
     source: Diagram,
-    ids: BTreeMap<SortKey, Id>,
+    ids: BTreeMap<SortKey, ValueId>,
     is_used: bool,
 }
 
 /// A formula, with the values of its other variables.
-pub type SortedName = (ExprId, SmallVec<[Value; 2]>);
+pub type SortedName = (ExprId, SmallVec<[StateValue; 2]>);
 
 #[derive(Default)]
 pub struct Indexes {
@@ -94,7 +94,7 @@ fn changes(
     [old, new]: [Diagram; 2],
     ranks: &[Rank],
     limit: usize,
-) -> Result<Option<Vec<(Row, bool)>>, OutOfTime> {
+) -> Result<Option<Vec<(IdRow, bool)>>, OutOfTime> {
     let mut changes = Vec::new();
     for (one, other, is_new) in [(old, new, false), (new, old, true)] {
         let only = diagrams.and(one, !other)?;
@@ -122,7 +122,7 @@ impl Indexes {
         &mut self,
         diagrams: &mut Diagrams,
         set: NamedSet<'_>,
-        known: &[(Rank, Option<Id>)],
+        known: &[(Rank, Option<ValueId>)],
         settings: IndexSettings,
     ) -> Result<Diagram, OutOfTime> {
         let ranks = known.iter().map(|&(rank, _)| rank);
@@ -167,12 +167,12 @@ impl Indexes {
         diagrams: &mut Diagrams,
         name: SortedName,
         (set, rank): (Diagram, Rank),
-        (ids, universe): (&Ids, &Universe),
-    ) -> Result<Option<[Id; 2]>, OutOfTime> {
+        (ids, universe): (&ValueIds, &Universe),
+    ) -> Result<Option<[ValueId; 2]>, OutOfTime> {
         let empty = Sorted { source: Diagram::FALSE, ids: BTreeMap::new(), is_used: true };
         let index = self.sorted.entry(name).or_insert(empty);
         let changes = changes(diagrams, [index.source, set], &[rank], usize::MAX)?;
-        let keyed = |(row, is_member): (Row, bool)| {
+        let keyed = |(row, is_member): (IdRow, bool)| {
             Some((SortKey::of(universe, ids.value(row[0]))?, row[0], is_member))
         };
         let changes: Option<Vec<_>> = changes.and_then(|changes| changes.into_iter().map(keyed).collect());

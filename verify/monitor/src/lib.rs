@@ -45,7 +45,7 @@ mod violation;
 
 pub use constraints::{is_monitored, is_static};
 pub use monitor::Monitor;
-pub use results::{Conclusion, Ending, LoopBeyondRun, Property, Status, Step};
+pub use results::{Conclusion, Ending, LoopBeyondRun, MonitorStep, Property, PropertyStatus};
 pub use routine::{Checklist, Routine};
 pub use template::StepTemplate;
 pub use two_states::TwoStates;

@@ -19,14 +19,14 @@ impl From<OutOfTime> for Stop {
 }
 
 #[derive(Default)]
-pub struct Meter {
+pub struct WorkMeter {
     work: u64,
     /// The amount of work at which the clock is read next.
     next_reading: u64,
     deadline: Deadline,
 }
 
-impl Meter {
+impl WorkMeter {
     /// All the operations so far.
     pub fn work(&self) -> u64 {
         self.work

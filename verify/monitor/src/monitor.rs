@@ -5,23 +5,23 @@
 
 use std::time::Duration;
 
-use embee_engine::Options;
+use embee_engine::CheckOptions;
 use embee_mapping::{LineValues, Mapped, RunKey};
-use embee_spec::{FieldId, Spec};
+use embee_spec::{FieldId, TypedSpec};
 use embee_state::{State, Universe};
 
 use crate::frames::Frame;
-use crate::results::{Conclusion, Ending, LoopBeyondRun, Step};
-use crate::run::Run;
+use crate::results::{Conclusion, Ending, LoopBeyondRun, MonitorStep};
+use crate::run::MonitorRun;
 use crate::template::StepTemplate;
 
 /// Checks the constraints that [`crate::is_monitored`] picks, and that what is not `var` stays as it is.
 /// The atoms in an explanation are those of the latest dump.
-pub struct Monitor(pub(crate) Run<RunKey>);
+pub struct Monitor(pub(crate) MonitorRun<RunKey>);
 
 impl Monitor {
-    pub fn new(spec: &Spec, options: Options, ending: Ending) -> Self {
-        Self(Run::new(spec, options, ending))
+    pub fn new(spec: &TypedSpec, options: CheckOptions, ending: Ending) -> Self {
+        Self(MonitorRun::new(spec, options, ending))
     }
 
     /// A loop must not start before the next dump.
@@ -34,17 +34,17 @@ impl Monitor {
         self.0.time_spent = spent;
     }
 
-    pub fn step(&mut self, name: &str, mapped: &Mapped) -> Step {
+    pub fn step(&mut self, name: &str, mapped: &Mapped) -> MonitorStep {
         let frame = self.frame(name, mapped);
         self.0.push(frame)
     }
 
     /// As [`Self::step`], for a dump that no call led to: it is a step only if something has changed.
-    pub fn step_if_changed(&mut self, name: &str, mapped: &Mapped) -> Step {
+    pub fn step_if_changed(&mut self, name: &str, mapped: &Mapped) -> MonitorStep {
         let frame = self.frame(name, mapped);
         let is_same =
             |last: &Frame| last.state.sigs == frame.state.sigs && last.state.fields == frame.state.fields;
-        if self.0.frames.last().is_some_and(is_same) { Step::default() } else { self.0.push(frame) }
+        if self.0.frames.last().is_some_and(is_same) { MonitorStep::default() } else { self.0.push(frame) }
     }
 
     fn frame(&mut self, name: &str, mapped: &Mapped) -> Frame {
@@ -74,7 +74,12 @@ impl Monitor {
 
     /// Takes a step like that of the template, with the line's values. If such a state might not conform by
     /// itself, it takes no step, and gives `None`.
-    pub fn step_alike(&mut self, name: &str, template: &StepTemplate, line: &LineValues) -> Option<Step> {
+    pub fn step_alike(
+        &mut self,
+        name: &str,
+        template: &StepTemplate,
+        line: &LineValues,
+    ) -> Option<MonitorStep> {
         let frame = self.0.frame_from(name, template, line)?;
         Some(self.0.push(frame))
     }

@@ -6,7 +6,7 @@
 use std::cmp::Reverse;
 
 use embee_spec::{ExprId, Sort, VarId};
-use embee_state::Value;
+use embee_state::StateValue;
 
 use crate::compile::Operation;
 use crate::evaluator::WindowEvaluator;
@@ -16,7 +16,7 @@ const MAX_CHOICES: usize = 5000;
 
 pub struct Nearest<'p> {
     pub operation: &'p Operation,
-    pub scope: Vec<(VarId, Value)>,
+    pub scope: Vec<(VarId, StateValue)>,
     pub failing_line: ExprId,
     pub lines_kept: usize,
     /// One for each failing line, and one more for each tuple by which an effect is wrong.
@@ -33,7 +33,7 @@ pub fn nearest<'p>(
     for operation in operations {
         let rows = match operation.arguments.map(|arguments| evaluator.cells(arguments, &[], step)) {
             None => vec![Vec::new()],
-            Some(Ok(cells)) => cells.chunks_exact(operation.vars.len()).map(<[Value]>::to_vec).collect(),
+            Some(Ok(cells)) => cells.chunks_exact(operation.vars.len()).map(<[StateValue]>::to_vec).collect(),
             Some(_) => continue,
         };
         for row in rows.into_iter().take(MAX_CHOICES) {
@@ -47,7 +47,7 @@ pub fn nearest<'p>(
 fn weigh<'p>(
     evaluator: &mut WindowEvaluator,
     operation: &'p Operation,
-    scope: Vec<(VarId, Value)>,
+    scope: Vec<(VarId, StateValue)>,
     step: usize,
 ) -> Option<Nearest<'p>> {
     let (mut failing_line, mut lines_kept, mut distance) = (None, 0, 0);

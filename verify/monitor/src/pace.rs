@@ -5,8 +5,8 @@
 //! So one expensive step in a long run passes unremarked, and a part that goes through all earlier events at
 //! each step is named after a few thousand of them. Work is counted and not timed, so a warning is repeatable.
 
-use embee_engine::Options;
-use embee_spec::{Diagnostic, Span, Spec};
+use embee_engine::CheckOptions;
+use embee_spec::{Diagnostic, Span, TypedSpec};
 use embee_state::{Relation, State};
 use foldhash::HashMap;
 
@@ -14,20 +14,20 @@ const ALLOWANCE_PER_STEP: u64 = 256;
 const ALLOWANCE_PER_TUPLE: u64 = 16;
 
 #[derive(Default)]
-pub struct Pace {
+pub struct MonitorPace {
     step_allowance: u64,
     total_allowance: u64,
     /// The work of each part at the steps where it went beyond the allowance. `None` once it has been named.
     excess: HashMap<Span, Option<u64>>,
 }
 
-fn warn(options: &Options, spec: &Spec, warning: &Diagnostic) {
+fn warn(options: &CheckOptions, spec: &TypedSpec, warning: &Diagnostic) {
     if let Some(tell) = &options.on_warning {
         tell(warning, &spec.sources);
     }
 }
 
-impl Pace {
+impl MonitorPace {
     pub fn begin_step(&mut self, state: &State) {
         let tuples: usize = state.sigs.iter().chain(&state.fields).map(Relation::len).sum();
         self.step_allowance = ALLOWANCE_PER_STEP + ALLOWANCE_PER_TUPLE * tuples as u64;
@@ -43,7 +43,7 @@ impl Pace {
     }
 
     /// Names each part that has gone beyond its allowance by `patience` operations.
-    pub fn review(&mut self, patience: u64, step: &str, options: &Options, spec: &Spec) {
+    pub fn review(&mut self, patience: u64, step: &str, options: &CheckOptions, spec: &TypedSpec) {
         if self.excess.is_empty() {
             return;
         }
@@ -61,7 +61,7 @@ impl Pace {
 }
 
 /// `part` is the one that needs the states.
-pub fn warn_of_kept_states(count: usize, part: Span, options: &Options, spec: &Spec) {
+pub fn warn_of_kept_states(count: usize, part: Span, options: &CheckOptions, spec: &TypedSpec) {
     let warning =
         Diagnostic::warning(format!("every state of the run is kept, and there are {count} so far"))
             .at(part, "this cannot be worked out from one step to the next")

@@ -1,7 +1,7 @@
 //! What the monitor is told of the end of a run, and what it reports.
 //!
-//! A violation is reported once, in the [`Step`] at which it became certain, or else in the [`Conclusion`]. For
-//! `eventually done`, each step reports nothing, and the conclusion is [`Status::Pending`] if `done` never held.
+//! A violation is reported once, in the [`MonitorStep`] at which it became certain, or else in the [`Conclusion`]. For
+//! `eventually done`, each step reports nothing, and the conclusion is [`PropertyStatus::Pending`] if `done` never held.
 
 use std::fmt;
 
@@ -26,7 +26,7 @@ pub enum Ending {
 
 /// What became certain with one dump.
 #[derive(Clone, Debug, Default)]
-pub struct Step {
+pub struct MonitorStep {
     pub findings: Findings,
     /// The operations that fit the step to this dump, where the specification lists some.
     pub operations: Vec<String>,
@@ -45,7 +45,7 @@ pub struct Conclusion {
 pub struct Property {
     pub constraint: String,
     pub span: Span,
-    pub status: Status,
+    pub status: PropertyStatus,
     /// For whom a pending property is still owed: the first few, of `owed_count`.
     pub owed: Vec<Witness>,
     pub owed_count: usize,
@@ -53,7 +53,7 @@ pub struct Property {
 
 /// From the best to the worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Status {
+pub enum PropertyStatus {
     /// No continuation can break it.
     Satisfied,
     /// It has no temporal operator, so it speaks of the first state alone, where it holds.

@@ -11,22 +11,22 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use embee_mapping::Mapped;
-use embee_spec::{ExprId, ExprKind, Multiplicity, Sort, Spec};
-use embee_state::{Part, Relation, Value};
+use embee_spec::{ExprId, ExprKind, Multiplicity, Sort, TypedSpec};
+use embee_state::{Part, Relation, StateValue};
 
-use crate::compile::{Demand, NodeId, NodeKind, Program, Scan};
+use crate::compile::{FormulaKind, MonitorProgram, NodeId, RequiredCount, TemporalScan};
 use crate::monitor::Monitor;
 use crate::results::Ending;
-use crate::run::Run;
+use crate::run::MonitorRun;
 use crate::statics::Statics;
-use crate::term::{Obligation, Term};
+use crate::term::{Obligation, Residual};
 
 /// What the monitor asks of a step, and all that it must remember to go on from another state.
 #[derive(Clone)]
 pub struct Routine {
-    spec: Arc<Spec>,
+    spec: Arc<TypedSpec>,
     copies: Vec<(Part, Option<Part>)>,
-    duties: Duties,
+    duties: RoutineDuties,
     /// `None` for the first step of a run.
     past: Option<Past>,
 }
@@ -36,13 +36,13 @@ struct Past {
     /// The number and the name of the latest step.
     step: usize,
     name: Arc<str>,
-    terms: Vec<Term>,
+    terms: Vec<Residual>,
     statics: Statics,
     reads_strings: bool,
 }
 
 #[derive(Clone, Default, PartialEq, Eq)]
-struct Duties {
+struct RoutineDuties {
     of_states: Vec<Expected>,
     of_steps: Vec<Expected>,
     operations: Vec<Vec<(String, ExprId)>>,
@@ -54,7 +54,7 @@ type Expected = (ExprId, bool);
 /// The formulas of a routine. They are closed, and have no temporal operator.
 pub struct Checklist {
     /// The original, followed by copies of the signatures and fields that are read before the step.
-    pub spec: Arc<Spec>,
+    pub spec: Arc<TypedSpec>,
     /// Each copy with its original, which is `None` for the set `String`.
     pub copies: Vec<(Part, Option<Part>)>,
     /// These must hold, and read no copy.
@@ -66,14 +66,14 @@ pub struct Checklist {
 }
 
 impl Routine {
-    fn new(program: &Program, duties: Duties, past: Option<Past>) -> Option<Self> {
+    fn new(program: &MonitorProgram, duties: RoutineDuties, past: Option<Past>) -> Option<Self> {
         let has_memory = !program.tables.is_empty() || !program.clocks.is_empty() || program.memory.is_none();
         let copies = crate::two_states::copies(&program.added).filter(|_| !has_memory)?;
         Some(Self { spec: Arc::clone(&program.spec), copies, duties, past })
     }
 
     pub fn checklist(&self) -> Checklist {
-        let mut spec = Spec::clone(&self.spec);
+        let mut spec = TypedSpec::clone(&self.spec);
         let mut formula = |&(expr, truth): &Expected| {
             let kind = match spec[expr].sort {
                 Sort::Formula if truth => return expr,
@@ -121,31 +121,33 @@ impl Monitor {
         let latest = run.frames.last().filter(|frame| frame.unknown.is_empty())?;
         let step = run.frames.len() - 1;
         // These debts come and go, and each would end the routine.
-        let is_debt = |kind: &NodeKind| matches!(kind, NodeKind::Scan(Scan { strong: true, .. }));
+        let is_debt =
+            |kind: &FormulaKind| matches!(kind, FormulaKind::Scan(TemporalScan { strong: true, .. }));
         if run.sleepers.count() > 0
             || matches!(run.ending, Ending::Complete | Ending::Loop(_))
             || program.nodes.iter().any(|node| is_debt(&node.kind) && !node.free.is_empty())
         {
             return None;
         }
-        let (mut duties, mut owed, mut renewed) = (Duties::default(), BTreeSet::new(), BTreeSet::new());
-        for conjunct in run.terms.iter().filter(|term| term.truth().is_none()).flat_map(Term::conjuncts) {
-            let Term::Owed(obligation) = conjunct else { return None };
+        let (mut duties, mut owed, mut renewed) =
+            (RoutineDuties::default(), BTreeSet::new(), BTreeSet::new());
+        for conjunct in run.terms.iter().filter(|term| term.truth().is_none()).flat_map(Residual::conjuncts) {
+            let Residual::Owed(obligation) = conjunct else { return None };
             let node = &program[obligation.node];
             if !obligation.values.is_empty() || obligation.step + node.delay != step + 1 {
                 return None;
             }
             owed.insert(obligation.node);
             match &node.kind {
-                NodeKind::Scan(_) => duties.add_for_new_state(program, obligation.node, &mut renewed)?,
-                NodeKind::Leaf(leaf) if leaf.operations.is_empty() => {
+                FormulaKind::Scan(_) => duties.add_for_new_state(program, obligation.node, &mut renewed)?,
+                FormulaKind::Leaf(leaf) if leaf.operations.is_empty() => {
                     duties.of_steps.push((program[leaf.query].expr, node.truth));
                 }
-                NodeKind::Leaf(leaf) => {
+                FormulaKind::Leaf(leaf) => {
                     let named = leaf.operations.iter().map(|it| (it.name.clone(), program[it.fits].expr));
                     duties.operations.push(named.collect());
                 }
-                &NodeKind::Quantifier { rows, .. } => duties.of_steps.push((program[rows].expr, false)),
+                &FormulaKind::Quantifier { rows, .. } => duties.of_steps.push((program[rows].expr, false)),
                 _ => return None,
             }
         }
@@ -159,7 +161,7 @@ impl Monitor {
 
     /// What is enough for a run of just one state to have no finding.
     pub fn routine_of_first_step(&self) -> Option<Routine> {
-        let (program, mut duties) = (&self.0.program, Duties::default());
+        let (program, mut duties) = (&self.0.program, RoutineDuties::default());
         for &(_, root) in &program.properties {
             duties.add_for_new_state(program, root, &mut BTreeSet::new())?;
         }
@@ -169,7 +171,7 @@ impl Monitor {
     /// The strings of the steps up to that of the routine, if it [remembers them](Routine::remembers_strings).
     pub fn strings(&self, routine: &Routine) -> Vec<String> {
         let Some(past) = routine.past.as_ref().filter(|past| past.reads_strings) else { return Vec::new() };
-        let text = |value: Value| Some(self.universe().as_string(value)?.into_owned());
+        let text = |value: StateValue| Some(self.universe().as_string(value)?.into_owned());
         self.0.frames.strings_at(past.step).cells().into_iter().filter_map(text).collect()
     }
 
@@ -180,15 +182,15 @@ impl Monitor {
     /// after it, and not on which steps were kept from the monitor.
     pub fn resume(
         &mut self,
-        spec: &Spec,
+        spec: &TypedSpec,
         routine: &Routine,
         name: &str,
         mapped: &Mapped,
         strings: &[String],
     ) {
         let past = routine.past.as_ref().expect("a run resumes only after its first step");
-        let mut run = Run::new(spec, self.0.checker.options().clone(), self.0.ending);
-        let mut renumber = |it: Obligation| Term::Owed(Obligation { step: it.step - past.step, ..it });
+        let mut run = MonitorRun::new(spec, self.0.checker.options().clone(), self.0.ending);
+        let mut renumber = |it: Obligation| Residual::Owed(Obligation { step: it.step - past.step, ..it });
         run.terms = past.terms.iter().map(|term| term.clone().map_obligations(&mut renumber)).collect();
         run.statics = past.statics.clone();
         let texts: BTreeSet<_> = self.strings(routine).into_iter().chain(strings.iter().cloned()).collect();
@@ -200,36 +202,36 @@ impl Monitor {
     }
 }
 
-impl Duties {
+impl RoutineDuties {
     /// Adds what the node asks of the state at which it is expanded. `owed` gets the nodes that it then leaves owed.
     /// Gives `None` if those depend on the state.
     fn add_for_new_state(
         &mut self,
-        program: &Program,
+        program: &MonitorProgram,
         id: NodeId,
         owed: &mut BTreeSet<NodeId>,
     ) -> Option<()> {
         let node = &program[id];
         match (&node.kind, node.delay) {
-            (NodeKind::Constant, _) if node.truth => {}
-            (NodeKind::Junction { all: true, parts }, _) => {
+            (FormulaKind::Constant, _) if node.truth => {}
+            (FormulaKind::Junction { all: true, parts }, _) => {
                 parts.iter().try_for_each(|&part| self.add_for_new_state(program, part, owed))?;
             }
-            (&NodeKind::Scan(Scan { meanwhile, goal, strong: false, forward: true, .. }), _)
-                if matches!(program[meanwhile].kind, NodeKind::Constant) && !program[meanwhile].truth =>
+            (&FormulaKind::Scan(TemporalScan { meanwhile, goal, strong: false, forward: true, .. }), _)
+                if matches!(program[meanwhile].kind, FormulaKind::Constant) && !program[meanwhile].truth =>
             {
                 owed.insert(id);
                 self.add_for_new_state(program, goal, owed)?;
             }
-            (NodeKind::Leaf(leaf), 0) => self.of_states.push((program[leaf.query].expr, node.truth)),
-            (NodeKind::Leaf(leaf), 1) => {
+            (FormulaKind::Leaf(leaf), 0) => self.of_states.push((program[leaf.query].expr, node.truth)),
+            (FormulaKind::Leaf(leaf), 1) => {
                 owed.insert(id);
                 self.of_states.extend(leaf.early[0].map(|needed| (program[needed].expr, true)));
             }
-            (&NodeKind::Quantifier { demand: Demand::All, rows, .. }, 0) => {
+            (&FormulaKind::Quantifier { demand: RequiredCount::All, rows, .. }, 0) => {
                 self.of_states.push((program[rows].expr, false));
             }
-            (NodeKind::Quantifier { demand: Demand::All, .. }, 1) => drop(owed.insert(id)),
+            (FormulaKind::Quantifier { demand: RequiredCount::All, .. }, 1) => drop(owed.insert(id)),
             _ => return None,
         }
         Some(())

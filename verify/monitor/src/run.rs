@@ -1,7 +1,7 @@
 //! Takes a run from one step to the next.
 //!
 //! The invariant is that after each step, a property is equivalent to its term together with its sleepers, and each
-//! table holds the bindings for which its past operator is true. [`Run::push`] restores that in four stages:
+//! table holds the bindings for which its past operator is true. [`MonitorRun::push`] restores that in four stages:
 //!
 //! 1. It brings the tables up to date.
 //! 2. It wakes the obligations that the step may change.
@@ -15,23 +15,23 @@ use std::time::Duration;
 
 use std::cell::OnceCell;
 
-use embee_engine::{Checker, Findings, Options};
-use embee_spec::Spec;
-use embee_state::{Atom, Deadline, Integers, Part, Relation, State, Unknown, Value};
+use embee_engine::{CheckOptions, Checker, Findings};
+use embee_spec::TypedSpec;
+use embee_state::{Atom, Deadline, Integers, Part, Relation, State, StateValue, Unknown};
 use foldhash::HashSet;
 
-use crate::atoms::{Admission, Atoms, Key};
+use crate::atoms::{Admission, Atoms, ObjectKey};
 use crate::clocks::Clocks;
-use crate::compile::{NodeId, Program};
+use crate::compile::{MonitorProgram, NodeId};
 use crate::evaluator::WindowEvaluator;
 use crate::frames::{Frame, Frames};
-use crate::pace::{Pace, warn_of_kept_states};
-use crate::progress::{Progress, Settled};
-use crate::results::{Ending, Step};
+use crate::pace::{MonitorPace, warn_of_kept_states};
+use crate::progress::{Progression, Settled};
+use crate::results::{Ending, MonitorStep};
 use crate::sleepers::{Sleeper, Sleepers};
 use crate::statics::Statics;
-use crate::store::Store;
-use crate::term::{Obligation, Remark, Term, Values};
+use crate::store::OracleStore;
+use crate::term::{BoundValues, Obligation, Remark, Residual};
 use crate::{departures, violation};
 
 /// How much may pile up before it is tidied up or warned of. No verdict depends on it.
@@ -54,25 +54,25 @@ impl Default for Slack {
     }
 }
 
-pub struct Run<K> {
-    pub program: Program,
+pub struct MonitorRun<K> {
+    pub program: MonitorProgram,
     pub checker: Checker,
     pub ending: Ending,
     pub slack: Slack,
     pub atoms: Atoms<K>,
     pub frames: Frames,
-    pub store: Store,
+    pub store: OracleStore,
     /// By property.
-    pub terms: Vec<Term>,
+    pub terms: Vec<Residual>,
     pub sleepers: Sleepers,
     pub statics: Statics,
     pub clocks: Clocks,
     /// The strings that must keep their values: the literals, and those that callers hold.
-    pub pinned: HashSet<Value>,
+    pub pinned: HashSet<StateValue>,
     /// How many strings and other values were in use when strings were last freed.
     values_in_use: usize,
     settled: Settled,
-    pace: Pace,
+    pace: MonitorPace,
     blank: State,
     /// The run's atom for each of the latest dump's.
     pub latest_atoms: Vec<Atom>,
@@ -80,12 +80,12 @@ pub struct Run<K> {
     pub time_spent: Duration,
 }
 
-impl<K: Key> Run<K> {
-    pub fn new(spec: &Spec, options: Options, ending: Ending) -> Self {
+impl<K: ObjectKey> MonitorRun<K> {
+    pub fn new(spec: &TypedSpec, options: CheckOptions, ending: Ending) -> Self {
         let atoms = Atoms::new();
-        let program = Program::new(spec, atoms.universe());
+        let program = MonitorProgram::new(spec, atoms.universe());
         let owed = |&(_, node): &(_, NodeId)| {
-            Term::Owed(Obligation { node, step: 0, values: Values::new(), since: Remark(None) })
+            Residual::Owed(Obligation { node, step: 0, values: BoundValues::new(), since: Remark(None) })
         };
         // The predicates that stand for past operators read tables, which would mean nothing to the user.
         let opaque = program.exprs.past_reads.keys().copied().collect();
@@ -95,10 +95,10 @@ impl<K: Key> Run<K> {
             blank: State::empty(spec, atoms.universe().clone(), Integers::Exact),
             pinned: program.spec.expr_ids().map(|expr| program.exprs[expr].value).collect(),
             values_in_use: 0,
-            store: Store::new(program.spec.vars.len()),
+            store: OracleStore::new(program.spec.vars.len()),
             clocks: Clocks::new(program.clocks.len()),
             slack: Slack::default(),
-            pace: Pace::default(),
+            pace: MonitorPace::default(),
             program,
             ending,
             atoms,
@@ -119,7 +119,7 @@ impl<K: Key> Run<K> {
         key: impl Fn(Atom) -> K,
         unknown: &[Unknown],
     ) -> Frame {
-        let label = |atom| state.universe.label(Value::atom(atom));
+        let label = |atom| state.universe.label(StateValue::atom(atom));
         let admission = self.admit(state.universe.atom_count(), key, label);
         let mut state = self.atoms.translate(state, &admission.atoms);
         let unknown = unknown.iter().cloned().chain(Unknown::of_open_parts(&self.program.spec, &state));
@@ -144,7 +144,7 @@ impl<K: Key> Run<K> {
     }
 
     /// The frame of a state that is in the run's numbering, and of which everything is known.
-    pub fn known_frame(&mut self, name: &str, state: State, mut newcomers: Vec<Value>) -> Frame {
+    pub fn known_frame(&mut self, name: &str, state: State, mut newcomers: Vec<StateValue>) -> Frame {
         if self.program.reads_strings {
             newcomers.extend(self.frames.note_strings(&state.strings));
         }
@@ -156,7 +156,7 @@ impl<K: Key> Run<K> {
         Frame { name: name.into(), state, unknown: Vec::new(), arrived, entries: Vec::new() }
     }
 
-    pub fn push(&mut self, frame: Frame) -> Step {
+    pub fn push(&mut self, frame: Frame) -> MonitorStep {
         let changes = self.frames.last().map(|before| self.statics.check(&self.program.spec, before, &frame));
         let deadline = self.checker.deadline_after(std::mem::take(&mut self.time_spent));
         self.record(frame, deadline);
@@ -265,14 +265,14 @@ impl<K: Key> Run<K> {
         departures::split(&mut self.terms, &splits);
         for (term, woken) in self.terms.iter_mut().zip(woken).filter(|(_, woken)| !woken.is_empty()) {
             // Of two equal obligations the first stays, and the sleeper is the older.
-            *term = Term::join(true, woken.into_iter().chain([std::mem::replace(term, Term::True)]));
+            *term = Residual::join(true, woken.into_iter().chain([std::mem::replace(term, Residual::True)]));
         }
     }
 
     fn put_to_sleep(&mut self) {
         let (program, universe, next) = (&self.program, self.atoms.universe(), self.frames.len());
         for (property, term) in self.terms.iter_mut().enumerate() {
-            let Term::Junction { all: true, parts } = term else { continue };
+            let Residual::Junction { all: true, parts } = term else { continue };
             if parts.len() <= self.slack.awake {
                 continue;
             }
@@ -286,12 +286,12 @@ impl<K: Key> Run<K> {
                     awake.push(conjunct);
                 }
             }
-            *term = Term::join(true, awake);
+            *term = Residual::join(true, awake);
         }
     }
 
     /// Takes every property as far as the frames allow.
-    pub fn advance(&mut self, is_over: bool, deadline: Deadline) -> Step {
+    pub fn advance(&mut self, is_over: bool, deadline: Deadline) -> MonitorStep {
         let view = OnceCell::new();
         let evaluator = WindowEvaluator::new(
             &self.program,
@@ -301,19 +301,19 @@ impl<K: Key> Run<K> {
             &view,
             deadline,
         );
-        let mut progress = Progress::new(evaluator, &mut self.settled, &self.clocks.running, is_over);
+        let mut progress = Progression::new(evaluator, &mut self.settled, &self.clocks.running, is_over);
         let mut findings = Findings::default();
         for (term, (constraint, _)) in self.terms.iter_mut().zip(&self.program.properties) {
             if term.truth().is_none() {
                 let work = progress.evaluator.begin_part();
-                *term = progress.advance(std::mem::replace(term, Term::True));
+                *term = progress.advance(std::mem::replace(term, Residual::True));
                 self.pace.charge(constraint.span, progress.evaluator.work() - work);
-                if let Term::False(Remark(broken)) = term {
+                if let Residual::False(Remark(broken)) = term {
                     findings.violations.push(violation::describe(&mut progress, constraint, broken.as_ref()));
                 }
             }
         }
-        Step { findings, operations: progress.operations }
+        MonitorStep { findings, operations: progress.operations }
     }
 
     fn forget(&mut self) {
@@ -366,8 +366,10 @@ impl<K: Key> Run<K> {
 
     /// Gives the atoms in explanations the numbers that the latest dump has for them.
     pub fn renumber(&self, findings: &mut Findings) {
-        let own = |value: Value| {
-            Some(Value::atom(self.latest_atoms.iter().position(|&atom| Value::atom(atom) == value)? as Atom))
+        let own = |value: StateValue| {
+            Some(StateValue::atom(
+                self.latest_atoms.iter().position(|&atom| StateValue::atom(atom) == value)? as Atom,
+            ))
         };
         findings.violations.iter_mut().for_each(|violation| violation.explanation.renumber(own));
     }

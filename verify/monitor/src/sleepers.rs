@@ -10,18 +10,18 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use embee_spec::VarId;
-use embee_state::{Universe, Value};
+use embee_state::{StateValue, Universe};
 use foldhash::HashMap;
 use smallvec::SmallVec;
 
-use crate::compile::{NodeId, NodeKind, Program, Threshold, WakeCondition};
-use crate::diagram::{Diagram, Equations, Id, Rank, Row};
+use crate::compile::{FormulaKind, MonitorProgram, NodeId, Threshold, WakeCondition};
+use crate::diagram::{Diagram, Equations, IdRow, Rank, ValueId};
 use crate::evaluator::WindowEvaluator;
 use crate::indexes::{NamedSet, SetName, SortKey};
 use crate::meter::OutOfTime;
-use crate::pace::Pace;
-use crate::store::Store;
-use crate::term::{Obligation, Term};
+use crate::pace::MonitorPace;
+use crate::store::OracleStore;
+use crate::term::{Obligation, Residual};
 
 /// An event names no more values of one variable than this. A larger set comes from a table.
 const MAX_NAMED: usize = 4;
@@ -30,27 +30,27 @@ const MAX_NAMED: usize = 4;
 #[derive(PartialEq)]
 pub struct Sleeper {
     pub property: usize,
-    term: Term,
+    term: Residual,
 }
 
 impl Sleeper {
-    pub fn awake(self, step: usize, mut value: impl FnMut(Id) -> Value) -> Term {
+    pub fn awake(self, step: usize, mut value: impl FnMut(ValueId) -> StateValue) -> Residual {
         self.term.map_obligations(&mut |mut obligation| {
             obligation.values.iter_mut().for_each(|id| *id = value(id_of(*id)));
-            Term::Owed(Obligation { step, ..obligation })
+            Residual::Owed(Obligation { step, ..obligation })
         })
     }
 }
 
-fn id_of(stored: Value) -> Id {
-    stored.as_small().expect("a sleeper holds ids") as Id
+fn id_of(stored: StateValue) -> ValueId {
+    stored.as_small().expect("a sleeper holds ids") as ValueId
 }
 
 /// The rows of a pool, in the order of one variable's values.
 struct Order {
     var: VarId,
     column: usize,
-    rows: BTreeSet<(SortKey, Row)>,
+    rows: BTreeSet<(SortKey, IdRow)>,
 }
 
 /// The sleeping obligations of one scan.
@@ -61,12 +61,12 @@ struct Pool {
     ranks: Vec<Rank>,
     rows: Diagram,
     /// The places of the sleepers that have each row.
-    sleepers: HashMap<Row, SmallVec<[usize; 1]>>,
+    sleepers: HashMap<IdRow, SmallVec<[usize; 1]>>,
     orders: Vec<Order>,
 }
 
 impl Pool {
-    fn new(program: &Program, node: NodeId) -> Self {
+    fn new(program: &MonitorProgram, node: NodeId) -> Self {
         let free = &program[node].free;
         let mut columns: Vec<_> = (0..free.len()).collect();
         columns.sort_by_key(|&position| program.exprs.rank(free[position]));
@@ -84,7 +84,7 @@ impl Pool {
         }
     }
 
-    fn row(&self, obligation: &Obligation) -> Row {
+    fn row(&self, obligation: &Obligation) -> IdRow {
         self.columns.iter().map(|&position| id_of(obligation.values[position])).collect()
     }
 
@@ -98,12 +98,12 @@ impl Pool {
         })
     }
 
-    fn equations(&self, row: &Row) -> Equations {
+    fn equations(&self, row: &IdRow) -> Equations {
         self.ranks.iter().copied().zip(row.iter().copied()).collect()
     }
 
     /// Adds a row to the indexes, or takes it out of them.
-    fn index(&mut self, row: &Row, is_member: bool, store: &mut Store, universe: &Universe) {
+    fn index(&mut self, row: &IdRow, is_member: bool, store: &mut OracleStore, universe: &Universe) {
         self.rows = store.diagrams.with(self.rows, &self.equations(row), is_member);
         for Order { column, rows, .. } in &mut self.orders {
             let key = SortKey::of(universe, store.ids.value(row[*column])).expect("the pool has admitted it");
@@ -174,7 +174,7 @@ impl Pool {
     ) -> Diagram {
         let Some(order) = self.orders.iter().find(|order| order.var == var) else { return Diagram::TRUE };
         let (mut passed, step) = (Diagram::FALSE, evaluator.frames.len() - 1);
-        let mut passes = |(_, row): &(SortKey, Row)| {
+        let mut passes = |(_, row): &(SortKey, IdRow)| {
             let scope = [(var, evaluator.store.ids.value(row[order.column]))];
             let passes = evaluator.is_true(comparison, &scope, step) != Ok(!truth);
             if passes {
@@ -205,13 +205,19 @@ impl Sleepers {
     }
 
     /// Whether a conjunct could sleep through the step that comes next.
-    pub fn admits(&mut self, conjunct: &Term, program: &Program, step: usize, universe: &Universe) -> bool {
-        let mut obstacle = |part: &Term| {
-            let Term::Owed(obligation) = part else { return Some(()) };
+    pub fn admits(
+        &mut self,
+        conjunct: &Residual,
+        program: &MonitorProgram,
+        step: usize,
+        universe: &Universe,
+    ) -> bool {
+        let mut obstacle = |part: &Residual| {
+            let Residual::Owed(obligation) = part else { return Some(()) };
             let node = &program[obligation.node];
             // An `eventually` stays awake for one step, at which it notes since when it is owed.
             let is_new =
-                obligation.since.0.is_none() && matches!(node.kind, NodeKind::Scan(scan) if scan.strong);
+                obligation.since.0.is_none() && matches!(node.kind, FormulaKind::Scan(scan) if scan.strong);
             let fits = node.watch.is_some() && obligation.step == step && !is_new && {
                 let pool =
                     self.pools.entry(obligation.node).or_insert_with(|| Pool::new(program, obligation.node));
@@ -226,14 +232,17 @@ impl Sleepers {
     pub fn add(
         &mut self,
         property: usize,
-        conjunct: Term,
-        program: &Program,
-        store: &mut Store,
+        conjunct: Residual,
+        program: &MonitorProgram,
+        store: &mut OracleStore,
         universe: &Universe,
     ) {
         let term = conjunct.map_obligations(&mut |mut obligation| {
-            obligation.values.iter_mut().for_each(|value| *value = Value::index(store.ids.intern(*value)));
-            Term::Owed(Obligation { step: 0, ..obligation })
+            obligation
+                .values
+                .iter_mut()
+                .for_each(|value| *value = StateValue::index(store.ids.intern(*value)));
+            Residual::Owed(Obligation { step: 0, ..obligation })
         });
         let (sleeper, place) =
             (Sleeper { property, term }, self.free.last().copied().unwrap_or(self.places.len()));
@@ -260,10 +269,13 @@ impl Sleepers {
     }
 
     /// Of three obligations such as `always now >= t`, the one in the middle follows from the other two.
-    fn drop_implied(&mut self, node: NodeId, store: &mut Store, universe: &Universe) {
+    fn drop_implied(&mut self, node: NodeId, store: &mut OracleStore, universe: &Universe) {
         let pool = &self.pools[&node];
-        let alone = |(_, row): &(SortKey, Row)| match pool.sleepers.get(row).filter(|_| row.len() == 1)?[..] {
-            [place] if matches!(self.places[place], Some(Sleeper { term: Term::Owed(_), .. })) => Some(place),
+        let alone = |(_, row): &(SortKey, IdRow)| match pool.sleepers.get(row).filter(|_| row.len() == 1)?[..]
+        {
+            [place] if matches!(self.places[place], Some(Sleeper { term: Residual::Owed(_), .. })) => {
+                Some(place)
+            }
             _ => None,
         };
         let mut lowest = pool.orders[0].rows.iter().map(alone);
@@ -274,13 +286,13 @@ impl Sleepers {
         }
     }
 
-    fn rows_of(&self, sleeper: &Sleeper) -> SmallVec<[(NodeId, Row); 1]> {
+    fn rows_of(&self, sleeper: &Sleeper) -> SmallVec<[(NodeId, IdRow); 1]> {
         let mut rows = SmallVec::new();
         sleeper.term.for_each_obligation(|it| rows.push((it.node, self.pools[&it.node].row(it))));
         rows
     }
 
-    fn remove(&mut self, place: usize, store: &mut Store, universe: &Universe) -> Option<Sleeper> {
+    fn remove(&mut self, place: usize, store: &mut OracleStore, universe: &Universe) -> Option<Sleeper> {
         let sleeper = self.places[place].take()?;
         self.free.push(place);
         for (node, row) in self.rows_of(&sleeper) {
@@ -301,7 +313,7 @@ impl Sleepers {
         evaluator: &mut WindowEvaluator,
         running: &[bool],
         universe: &Universe,
-        pace: &mut Pace,
+        pace: &mut MonitorPace,
     ) -> Vec<Sleeper> {
         let (program, mut places) = (evaluator.program, Vec::new());
         for (&node, pool) in &self.pools {

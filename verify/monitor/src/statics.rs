@@ -3,9 +3,9 @@
 //! Only an object that is there at both of two steps is compared, and each declaration is reported once. With
 //! `sig Job { cost: Int }`, a job whose cost goes from 3 to 4 is a violation, and a new job is not.
 
-use embee_engine::{Violation, show};
-use embee_spec::{SigId, SigKind, Spec};
-use embee_state::{Part, Relation, State, Value};
+use embee_engine::{FoundViolation, show};
+use embee_spec::{SigId, SigKind, TypedSpec};
+use embee_state::{Part, Relation, State, StateValue};
 
 use crate::frames::Frame;
 
@@ -19,7 +19,7 @@ pub struct Statics {
 }
 
 impl Statics {
-    pub fn new(spec: &Spec) -> Self {
+    pub fn new(spec: &TypedSpec) -> Self {
         let is_derived = |sig: SigId| matches!(spec[sig].kind, SigKind::Subset { exact: true, .. });
         let sigs = spec.sig_ids().filter(|&sig| !spec[sig].is_var && !is_derived(sig));
         let (steady, within): (Vec<_>, Vec<_>) = sigs.partition(|&sig| spec[sig].kind == SigKind::TopLevel);
@@ -38,7 +38,7 @@ impl Statics {
     }
 
     /// Each declaration is reported once.
-    pub fn check(&mut self, spec: &Spec, before: &Frame, after: &Frame) -> Vec<Violation> {
+    pub fn check(&mut self, spec: &TypedSpec, before: &Frame, after: &Frame) -> Vec<FoundViolation> {
         let differs =
             |part: Part| before.state[part] != after.state[part] && before.knows(part) && after.knows(part);
         for sig in self.steady.extract_if(.., |sig| differs(Part::Sig(*sig))) {
@@ -58,8 +58,8 @@ impl Statics {
     }
 }
 
-fn changed_object(spec: &Spec, part: Part, before: &State, after: &State) -> Option<Value> {
-    let is_present = |state: &State, object: Value| match part {
+fn changed_object(spec: &TypedSpec, part: Part, before: &State, after: &State) -> Option<StateValue> {
+    let is_present = |state: &State, object: StateValue| match part {
         Part::Field(field) => state[spec[field].owner].contains(&[object]),
         Part::Sig(_) => spec.top_level_sigs().any(|sig| state[sig].contains(&[object])),
     };
@@ -74,7 +74,13 @@ fn changed_object(spec: &Spec, part: Part, before: &State, after: &State) -> Opt
     changed
 }
 
-fn violation(spec: &Spec, part: Part, object: Value, before: &Frame, after: &Frame) -> Violation {
+fn violation(
+    spec: &TypedSpec,
+    part: Part,
+    object: StateValue,
+    before: &Frame,
+    after: &Frame,
+) -> FoundViolation {
     let universe = &after.state.universe;
     let name = show::value(universe, object);
     let message = match part {
@@ -93,7 +99,7 @@ fn violation(spec: &Spec, part: Part, object: Value, before: &Frame, after: &Fra
             format!("{name}.{} changed from {old} to {new}, but is not declared `var`", spec[field].name)
         }
     };
-    let mut violation = Violation::new(part.name(spec), part.declaration(), part.span(spec), message);
+    let mut violation = FoundViolation::new(part.name(spec), part.declaration(), part.span(spec), message);
     violation.witness.push(("this".to_owned(), name));
     violation.explanation.atoms.push(object);
     violation.explanation.marks.push((violation.span, violation.message.clone()));

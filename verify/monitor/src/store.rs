@@ -1,26 +1,26 @@
 //! What lasts from one step to the next, beside the frames and the obligations.
 //!
 //! A diagram means something only together with the store that made it. The invariant is that every diagram
-//! that outlives a step is passed to [`Store::collect`], which renumbers it. For example, after `open 7` and
+//! that outlives a step is passed to [`OracleStore::collect`], which renumbers it. For example, after `open 7` and
 //! `close 7` no diagram treats 7 specially, so a collection frees both its nodes and its id.
 
-use embee_state::Value;
+use embee_state::StateValue;
 
-use crate::diagram::{Diagram, Diagrams, Ids};
+use crate::diagram::{Diagram, Diagrams, ValueIds};
 use crate::indexes::Indexes;
 
 #[derive(Default)]
-pub struct Store {
+pub struct OracleStore {
     pub diagrams: Diagrams,
-    pub ids: Ids,
+    pub ids: ValueIds,
     pub indexes: Indexes,
     /// By variable. It is empty for one that is open, and so stands for all values at once.
-    pub values: Vec<Value>,
+    pub values: Vec<StateValue>,
 }
 
-impl Store {
+impl OracleStore {
     pub fn new(variables: usize) -> Self {
-        Self { values: vec![Value::EMPTY; variables], ..Self::default() }
+        Self { values: vec![StateValue::EMPTY; variables], ..Self::default() }
     }
 
     /// Frees the nodes that neither the roots nor the indexes use.

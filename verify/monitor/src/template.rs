@@ -15,11 +15,11 @@ use std::sync::Arc;
 
 use embee_mapping::{LineCell, LineValues, Mapped, RunKey};
 use embee_spec::{ExprId, FieldId};
-use embee_state::{Atom, Layout, Relation, State, Value};
+use embee_state::{Atom, Layout, Relation, State, StateValue};
 
 use crate::evaluator::WindowEvaluator;
 use crate::frames::{Frame, strings_of};
-use crate::run::Run;
+use crate::run::MonitorRun;
 
 /// The state of a step, of which later steps may be copies with a few other values.
 pub struct StepTemplate {
@@ -39,7 +39,7 @@ struct TemplateAtom {
     name: String,
 }
 
-fn pair(owner: Atom, value: Value) -> Relation {
+fn pair(owner: Atom, value: StateValue) -> Relation {
     Relation::new(2, Layout::Column { first: owner, values: vec![value] })
 }
 
@@ -48,14 +48,14 @@ fn with_values(relation: &Relation, owner: Atom, cells: &[LineCell]) -> Relation
     if let (1, [only]) = (relation.len(), cells) {
         return pair(owner, only.value);
     }
-    let mut pairs: Vec<_> = cells.iter().flat_map(|cell| [Value::atom(owner), cell.value]).collect();
-    relation.for_each(|tuple| pairs.extend(tuple.iter().filter(|_| tuple[0] != Value::atom(owner))));
+    let mut pairs: Vec<_> = cells.iter().flat_map(|cell| [StateValue::atom(owner), cell.value]).collect();
+    relation.for_each(|tuple| pairs.extend(tuple.iter().filter(|_| tuple[0] != StateValue::atom(owner))));
     Relation::from_cells(2, pairs)
 }
 
 /// Gives the first atom of each pair the number of the second.
-fn renumber(relation: &mut Relation, moved: &[(Value, Value)]) {
-    let moved_to = |value: Value| moved.iter().find(|(from, _)| *from == value).map(|&(_, to)| to);
+fn renumber(relation: &mut Relation, moved: &[(StateValue, StateValue)]) {
+    let moved_to = |value: StateValue| moved.iter().find(|(from, _)| *from == value).map(|&(_, to)| to);
     let mut is_affected = false;
     relation.for_each(|tuple| is_affected |= tuple.iter().any(|&value| moved_to(value).is_some()));
     if !is_affected {
@@ -84,7 +84,7 @@ impl StepTemplate {
     }
 }
 
-impl Run<RunKey> {
+impl MonitorRun<RunKey> {
     pub fn template(&mut self, mapped: &Mapped, varying: &[FieldId]) -> Option<StepTemplate> {
         let (step, spec) = (self.frames.len().checked_sub(1)?, &self.program.spec);
         let latest = self.frames.last().filter(|frame| frame.unknown.is_empty())?;
@@ -92,7 +92,7 @@ impl Run<RunKey> {
         debug_assert_eq!(self.latest_atoms.len(), mapped.state.universe.atom_count() as usize);
         self.pinned.extend(strings_of(&latest.state));
         let atoms = (0..).zip(&self.latest_atoms).map(|(own, &atom)| {
-            let (key, name) = (mapped.run_key(own, step), mapped.state.universe.label(Value::atom(own)));
+            let (key, name) = (mapped.run_key(own, step), mapped.state.universe.label(StateValue::atom(own)));
             let generation = key.is_lasting().then(|| self.atoms.generation(atom));
             TemplateAtom { atom, generation, key, name }
         });
@@ -143,7 +143,12 @@ impl Run<RunKey> {
     }
 
     /// Gives the objects in the state the atoms that they have now. Returns those that are new.
-    fn admit_objects(&mut self, template: &StepTemplate, line: &LineValues, state: &mut State) -> Vec<Value> {
+    fn admit_objects(
+        &mut self,
+        template: &StepTemplate,
+        line: &LineValues,
+        state: &mut State,
+    ) -> Vec<StateValue> {
         let step = self.frames.len();
         let has_stayed = |it: &TemplateAtom| {
             it.generation.is_some_and(|generation| self.atoms.was_just_seen(it.atom, generation, step))
@@ -158,7 +163,8 @@ impl Run<RunKey> {
         let admission =
             self.admit(template.atoms.len() as Atom, key, |own| template.name(own, line).to_owned());
         let moved = template.atoms.iter().zip(&admission.atoms).filter(|(old, new)| old.atom != **new);
-        let moved: Vec<_> = moved.map(|(old, &new)| (Value::atom(old.atom), Value::atom(new))).collect();
+        let moved: Vec<_> =
+            moved.map(|(old, &new)| (StateValue::atom(old.atom), StateValue::atom(new))).collect();
         state.sigs.iter_mut().chain(&mut state.fields).for_each(|relation| renumber(relation, &moved));
         self.latest_atoms = admission.atoms;
         admission.newcomers

@@ -7,31 +7,31 @@ use std::cmp::Ordering;
 use std::sync::Arc;
 
 use embee_spec::VarId;
-use embee_state::{Atom, Stop, Value};
+use embee_state::{Atom, StateValue, Stop};
 use smallvec::SmallVec;
 
-use crate::compile::{NodeId, Program};
+use crate::compile::{MonitorProgram, NodeId};
 
-pub type Values = SmallVec<[Value; 2]>;
+pub type BoundValues = SmallVec<[StateValue; 2]>;
 
 /// A node that must hold at a step, with values for its free variables.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Obligation {
     pub node: NodeId,
     pub step: usize,
-    pub values: Values,
+    pub values: BoundValues,
     /// The dump at which it arose, if that was an earlier one.
     pub since: Remark<Option<Arc<str>>>,
 }
 
 impl Obligation {
-    pub fn scope(&self, program: &Program) -> Vec<(VarId, Value)> {
+    pub fn scope(&self, program: &MonitorProgram) -> Vec<(VarId, StateValue)> {
         program[self.node].free.iter().copied().zip(self.values.iter().copied()).collect()
     }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Term {
+pub enum Residual {
     True,
     /// With the obligation that was broken.
     False(Remark<Option<Obligation>>),
@@ -41,7 +41,7 @@ pub enum Term {
     /// A conjunction, or else a disjunction.
     Junction {
         all: bool,
-        parts: Vec<Term>,
+        parts: Vec<Residual>,
     },
 }
 
@@ -69,7 +69,7 @@ impl<T> Ord for Remark<T> {
     }
 }
 
-impl Term {
+impl Residual {
     pub fn constant(truth: bool) -> Self {
         if truth { Self::True } else { Self::False(Remark(None)) }
     }
@@ -137,8 +137,8 @@ impl Term {
 
     pub fn renamed(&self, from: Atom, to: Atom) -> Self {
         self.clone().map_obligations(&mut |mut obligation| {
-            for value in obligation.values.iter_mut().filter(|value| **value == Value::atom(from)) {
-                *value = Value::atom(to);
+            for value in obligation.values.iter_mut().filter(|value| **value == StateValue::atom(from)) {
+                *value = StateValue::atom(to);
             }
             Self::Owed(obligation)
         })

@@ -6,21 +6,21 @@
 use std::sync::Arc;
 
 use embee_engine::Inliner;
-use embee_spec::{ExprId, Spec};
+use embee_spec::{ExprId, TypedSpec};
 use embee_state::{Observation, Part, State};
 use foldhash::HashMap;
 
-use crate::compile::{Source, Window};
+use crate::compile::{Window, WindowSource};
 
 pub struct TwoStates {
     /// The original, with copies of the signatures and fields that are read before the step.
-    pub spec: Arc<Spec>,
-    added: Vec<(Part, Source, usize)>,
+    pub spec: Arc<TypedSpec>,
+    added: Vec<(Part, WindowSource, usize)>,
     formulas: HashMap<ExprId, ExprId>,
 }
 
 impl TwoStates {
-    pub fn new(spec: &Spec, formulas: &[ExprId]) -> Self {
+    pub fn new(spec: &TypedSpec, formulas: &[ExprId]) -> Self {
         let mut inliner = Inliner::new(spec);
         let inlined: Vec<_> = formulas.iter().map(|&formula| (formula, inliner.inline(formula))).collect();
         let mut window = Window::new(spec, inliner.spec);
@@ -49,7 +49,7 @@ impl TwoStates {
         let mut both = after.clone();
         for &(part, source, _) in &self.added {
             let relation = match source {
-                Source::Part(original) => &before[original],
+                WindowSource::Part(original) => &before[original],
                 _ => &before.strings,
             };
             let parts = if matches!(part, Part::Sig(_)) { &mut both.sigs } else { &mut both.fields };
@@ -60,10 +60,10 @@ impl TwoStates {
 }
 
 /// The parts that a window has added, if each is a plain copy from the step before.
-pub(crate) fn copies(added: &[(Part, Source, usize)]) -> Option<Vec<(Part, Option<Part>)>> {
-    let copy = |&(part, source, age): &(Part, Source, usize)| match (source, age) {
-        (Source::Part(original), 1) => Some((part, Some(original))),
-        (Source::Strings, 1) => Some((part, None)),
+pub(crate) fn copies(added: &[(Part, WindowSource, usize)]) -> Option<Vec<(Part, Option<Part>)>> {
+    let copy = |&(part, source, age): &(Part, WindowSource, usize)| match (source, age) {
+        (WindowSource::Part(original), 1) => Some((part, Some(original))),
+        (WindowSource::Strings, 1) => Some((part, None)),
         _ => None,
     };
     added.iter().map(copy).collect()

@@ -3,19 +3,19 @@
 //! The verdict already stands, and nothing here changes it. A leaf is explained down to the part at fault. An
 //! operator is quoted, with its variables: "`eventually reply[id]` is never fulfilled", for `id = 7`.
 
-use embee_engine::{Violation, Witness, show};
+use embee_engine::{FoundViolation, Witness, show};
 use embee_spec::{Constraint, ExprId};
 use embee_state::Universe;
 
 use crate::blame::{explain, quoted};
-use crate::compile::{Leaf, NodeKind, Program, Scan};
+use crate::compile::{FormulaKind, Leaf, MonitorProgram, TemporalScan};
 use crate::evaluator::WindowEvaluator;
 use crate::nearest::{Nearest, nearest};
-use crate::progress::Progress;
+use crate::progress::Progression;
 use crate::term::Obligation;
 
 /// The variables that the user wrote, with their values.
-pub fn witness(program: &Program, universe: &Universe, obligation: &Obligation) -> Witness {
+pub fn witness(program: &MonitorProgram, universe: &Universe, obligation: &Obligation) -> Witness {
     let bound = program[obligation.node].free.iter().map(|&var| &program.spec[var]).zip(&obligation.values);
     bound
         .filter(|(var, _)| !var.synthetic)
@@ -23,9 +23,13 @@ pub fn witness(program: &Program, universe: &Universe, obligation: &Obligation) 
         .collect()
 }
 
-pub fn describe(progress: &mut Progress, constraint: &Constraint, broken: Option<&Obligation>) -> Violation {
+pub fn describe(
+    progress: &mut Progression,
+    constraint: &Constraint,
+    broken: Option<&Obligation>,
+) -> FoundViolation {
     let Some(broken) = broken else {
-        return Violation::new(
+        return FoundViolation::new(
             &constraint.name,
             constraint.kind,
             constraint.span,
@@ -34,7 +38,7 @@ pub fn describe(progress: &mut Progress, constraint: &Constraint, broken: Option
     };
     let WindowEvaluator { program, frames, .. } = progress.evaluator;
     match &program[broken.node].kind {
-        NodeKind::Leaf(leaf) => of_leaf(&mut progress.evaluator, constraint, broken, leaf),
+        FormulaKind::Leaf(leaf) => of_leaf(&mut progress.evaluator, constraint, broken, leaf),
         _ => {
             let universe = &frames.at(frames.len() - 1).state.universe;
             of_operator(program, universe, constraint, broken, progress.overdue_by(broken))
@@ -47,7 +51,7 @@ fn of_leaf(
     constraint: &Constraint,
     broken: &Obligation,
     leaf: &Leaf,
-) -> Violation {
+) -> FoundViolation {
     let (program, frames) = (evaluator.program, evaluator.frames);
     let node = &program[broken.node];
     let ready = broken.step + node.delay;
@@ -81,7 +85,7 @@ fn of_operation(
     constraint: &Constraint,
     nearest: &Nearest,
     step: usize,
-) -> Violation {
+) -> FoundViolation {
     let operation = nearest.operation;
     let mut violation = explain(evaluator, constraint, nearest.failing_line, &nearest.scope, step);
     violation.message = format!(
@@ -99,23 +103,27 @@ fn of_operation(
 
 /// `overdue` is the clock by which the obligation has missed its deadline.
 pub fn of_operator(
-    program: &Program,
+    program: &MonitorProgram,
     universe: &Universe,
     constraint: &Constraint,
     broken: &Obligation,
     overdue: Option<ExprId>,
-) -> Violation {
+) -> FoundViolation {
     let node = &program[broken.node];
     let text = quoted(program, node.span);
     let verdict = match node.kind {
         _ if overdue.is_some() => "has missed its deadline",
-        NodeKind::Scan(Scan { for_arrivals: true, .. }) if node.truth => "holds for no object of the run",
-        NodeKind::Scan(Scan { strong: true, forward: true, .. }) if node.truth => "is never fulfilled",
+        FormulaKind::Scan(TemporalScan { for_arrivals: true, .. }) if node.truth => {
+            "holds for no object of the run"
+        }
+        FormulaKind::Scan(TemporalScan { strong: true, forward: true, .. }) if node.truth => {
+            "is never fulfilled"
+        }
         _ if node.truth => "is false",
         _ => "is true, and must not be",
     };
     let mut violation =
-        Violation::new(&constraint.name, constraint.kind, node.span, format!("`{text}` {verdict}"));
+        FoundViolation::new(&constraint.name, constraint.kind, node.span, format!("`{text}` {verdict}"));
     violation.witness = witness(program, universe, broken);
     violation.explanation.atoms.extend(broken.values.iter().filter(|value| value.as_atom().is_some()));
     violation.explanation.marks.push((node.span, format!("this {verdict}")));

@@ -125,7 +125,7 @@ pub fn run_table(spec: &str, options: &[(&str, String)], command: &[String]) -> 
     format!("[[run]]\nspec = {spec}\n{}command = {command}\n", options.collect::<String>())
 }
 
-type Value<'a> = Spanned<DeValue<'a>>;
+type TomlValue<'a> = Spanned<DeValue<'a>>;
 
 fn span(range: std::ops::Range<usize>) -> Span {
     Span { file: FileId(0), start: range.start as u32, end: range.end as u32 }
@@ -194,8 +194,8 @@ fn job(kind: JobKind, place: Span, table: &DeTable<'_>) -> Result<Job, Diagnosti
 }
 
 /// A string or a number, or each one of an array of those.
-fn texts(value: &Value<'_>) -> Result<Vec<String>, Diagnostic> {
-    let text = |item: &Value<'_>| match item.get_ref() {
+fn texts(value: &TomlValue<'_>) -> Result<Vec<String>, Diagnostic> {
+    let text = |item: &TomlValue<'_>| match item.get_ref() {
         DeValue::String(text) => Ok(text.to_string()),
         DeValue::Integer(number) if number.radix() == 10 => Ok(number.as_str().to_owned()),
         DeValue::Float(number) => Ok(number.as_str().to_owned()),

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use embee_engine::{Case, Cases, Findings};
+use embee_engine::{Cases, FailureCase, Findings};
 
 #[derive(Clone)]
 pub enum Baseline {
@@ -18,7 +18,7 @@ pub struct BaselineUse {
     /// The cases that occurred, each with the most times that it did so in one state.
     pub met: Cases,
     /// Those of the baseline that no state had. Empty if the session did not see every state.
-    pub gone: Vec<Case>,
+    pub gone: Vec<FailureCase>,
     pub is_recording: bool,
     /// The constraints that failed with no list of their cases, which a baseline therefore cannot accept.
     pub unlisted: Vec<String>,
@@ -60,7 +60,7 @@ impl BaselineUse {
     }
 
     pub(crate) fn finish(&mut self, known: &Cases, saw_every_state: bool) {
-        let is_gone = |case: &&Case| saw_every_state && !self.met.contains_key(case);
+        let is_gone = |case: &&FailureCase| saw_every_state && !self.met.contains_key(case);
         self.gone = known.keys().filter(is_gone).cloned().collect();
         self.met.retain(|case, _| self.is_recording || known.contains_key(case));
     }

@@ -1,6 +1,6 @@
 //! Tests and methods that break the specification on purpose.
 
-use crate::Origin;
+use crate::DumpOrigin;
 
 /// A name in which `*` stands for any text. It may leave out what qualifies it: `test_drain` matches
 /// `tests/test_queue.py::test_drain[3]`, and `Queue.load` matches `app.Queue.load`.
@@ -22,7 +22,7 @@ impl std::str::FromStr for Exemption {
 }
 
 impl Exemption {
-    pub(crate) fn covers(&self, origin: &Origin) -> bool {
+    pub(crate) fn covers(&self, origin: &DumpOrigin) -> bool {
         [&origin.test, &origin.at].into_iter().flatten().any(|name| self.pattern.is_match(name))
     }
 }

@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use embee_engine::{Checker, reason_or_error};
 use embee_heap::{Heap, Source};
-use embee_spec::{Diagnostic, Diagnostics, ExprId, ExprKind, Kind, SigKind, Spec};
-use embee_state::{Answer, Binding, Observation, Trace, Universe, Value};
+use embee_spec::{Diagnostic, Diagnostics, ExprId, ExprKind, Kind, SigKind, TypedSpec};
+use embee_state::{Answer, Binding, Observation, StateValue, Trace, Universe};
 
-use crate::input::{Content, message, read};
-use crate::{Loaded, Verifier};
+use crate::input::{InputContent, message, read};
+use crate::{LoadedState, Verifier};
 
 /// What messages call the text of an expression.
 const SOURCE_NAME: &str = "expression";
@@ -16,12 +16,12 @@ const DEFECTS_SHOWN: usize = 3;
 
 pub struct Explorer<'a> {
     verifier: &'a Verifier,
-    subject: Subject,
+    subject: ExploredSubject,
 }
 
-enum Subject {
+enum ExploredSubject {
     /// In the specification's terms.
-    State { loaded: Box<Loaded>, step: usize },
+    State { loaded: Box<LoadedState>, step: usize },
     /// In the program's own terms, as a mapping file has them.
     Raw(Arc<Heap>),
 }
@@ -50,12 +50,12 @@ impl<'a> Explorer<'a> {
         warnings
             .items
             .extend(defects.iter().take(DEFECTS_SHOWN).map(|defect| Diagnostic::warning(&defect.message)));
-        Ok((Self { verifier, subject: Subject::State { loaded: Box::new(loaded), step } }, warnings))
+        Ok((Self { verifier, subject: ExploredSubject::State { loaded: Box::new(loaded), step } }, warnings))
     }
 
     pub fn raw(verifier: &'a Verifier, source: &Source) -> Result<Self, Diagnostics> {
         match read(source)? {
-            Content::Heap(heap) => Ok(Self { verifier, subject: Subject::Raw(heap) }),
+            InputContent::Heap(heap) => Ok(Self { verifier, subject: ExploredSubject::Raw(heap) }),
             _ => Err(message(format!("--raw needs a program's dump, which {} is not", source.name()))),
         }
     }
@@ -63,40 +63,40 @@ impl<'a> Explorer<'a> {
     /// The names that an expression can use, but for those of atoms.
     pub fn names(&self) -> Vec<String> {
         match &self.subject {
-            Subject::State { .. } => {
+            ExploredSubject::State { .. } => {
                 self.verifier.spec().visible_names().into_iter().map(str::to_owned).collect()
             }
-            Subject::Raw(heap) => raw_names(heap),
+            ExploredSubject::Raw(heap) => raw_names(heap),
         }
     }
 
     pub fn atom_names(&self) -> impl Iterator<Item = String> {
         let universe = match &self.subject {
-            Subject::State { loaded, .. } => Some(&loaded.observation.trace.states[0].universe),
-            Subject::Raw(_) => None,
+            ExploredSubject::State { loaded, .. } => Some(&loaded.observation.trace.states[0].universe),
+            ExploredSubject::Raw(_) => None,
         };
         universe
             .into_iter()
-            .flat_map(|universe| (0..universe.atom_count()).map(|atom| universe.name(Value::atom(atom))))
+            .flat_map(|universe| (0..universe.atom_count()).map(|atom| universe.name(StateValue::atom(atom))))
     }
 
     pub fn evaluate(&self, text: &str) -> Result<Evaluation, Diagnostics> {
         let (loaded, step) = match &self.subject {
-            Subject::State { loaded, step } => (loaded, *step),
-            Subject::Raw(heap) => {
+            ExploredSubject::State { loaded, step } => (loaded, *step),
+            ExploredSubject::Raw(heap) => {
                 let raw = self.verifier.mapping.raw(Arc::clone(heap), SOURCE_NAME, text)?;
                 return self.run(raw.spec, &raw.state.into(), raw.expr, &[]);
             }
         };
         let (spec, trace) = (self.verifier.checker_of(loaded).spec(), &loaded.observation.trace);
-        let mut spec = Spec::clone(spec);
+        let mut spec = TypedSpec::clone(spec);
         spec.warnings.clear();
         let (mut names, mut bindings) = (Vec::new(), Vec::new());
         for name in embee_spec::atom_names(text) {
             if let Some(atom) = trace.states[0].universe.find_atom(name.trim_matches('`')) {
-                let kind = kind_of(&spec, trace, Value::atom(atom));
+                let kind = kind_of(&spec, trace, StateValue::atom(atom));
                 let var = spec.add_atom_var(&name, kind);
-                bindings.push(Answer::bind(var, Value::atom(atom)));
+                bindings.push(Answer::bind(var, StateValue::atom(atom)));
                 names.push((name, var));
             }
         }
@@ -118,7 +118,7 @@ impl<'a> Explorer<'a> {
 
     fn run(
         &self,
-        spec: Arc<Spec>,
+        spec: Arc<TypedSpec>,
         observation: &Observation,
         expr: ExprId,
         bindings: &[Binding],
@@ -144,7 +144,7 @@ fn raw_names(heap: &Heap) -> Vec<String> {
 }
 
 /// The narrowest signature that has the atom.
-fn kind_of(spec: &Spec, trace: &Trace, atom: Value) -> Kind {
+fn kind_of(spec: &TypedSpec, trace: &Trace, atom: StateValue) -> Kind {
     let mut narrowest_first =
         spec.sig_ids().rev().filter(|&sig| !matches!(spec[sig].kind, SigKind::Subset { .. }));
     narrowest_first

@@ -18,12 +18,12 @@ struct Queue<T> {
     closed: bool,
 }
 
-struct Shared<T> {
+struct SharedQueue<T> {
     queue: Mutex<Queue<T>>,
     changed: Condvar,
 }
 
-impl<T> Shared<T> {
+impl<T> SharedQueue<T> {
     fn wait_until(&self, ready: impl Fn(&Queue<T>) -> bool) -> MutexGuard<'_, Queue<T>> {
         let queue = self.queue.lock().unwrap_or_else(PoisonError::into_inner);
         self.changed
@@ -39,11 +39,11 @@ impl<T> Shared<T> {
 
 /// Yields the inputs in their order, in groups.
 pub struct Feed<T = Input> {
-    shared: Arc<Shared<T>>,
+    shared: Arc<SharedQueue<T>>,
     producer: Option<thread::JoinHandle<()>>,
 }
 
-struct CloseOnDrop<T>(Arc<Shared<T>>);
+struct CloseOnDrop<T>(Arc<SharedQueue<T>>);
 
 impl<T> Drop for CloseOnDrop<T> {
     fn drop(&mut self) {
@@ -61,7 +61,7 @@ impl<T: Send + 'static> Feed<T> {
     /// `size` gives the bytes that an input holds.
     pub fn sized(inputs: impl Iterator<Item = T> + Send + 'static, size: fn(&T) -> u64) -> Self {
         let queue = Mutex::new(Queue { waiting: Vec::new(), bytes: 0, closed: false });
-        let shared = Arc::new(Shared { queue, changed: Condvar::new() });
+        let shared = Arc::new(SharedQueue { queue, changed: Condvar::new() });
         let producer = CloseOnDrop(Arc::clone(&shared));
         let producer = thread::spawn(move || {
             for input in inputs {

@@ -13,9 +13,9 @@ pub type NamedHeap = (String, Arc<Heap>);
 pub fn heaps_of(source: &Source) -> Result<Vec<NamedHeap>, Diagnostics> {
     let name = source.name();
     match read(source)? {
-        Content::Heap(heap) => Ok(vec![(name.to_owned(), heap)]),
-        Content::Trace(heaps) => Ok(steps(name, heaps).collect()),
-        Content::AlloyXml(_) => {
+        InputContent::Heap(heap) => Ok(vec![(name.to_owned(), heap)]),
+        InputContent::Trace(heaps) => Ok(steps(name, heaps).collect()),
+        InputContent::AlloyXml(_) => {
             Err(message(format!("{name} holds a specification's states, not a program's")))
         }
     }
@@ -26,17 +26,17 @@ pub(crate) fn steps(name: &str, heaps: Vec<Heap>) -> impl Iterator<Item = NamedH
 }
 
 /// An input that is read but not yet mapped.
-pub(crate) enum Content {
+pub(crate) enum InputContent {
     Heap(Arc<Heap>),
     AlloyXml(String),
     Trace(Vec<Heap>),
 }
 
-pub(crate) fn read(source: &Source) -> Result<Content, Diagnostics> {
+pub(crate) fn read(source: &Source) -> Result<InputContent, Diagnostics> {
     let content = |document| match document {
-        Document::Heap(heap) => Content::Heap(Arc::new(heap)),
-        Document::AlloyXml(text) => Content::AlloyXml(text),
-        Document::Trace(heaps) => Content::Trace(heaps),
+        Document::Heap(heap) => InputContent::Heap(Arc::new(heap)),
+        Document::AlloyXml(text) => InputContent::AlloyXml(text),
+        Document::Trace(heaps) => InputContent::Trace(heaps),
     };
     source.load().map(content).map_err(|error| {
         let mut diagnostics = message(&error);

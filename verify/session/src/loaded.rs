@@ -3,13 +3,13 @@
 use embee_mapping::Mapped;
 use embee_state::Observation;
 
-pub struct Loaded {
+pub struct LoadedState {
     pub observation: Observation,
     /// The program's objects behind the state. Alloy's XML has none.
     pub mapped: Option<Mapped>,
 }
 
-impl From<Mapped> for Loaded {
+impl From<Mapped> for LoadedState {
     fn from(mapped: Mapped) -> Self {
         Self { observation: mapped.observation(), mapped: Some(mapped) }
     }

@@ -10,7 +10,7 @@ use embee_heap::Metadata;
 use embee_monitor::Property;
 use embee_spec::Diagnostics;
 
-use crate::{BaselineUse, Loaded, Verdict};
+use crate::{BaselineUse, LoadedState, SessionVerdict};
 
 #[derive(Clone)]
 #[non_exhaustive]
@@ -20,17 +20,17 @@ pub struct DumpOutcome {
     pub index: usize,
     pub scope: usize,
     pub objects: usize,
-    pub origin: Origin,
+    pub origin: DumpOrigin,
     pub findings: Findings,
     /// Why it could not be read, mapped or checked.
     pub error: Option<Diagnostics>,
     /// For a violation: what differs from the last conforming dump.
-    pub changes: Option<Changes>,
+    pub changes: Option<ObjectChanges>,
     /// The operations that fit the step to this dump, where the specification lists some.
     pub operations: Vec<String>,
-    /// Only if [`crate::Settings::keep_states`] asks for it.
-    pub state: Option<Arc<Loaded>>,
-    pub timing: Timing,
+    /// Only if [`crate::VerifierSettings::keep_states`] asks for it.
+    pub state: Option<Arc<LoadedState>>,
+    pub timing: PhaseTimes,
 }
 
 impl DumpOutcome {
@@ -52,21 +52,21 @@ impl DumpOutcome {
         }
     }
 
-    pub fn verdict(&self) -> Verdict {
-        if self.error.is_some() { Verdict::Error } else { Verdict::of(&self.findings) }
+    pub fn verdict(&self) -> SessionVerdict {
+        if self.error.is_some() { SessionVerdict::Error } else { SessionVerdict::of(&self.findings) }
     }
 }
 
 /// One dump that was checked as if no other existed.
 pub struct CheckedDump {
     pub outcome: DumpOutcome,
-    pub loaded: Arc<Loaded>,
+    pub loaded: Arc<LoadedState>,
     pub warnings: Diagnostics,
 }
 
 /// Where in the program a dump was taken.
 #[derive(Clone, Debug, Default)]
-pub struct Origin {
+pub struct DumpOrigin {
     pub at: Option<String>,
     pub event: Option<String>,
     pub hit: Option<u64>,
@@ -75,7 +75,7 @@ pub struct Origin {
     pub test: Option<String>,
 }
 
-impl Origin {
+impl DumpOrigin {
     pub(crate) fn of(metadata: &Metadata) -> Self {
         Self {
             at: metadata.at.clone(),
@@ -90,16 +90,16 @@ impl Origin {
 }
 
 #[derive(Clone, Debug)]
-pub struct Changes {
+pub struct ObjectChanges {
     pub since: String,
     /// A few of them, those nearest to the fault first.
-    pub shown: Vec<Change>,
+    pub shown: Vec<ObjectChange>,
     pub count: usize,
 }
 
 /// `Node#7.next` was `old` and is `new`. With no `field`, the object itself came or went.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Change {
+pub struct ObjectChange {
     pub object: String,
     pub field: Option<String>,
     pub old: Option<String>,
@@ -107,7 +107,7 @@ pub struct Change {
 }
 
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Timing {
+pub struct PhaseTimes {
     pub read: Duration,
     pub map: Duration,
     /// Building the SAT engine's formula.
@@ -115,7 +115,7 @@ pub struct Timing {
     pub check: Duration,
 }
 
-impl AddAssign for Timing {
+impl AddAssign for PhaseTimes {
     fn add_assign(&mut self, other: Self) {
         self.read += other.read;
         self.map += other.map;
@@ -126,7 +126,7 @@ impl AddAssign for Timing {
 
 /// The methods that a capture's breakpoints stood for. Each is in one of the three lists.
 #[derive(Clone, Debug, Default)]
-pub struct Account {
+pub struct MethodAccount {
     /// Each with its number of hits.
     pub hit: BTreeMap<String, u64>,
     pub never_hit: BTreeSet<String>,
@@ -136,7 +136,7 @@ pub struct Account {
     pub skipped: u64,
 }
 
-impl Account {
+impl MethodAccount {
     pub fn is_empty(&self) -> bool {
         self.hit.is_empty() && self.never_hit.is_empty() && self.unwatchable.is_empty() && self.skipped == 0
     }
@@ -151,14 +151,14 @@ pub struct ProgramEnd {
     pub saw_every_hit: bool,
     /// Faults of the capture, such as a breakpoint that was never hit.
     pub errors: Vec<String>,
-    pub account: Account,
+    pub account: MethodAccount,
     pub capture_time: Duration,
 }
 
 /// What is known only once all dumps are in.
 #[derive(Clone, Debug)]
 pub struct Summary {
-    pub(crate) verdict: Verdict,
+    pub(crate) verdict: SessionVerdict,
     /// Faults of the session as a whole, such as a field that no dump has.
     pub errors: Diagnostics,
     pub warnings: Diagnostics,
@@ -178,7 +178,7 @@ pub struct Summary {
     pub properties: Vec<Property>,
     pub program_exit: Option<i32>,
     /// Empty, unless a capture ran to its end.
-    pub account: Account,
+    pub account: MethodAccount,
     pub shard: Option<Shard>,
     /// The dumps that were listed, those of other shards included.
     pub dumps_listed: usize,
@@ -193,7 +193,7 @@ pub struct Summary {
 }
 
 impl Summary {
-    pub fn verdict(&self) -> Verdict {
+    pub fn verdict(&self) -> SessionVerdict {
         self.verdict
     }
 }

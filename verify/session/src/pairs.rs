@@ -4,33 +4,33 @@
 //! fact `all disj a, b: Root | a.id != b.id` never sees two objects, and would hold whatever they say.
 
 use embee_engine::Inliner;
-use embee_heap::Format;
+use embee_heap::HeapFormat;
 use embee_mapping::Mapped;
 use embee_spec::{BinaryOp, Constraint, Diagnostic, ExprId, ExprKind, Multiplicity, Quantifier, SigId};
-use embee_spec::{Kind, Spec, UnaryOp, with_stack};
+use embee_spec::{Kind, TypedSpec, UnaryOp, with_stack};
 use foldhash::HashSet;
 
 /// Watches the signatures whose objects some constraint compares with each other.
-pub struct Pairs<'a> {
-    spec: &'a Spec,
+pub struct PairWatcher<'a> {
+    spec: &'a TypedSpec,
     /// Found at the first plain document, since most sessions have none.
-    watched: Option<Vec<Watched<'a>>>,
+    watched: Option<Vec<WatchedSig<'a>>>,
 }
 
-struct Watched<'a> {
+struct WatchedSig<'a> {
     constraint: &'a Constraint,
     sig: SigId,
     states_with_one: usize,
     had_several: bool,
 }
 
-impl<'a> Pairs<'a> {
-    pub fn new(spec: &'a Spec) -> Self {
+impl<'a> PairWatcher<'a> {
+    pub fn new(spec: &'a TypedSpec) -> Self {
         Self { spec, watched: None }
     }
 
     pub fn note(&mut self, mapped: &Mapped) {
-        if mapped.heap.metadata().format != Format::PlainJson {
+        if mapped.heap.metadata().format != HeapFormat::PlainJson {
             return;
         }
         for watched in self.watched.get_or_insert_with(|| watched(self.spec)) {
@@ -45,7 +45,7 @@ impl<'a> Pairs<'a> {
     pub fn refusals(&self) -> impl Iterator<Item = Diagnostic> {
         let untested =
             self.watched.iter().flatten().filter(|found| found.states_with_one > 1 && !found.had_several);
-        untested.map(|Watched { constraint, sig, .. }| {
+        untested.map(|WatchedSig { constraint, sig, .. }| {
             let (name, sig) = (&constraint.name, &self.spec[*sig].name);
             Diagnostic::error(format!(
                 "`{name}` compares the objects of `{sig}`, but no state has more than one"
@@ -56,29 +56,29 @@ impl<'a> Pairs<'a> {
     }
 }
 
-fn watched(spec: &Spec) -> Vec<Watched<'_>> {
+fn watched(spec: &TypedSpec) -> Vec<WatchedSig<'_>> {
     let written =
         spec.constraints.iter().filter(|constraint| !spec.sources.file(constraint.span.file).builtin);
     let mut inliner = Inliner::new(spec);
     let mut of_constraint = |constraint: &'_ Constraint| {
         let formula = inliner.inline(constraint.formula);
-        let mut search = Search { spec: &inliner.spec, seen: HashSet::default(), compared: Vec::new() };
+        let mut search = PairSearch { spec: &inliner.spec, seen: HashSet::default(), compared: Vec::new() };
         search.visit(formula, &[]);
         search.compared
     };
-    let watch = |constraint, sig| Watched { constraint, sig, states_with_one: 0, had_several: false };
+    let watch = |constraint, sig| WatchedSig { constraint, sig, states_with_one: 0, had_several: false };
     written
         .flat_map(|constraint| of_constraint(constraint).into_iter().map(move |sig| watch(constraint, sig)))
         .collect()
 }
 
-struct Search<'a> {
-    spec: &'a Spec,
+struct PairSearch<'a> {
+    spec: &'a TypedSpec,
     seen: HashSet<(ExprId, Vec<SigId>)>,
     compared: Vec<SigId>,
 }
 
-impl Search<'_> {
+impl PairSearch<'_> {
     /// `bound` has the signatures that the enclosing variables range over, at this same step.
     fn visit(&mut self, expr: ExprId, bound: &[SigId]) {
         if !self.seen.insert((expr, bound.to_vec())) {

@@ -8,12 +8,12 @@ use embee_heap::Heap;
 use embee_spec::Diagnostics;
 use embee_state::Deadline;
 
-use crate::input::Content;
-use crate::{DumpOutcome, Loaded, Origin, Suite, Verifier, program};
+use crate::input::InputContent;
+use crate::{DumpOrigin, DumpOutcome, LoadedState, Suite, Verifier, program};
 
 /// How much of a program's states a session sees.
 #[derive(Clone)]
-pub enum Scope<'a> {
+pub enum SessionScope<'a> {
     All(Arc<Coverage>),
     /// One dump that the user picked. It need not be a call under contract.
     OneDump,
@@ -23,7 +23,7 @@ pub enum Scope<'a> {
 
 /// An input after all the work that needs no other input.
 pub enum Prepared {
-    Dump(Box<DumpOutcome>, Option<Arc<Loaded>>),
+    Dump(Box<DumpOutcome>, Option<Arc<LoadedState>>),
     /// No state of a program can be checked against this specification.
     Refused(Box<DumpOutcome>),
     /// It is left unchecked by the exemption at this position.
@@ -34,17 +34,17 @@ pub enum Prepared {
 
 pub fn prepare(
     verifier: &Verifier,
-    scope: &Scope<'_>,
+    scope: &SessionScope<'_>,
     index: usize,
     name: &str,
-    read: impl FnOnce() -> Result<Content, Diagnostics>,
+    read: impl FnOnce() -> Result<InputContent, Diagnostics>,
 ) -> Prepared {
     let started = Instant::now();
     let mut outcome = Box::new(DumpOutcome::new(name, index));
     let content = read();
     outcome.timing.read = started.elapsed();
-    if let Ok(Content::Heap(heap)) = &content {
-        (outcome.objects, outcome.origin) = (heap.object_count() as usize, Origin::of(heap.metadata()));
+    if let Ok(InputContent::Heap(heap)) = &content {
+        (outcome.objects, outcome.origin) = (heap.object_count() as usize, DumpOrigin::of(heap.metadata()));
         if let Err(refusal) = verifier.require_checkable() {
             outcome.error = Some(refusal);
             return Prepared::Refused(outcome);
@@ -56,7 +56,7 @@ pub fn prepare(
     // Mapping, checking, explaining and coverage share one time limit.
     let deadline = verifier.checker.deadline();
     let loaded = match content {
-        Ok(Content::Trace(heaps)) => return Prepared::Trace(name.to_owned(), index, heaps),
+        Ok(InputContent::Trace(heaps)) => return Prepared::Trace(name.to_owned(), index, heaps),
         content => content.and_then(|content| verifier.interpret(name, content, deadline)),
     };
     outcome.timing.map = started.elapsed() - outcome.timing.read;
@@ -77,8 +77,8 @@ pub fn prepare(
 
 fn check_alone(
     verifier: &Verifier,
-    scope: &Scope<'_>,
-    loaded: &Loaded,
+    scope: &SessionScope<'_>,
+    loaded: &LoadedState,
     deadline: Deadline,
     outcome: &mut DumpOutcome,
 ) {
@@ -86,12 +86,12 @@ fn check_alone(
     outcome.scope = states.iter().map(|state| state.scope(verifier.spec())).max().unwrap_or(0);
     outcome.findings = verifier.check_alone(loaded, deadline);
     match scope {
-        Scope::All(coverage) => coverage.observe_until(&loaded.observation, deadline),
-        Scope::Hook(suite) => {
+        SessionScope::All(coverage) => coverage.observe_until(&loaded.observation, deadline),
+        SessionScope::Hook(suite) => {
             suite.note_state();
             suite.coverage.observe_until(&loaded.observation, deadline);
         }
-        Scope::OneDump => {}
+        SessionScope::OneDump => {}
     }
     match &loaded.mapped {
         Some(mapped) => {

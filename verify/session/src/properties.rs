@@ -3,14 +3,17 @@
 //! Alloy's own instances keep Alloy's meaning, so nothing here applies to them.
 
 use embee_mapping::Mapping;
-use embee_spec::{Assertion, Command, FuncId, Sort, Span, Spec};
+use embee_spec::{Assertion, Command, FuncId, Sort, Span, TypedSpec};
 use embee_spec::{CommandKind, Constraint, ConstraintKind, Diagnostic, Diagnostics, ExprId, ExprKind};
 
-use crate::Settings;
+use crate::VerifierSettings;
 
 /// The constraints of a program's states: the specification's own, what its `check` commands assert,
 /// and the predicates and assertions that the user chose.
-pub fn for_programs(spec: &mut Spec, settings: &Settings) -> Result<Vec<Constraint>, Diagnostics> {
+pub fn for_programs(
+    spec: &mut TypedSpec,
+    settings: &VerifierSettings,
+) -> Result<Vec<Constraint>, Diagnostics> {
     let mut constraints = spec.constraints.clone();
     for name in &settings.preds {
         constraints.push(spec.invariant_constraint(name)?);
@@ -25,7 +28,10 @@ pub fn for_programs(spec: &mut Spec, settings: &Settings) -> Result<Vec<Constrai
 }
 
 /// The constraints of an Alloy instance, where a predicate holds if it does for some arguments.
-pub fn for_instances(spec: &mut Spec, settings: &Settings) -> Result<Vec<Constraint>, Diagnostics> {
+pub fn for_instances(
+    spec: &mut TypedSpec,
+    settings: &VerifierSettings,
+) -> Result<Vec<Constraint>, Diagnostics> {
     let mut constraints = spec.constraints.clone();
     for name in &settings.preds {
         constraints.push(spec.pred_constraint(name)?);
@@ -37,19 +43,19 @@ pub fn for_instances(spec: &mut Spec, settings: &Settings) -> Result<Vec<Constra
 }
 
 /// The `check` commands of the specification and of its modules.
-fn checks(spec: &Spec) -> impl Iterator<Item = &Command> {
+fn checks(spec: &TypedSpec) -> impl Iterator<Item = &Command> {
     let commands = spec.commands.iter().chain(spec.other_checks.iter().flatten());
     commands.filter(|command| command.kind == CommandKind::Check)
 }
 
 /// Why no state of a program could get a right verdict, whatever it holds.
-pub fn mistakes(spec: &Spec, formulas: &[ExprId]) -> Vec<Diagnostic> {
+pub fn mistakes(spec: &TypedSpec, formulas: &[ExprId]) -> Vec<Diagnostic> {
     let faulty_checks = spec.other_checks.iter().filter_map(|check| check.as_ref().err());
     faulty_checks.cloned().chain(embee_spec::number_mistakes(spec, formulas)).collect()
 }
 
 /// A command with `expect 1` is there to show a counterexample, so its assertion is not meant to hold.
-fn checked_by_commands(spec: &Spec) -> impl Iterator<Item = Constraint> {
+fn checked_by_commands(spec: &TypedSpec) -> impl Iterator<Item = Constraint> {
     checks(spec).filter(|command| command.expect != Some(true)).filter_map(|command| {
         let ExprKind::Not(formula) = spec[command.goal].kind else { return None };
         let assertion = spec.assertions.iter().find(|assertion| assertion.formula == formula);
@@ -86,18 +92,18 @@ pub fn count(mapping: &Mapping) -> usize {
         + mapping.contracts().len()
 }
 
-fn is_own(spec: &Spec, span: Span) -> bool {
+fn is_own(spec: &TypedSpec, span: Span) -> bool {
     !spec.sources.file(span.file).builtin
 }
 
 /// `pred show {}` is how Alloy's users ask for any instance. It states nothing.
-fn says_something(spec: &Spec, body: ExprId) -> bool {
+fn says_something(spec: &TypedSpec, body: ExprId) -> bool {
     let is_trivial = |node: ExprId| matches!(spec[node].kind, ExprKind::And(_) | ExprKind::Bool(true));
     spec[body].sort == Sort::Formula && !spec.reachable([body]).into_iter().all(is_trivial)
 }
 
 /// The user's assertions that neither a command nor an option names.
-fn unchecked_assertions(spec: &Spec) -> impl Iterator<Item = &Assertion> {
+fn unchecked_assertions(spec: &TypedSpec) -> impl Iterator<Item = &Assertion> {
     let is_named = |formula: ExprId| {
         spec.constraints.iter().any(|constraint| constraint.formula == formula)
             || checks(spec).any(|command| spec[command.goal].kind == ExprKind::Not(formula))
@@ -112,7 +118,7 @@ fn how_to_check(assertion: &Assertion) -> String {
 }
 
 /// Beside facts that are checked, a reader might take these for checked too.
-pub fn warnings(spec: &Spec) -> impl Iterator<Item = Diagnostic> {
+pub fn warnings(spec: &TypedSpec) -> impl Iterator<Item = Diagnostic> {
     unchecked_assertions(spec).map(|found| {
         Diagnostic::warning(format!("the assertion `{}` is not checked", found.name))
             .at(found.span, "no `check` command names this")

@@ -19,30 +19,32 @@ use embee_mapping::{Extent, Mapped};
 use embee_monitor::Ending;
 use embee_spec::{Diagnostic, Diagnostics};
 
-use crate::input::{self, Content, message};
+use crate::input::{self, InputContent, message};
 use crate::ordered::map_in_order;
-use crate::pairs::Pairs;
-use crate::prepare::{Prepared, Scope, prepare};
+use crate::pairs::PairWatcher;
+use crate::prepare::{Prepared, SessionScope, prepare};
 use crate::program::{self, LastConforming};
-use crate::run::Runs;
-use crate::{BaselineUse, DumpOutcome, Loaded, States, Suite, Summary, Verdict, Verifier, properties};
+use crate::run::ProcessRuns;
+use crate::{
+    BaselineUse, DumpOutcome, LoadedState, SessionVerdict, States, Suite, Summary, Verifier, properties,
+};
 
 /// What reports call the one state that several inputs make.
 const TOGETHER: &str = "the inputs together";
 
 pub struct Session<'a> {
     verifier: &'a Verifier,
-    scope: Scope<'a>,
+    scope: SessionScope<'a>,
     states: States<'a>,
     contracts: Option<Contracts>,
-    runs: Option<Runs<'a>>,
-    pairs: Pairs<'a>,
+    runs: Option<ProcessRuns<'a>>,
+    pairs: PairWatcher<'a>,
     last_conforming: LastConforming,
     latest: Option<Latest>,
     latest_hit: hits::LatestHit,
     /// That of the latest dump that was accepted.
-    latest_verdict: Verdict,
-    lines: lines::Lines,
+    latest_verdict: SessionVerdict,
+    lines: lines::LogLines,
     /// The specification or the run was refused, so there is nothing more to say.
     is_refused: bool,
     /// Some input was a program's state, and not an Alloy instance.
@@ -54,7 +56,7 @@ pub struct Session<'a> {
 /// The latest dump, under which the end of the session lists what only it decides.
 struct Latest {
     outcome: DumpOutcome,
-    loaded: Option<Arc<Loaded>>,
+    loaded: Option<Arc<LoadedState>>,
     is_reported: bool,
 }
 
@@ -63,21 +65,21 @@ impl Verifier {
     pub fn session(&self) -> Session<'_> {
         let Self { settings, checker, .. } = self;
         let depth = if settings.coverage || settings.strict { Depth::Parts } else { Depth::Ranges };
-        Session::new(self, Scope::All(Arc::new(Coverage::new(checker, depth))))
+        Session::new(self, SessionScope::All(Arc::new(Coverage::new(checker, depth))))
     }
 
     /// For one check of a test hook. What only all the checks can show is left to the suite.
     pub fn hook_session<'a>(&'a self, suite: &'a Suite) -> Session<'a> {
-        Session::new(self, Scope::Hook(suite))
+        Session::new(self, SessionScope::Hook(suite))
     }
 }
 
 impl<'a> Session<'a> {
-    fn new(verifier: &'a Verifier, scope: Scope<'a>) -> Self {
+    fn new(verifier: &'a Verifier, scope: SessionScope<'a>) -> Self {
         let Verifier { settings, mapping, checker, .. } = verifier;
         let has_contracts = !mapping.contracts().is_empty();
         let summary = Summary {
-            verdict: Verdict::Conforms,
+            verdict: SessionVerdict::Conforms,
             errors: verifier.diagnostics(Vec::new()),
             warnings: verifier.diagnostics(Vec::new()),
             notes: Vec::new(),
@@ -104,13 +106,13 @@ impl<'a> Session<'a> {
             scope,
             states: verifier.states(),
             contracts: has_contracts.then(|| Contracts::new(Arc::clone(mapping), Arc::clone(checker))),
-            runs: Runs::new(verifier),
-            pairs: Pairs::new(verifier.spec()),
+            runs: ProcessRuns::new(verifier),
+            pairs: PairWatcher::new(verifier.spec()),
             last_conforming: LastConforming::default(),
             latest: None,
             latest_hit: hits::LatestHit::default(),
-            latest_verdict: Verdict::Conforms,
-            lines: lines::Lines::default(),
+            latest_verdict: SessionVerdict::Conforms,
+            lines: lines::LogLines::default(),
             is_refused: false,
             has_program_state: false,
             started: Instant::now(),
@@ -147,7 +149,7 @@ impl<'a> Session<'a> {
         heap: Arc<Heap>,
         outcomes: &mut Vec<DumpOutcome>,
     ) -> ControlFlow<()> {
-        self.check_content(name, || Ok(Content::Heap(heap)), outcomes)
+        self.check_content(name, || Ok(InputContent::Heap(heap)), outcomes)
     }
 
     /// Checks one state that has the objects of all the inputs.
@@ -158,15 +160,18 @@ impl<'a> Session<'a> {
                 .iter()
                 .try_for_each(|(name, heap)| union.add(name, heap).map_err(message))
         });
-        let read =
-            || added.and_then(|()| union.finish().map_err(message)).map(|heap| Content::Heap(Arc::new(heap)));
+        let read = || {
+            added
+                .and_then(|()| union.finish().map_err(message))
+                .map(|heap| InputContent::Heap(Arc::new(heap)))
+        };
         let _ = self.check_content(TOGETHER, read, outcomes);
     }
 
     fn check_content(
         &mut self,
         name: &str,
-        read: impl FnOnce() -> Result<Content, Diagnostics>,
+        read: impl FnOnce() -> Result<InputContent, Diagnostics>,
         outcomes: &mut Vec<DumpOutcome>,
     ) -> ControlFlow<()> {
         let prepared = prepare(self.verifier, &self.scope, self.summary.dumps_listed, name, read);
@@ -209,14 +214,14 @@ impl<'a> Session<'a> {
             None => self.runs.iter_mut().for_each(|runs| runs.skip(&outcome.file)),
         }
         outcome.timing.check += started.elapsed();
-        let keeps_state = self.verifier.settings.keep_states || matches!(self.scope, Scope::OneDump);
+        let keeps_state = self.verifier.settings.keep_states || matches!(self.scope, SessionScope::OneDump);
         outcome.state = loaded.clone().filter(|_| keeps_state);
 
         let verdict = outcome.verdict();
         self.latest_verdict = verdict;
         self.summary.verdict = self.summary.verdict.max(verdict);
         self.summary.stopped_early =
-            self.is_refused || self.verifier.settings.fail_fast && verdict >= Verdict::Violation;
+            self.is_refused || self.verifier.settings.fail_fast && verdict >= SessionVerdict::Violation;
         self.make_latest(outcome, loaded, outcomes);
         if self.summary.stopped_early { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     }
@@ -236,7 +241,7 @@ impl<'a> Session<'a> {
             runs.set_ending(Ending::Loop(start));
         }
         for (name, heap) in input::steps(name, heaps) {
-            let prepared = prepare(self.verifier, &self.scope, index, &name, || Ok(Content::Heap(heap)));
+            let prepared = prepare(self.verifier, &self.scope, index, &name, || Ok(InputContent::Heap(heap)));
             self.accept(prepared, outcomes)?;
         }
         self.end_runs(None);
@@ -248,7 +253,12 @@ impl<'a> Session<'a> {
     }
 
     /// Adds what this dump decides together with the earlier ones.
-    fn relate_to_earlier_dumps(&mut self, outcome: &mut DumpOutcome, loaded: &Arc<Loaded>, mapped: &Mapped) {
+    fn relate_to_earlier_dumps(
+        &mut self,
+        outcome: &mut DumpOutcome,
+        loaded: &Arc<LoadedState>,
+        mapped: &Mapped,
+    ) {
         self.has_program_state = true;
         self.states.evidence.note(mapped);
         self.pairs.note(mapped);
@@ -288,7 +298,7 @@ impl<'a> Session<'a> {
     fn make_latest(
         &mut self,
         outcome: DumpOutcome,
-        loaded: Option<Arc<Loaded>>,
+        loaded: Option<Arc<LoadedState>>,
         outcomes: &mut Vec<DumpOutcome>,
     ) {
         outcomes.extend(self.latest.take().filter(|latest| !latest.is_reported).map(|latest| latest.outcome));
@@ -297,7 +307,7 @@ impl<'a> Session<'a> {
         let may_be_alone = outcome.index == 0 && outcome.verdict().conforms();
         if is_step
             || may_be_alone
-            || matches!(self.scope, Scope::OneDump)
+            || matches!(self.scope, SessionScope::OneDump)
             || self.may_rest_on_a_misspelling(&outcome)
         {
             self.latest = Some(Latest { outcome, loaded, is_reported: false });
@@ -315,12 +325,12 @@ impl<'a> Session<'a> {
     fn may_rest_on_a_misspelling(&self, outcome: &DumpOutcome) -> bool {
         // In a log many a member first turns up late, and a violation that reads none of them need not wait.
         let (spec, evidence) = (self.verifier.spec(), &self.states.evidence);
-        let reads_a_lacking_field = |violation: &embee_engine::Violation| {
+        let reads_a_lacking_field = |violation: &embee_engine::FoundViolation| {
             let broken = spec.constraints.iter().filter(|constraint| constraint.name == violation.constraint);
             let mut fields = broken.flat_map(|constraint| spec.reads(constraint.formula).fields);
             fields.any(|field| evidence.has_failed(embee_state::Part::Field(field)))
         };
-        outcome.verdict() == Verdict::Violation
+        outcome.verdict() == SessionVerdict::Violation
             && (self.runs.is_none() || outcome.findings.violations.iter().any(reads_a_lacking_field))
             && !self.states.findings(Extent::Part).0.is_empty()
     }

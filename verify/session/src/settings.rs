@@ -7,11 +7,11 @@ use embee_monitor::Ending;
 use crate::{Baseline, Exemption, Shard};
 
 #[derive(Clone, Default)]
-pub struct Settings {
+pub struct VerifierSettings {
     pub mapping: Option<PathBuf>,
     pub preds: Vec<String>,
     pub asserts: Vec<String>,
-    pub check: embee_engine::Options,
+    pub check: embee_engine::CheckOptions,
     pub coverage: bool,
     /// Implies `coverage`.
     pub strict: bool,

@@ -7,8 +7,8 @@ use embee_mapping::{Evidence, Extent, Mapped};
 use embee_spec::{Diagnostic, Diagnostics, Severity};
 use embee_state::{Deadline, xml};
 
-use crate::input::{Content, message, not_one_state, read};
-use crate::{Loaded, Verifier};
+use crate::input::{InputContent, message, not_one_state, read};
+use crate::{LoadedState, Verifier};
 
 /// Makes states, and remembers what they have shown of the mapping.
 ///
@@ -25,7 +25,7 @@ impl Verifier {
     }
 
     /// The one state or trace of an input, with the warnings of its review.
-    pub fn only_state(&self, source: &Source) -> Result<(Loaded, Diagnostics), Diagnostics> {
+    pub fn only_state(&self, source: &Source) -> Result<(LoadedState, Diagnostics), Diagnostics> {
         let states = self.states();
         let loaded = self.interpret(source.name(), read(source)?, Deadline::NONE)?;
         loaded.mapped.iter().for_each(|mapped| states.evidence.note(mapped));
@@ -35,18 +35,18 @@ impl Verifier {
     pub(crate) fn interpret(
         &self,
         name: &str,
-        content: Content,
+        content: InputContent,
         deadline: Deadline,
-    ) -> Result<Loaded, Diagnostics> {
+    ) -> Result<LoadedState, Diagnostics> {
         match content {
-            Content::Heap(heap) => self.map(heap, deadline).map(Loaded::from),
-            Content::AlloyXml(text) => match xml::read(self.spec(), &text) {
-                Ok(trace) => Ok(Loaded { observation: trace.into(), mapped: None }),
+            InputContent::Heap(heap) => self.map(heap, deadline).map(LoadedState::from),
+            InputContent::AlloyXml(text) => match xml::read(self.spec(), &text) {
+                Ok(trace) => Ok(LoadedState { observation: trace.into(), mapped: None }),
                 Err(error) => {
                     Err(message(format!("{name}:{}:{}: {}", error.line, error.column, error.message)))
                 }
             },
-            Content::Trace(_) => Err(not_one_state(name)),
+            InputContent::Trace(_) => Err(not_one_state(name)),
         }
     }
 

@@ -9,7 +9,7 @@ use embee_engine::{Coverage, Depth, Gap};
 use embee_mapping::{Evidence, Extent};
 use embee_spec::{Diagnostic, Diagnostics, Severity};
 
-use crate::{Verdict, Verifier};
+use crate::{SessionVerdict, Verifier};
 
 /// It belongs to one [`Verifier`], and threads can share it.
 pub struct Suite {
@@ -20,7 +20,7 @@ pub struct Suite {
 
 #[non_exhaustive]
 pub struct SuiteReview {
-    pub verdict: Verdict,
+    pub verdict: SessionVerdict,
     pub findings: Diagnostics,
 }
 
@@ -41,7 +41,10 @@ impl Suite {
     /// What `embee check` would say of all the states so far, beyond their own verdicts.
     pub fn review(&self, verifier: &Verifier) -> SuiteReview {
         if !self.has_states.load(Ordering::Relaxed) {
-            return SuiteReview { verdict: Verdict::Conforms, findings: verifier.diagnostics(Vec::new()) };
+            return SuiteReview {
+                verdict: SessionVerdict::Conforms,
+                findings: verifier.diagnostics(Vec::new()),
+            };
         }
         let is_strict = verifier.settings.strict;
         let mut gaps = if is_strict { self.coverage.gaps() } else { self.coverage.vacuous_facts() };
@@ -52,11 +55,11 @@ impl Suite {
         }));
         let mut findings = self.evidence.review(Extent::Whole);
         let verdict = if findings.items.iter().any(|item| item.severity == Severity::Error) {
-            Verdict::Error
+            SessionVerdict::Error
         } else if is_strict && !gaps.is_empty() {
-            Verdict::Violation
+            SessionVerdict::Violation
         } else {
-            Verdict::Conforms
+            SessionVerdict::Conforms
         };
         findings.items.extend(gaps.into_iter().map(|Gap { constraint, span, message }| {
             let untested = if is_strict { Diagnostic::error } else { Diagnostic::warning };

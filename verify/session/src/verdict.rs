@@ -4,7 +4,7 @@ use embee_engine::Findings;
 
 /// In rising order of precedence: the verdict of several dumps is the greatest of theirs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Verdict {
+pub enum SessionVerdict {
     /// Other crates can match this, as `Conforms { .. }`, but they cannot make one.
     #[non_exhaustive]
     Conforms,
@@ -13,7 +13,7 @@ pub enum Verdict {
     Error,
 }
 
-impl Verdict {
+impl SessionVerdict {
     pub fn conforms(self) -> bool {
         self == Self::Conforms
     }

@@ -6,18 +6,18 @@ use std::time::{Duration, Instant};
 
 use embee_engine::{Checker, Findings};
 use embee_mapping::Mapping;
-use embee_spec::{Constraint, Diagnostic, Diagnostics, SigId, Spec};
+use embee_spec::{Constraint, Diagnostic, Diagnostics, SigId, TypedSpec};
 use embee_state::Deadline;
 
 use crate::input::message;
 use crate::run::RunRules;
-use crate::{Baseline, Loaded, Origin, Settings, default_mapping, properties};
+use crate::{Baseline, DumpOrigin, LoadedState, VerifierSettings, default_mapping, properties};
 
 /// It never changes, so what it says of one input does not depend on the inputs before.
 pub struct Verifier {
     pub(crate) checker: Arc<Checker>,
     pub(crate) mapping: Arc<Mapping>,
-    pub(crate) settings: Settings,
+    pub(crate) settings: VerifierSettings,
     /// Present if the dumps are the steps of a run.
     pub(crate) run_rules: Option<RunRules>,
     /// What cannot mean what was intended, such as arithmetic on sets.
@@ -36,7 +36,7 @@ pub struct Verifier {
 
 impl Verifier {
     /// Without a mapping in the settings, the one beside the specification is used.
-    pub fn load(spec: &Path, mut settings: Settings) -> Result<Self, Diagnostics> {
+    pub fn load(spec: &Path, mut settings: VerifierSettings) -> Result<Self, Diagnostics> {
         let started = Instant::now();
         let loaded = embee_spec::load(spec)?;
         let parse_time = started.elapsed();
@@ -44,16 +44,16 @@ impl Verifier {
         Ok(Self { parse_time, ..Self::new(loaded, settings)? })
     }
 
-    pub fn new(spec: Spec, settings: Settings) -> Result<Self, Diagnostics> {
+    pub fn new(spec: TypedSpec, settings: VerifierSettings) -> Result<Self, Diagnostics> {
         let file = settings.mapping.clone();
         Self::with_mapping(spec, |spec| Mapping::load(spec, file.as_deref()), settings)
     }
 
     /// `mapping` is given the specification once the chosen predicates and assertions are part of it.
     pub fn with_mapping(
-        mut spec: Spec,
-        mapping: impl FnOnce(Arc<Spec>) -> Result<Mapping, Diagnostics>,
-        settings: Settings,
+        mut spec: TypedSpec,
+        mapping: impl FnOnce(Arc<TypedSpec>) -> Result<Mapping, Diagnostics>,
+        settings: VerifierSettings,
     ) -> Result<Self, Diagnostics> {
         let instance_constraints = properties::for_instances(&mut spec, &settings)?;
         spec.constraints = properties::for_programs(&mut spec, &settings)?;
@@ -94,7 +94,7 @@ impl Verifier {
     }
 
     /// Its constraints are those of a program's states.
-    pub fn spec(&self) -> &Arc<Spec> {
+    pub fn spec(&self) -> &Arc<TypedSpec> {
         self.checker.spec()
     }
 
@@ -103,12 +103,12 @@ impl Verifier {
     }
 
     /// The checker that gives this state its meaning: a program's, or else Alloy's own.
-    pub fn checker_of(&self, loaded: &Loaded) -> &Checker {
+    pub fn checker_of(&self, loaded: &LoadedState) -> &Checker {
         if loaded.mapped.is_some() {
             return &self.checker;
         }
         self.instance_checker.get_or_init(|| {
-            let mut spec = Spec::clone(self.spec());
+            let mut spec = TypedSpec::clone(self.spec());
             spec.constraints.clone_from(&self.instance_constraints);
             Checker::new(Arc::new(spec), self.settings.check.clone())
         })
@@ -144,12 +144,12 @@ impl Verifier {
     }
 
     /// The position of the first exemption that covers a dump taken there.
-    pub(crate) fn exemption_of(&self, origin: &Origin) -> Option<usize> {
+    pub(crate) fn exemption_of(&self, origin: &DumpOrigin) -> Option<usize> {
         self.settings.exempt.iter().position(|rule| rule.covers(origin))
     }
 
     /// What one state decides without the others. The rest is left to the monitor.
-    pub(crate) fn check_alone(&self, loaded: &Loaded, deadline: Deadline) -> Findings {
+    pub(crate) fn check_alone(&self, loaded: &LoadedState, deadline: Deadline) -> Findings {
         let rules = self.run_rules.as_ref().filter(|_| loaded.mapped.is_some());
         let is_ours = |index: usize| rules.is_none_or(|rules| !rules.is_monitored[index]);
         self.checker_of(loaded).check_until(&loaded.observation, deadline, is_ours)

@@ -1,15 +1,15 @@
 //! A survey as JSON.
 
-use embee_mapping::{Match, Survey, TypeSample};
+use embee_mapping::{MappingSurvey, Match, TypeSample};
 
 use embee_spec::Diagnostics;
 use embee_state::Part;
 use serde_json::{Value, json};
 
-use super::{Times, word};
-use crate::Place;
+use super::{MapTimes, word};
+use crate::SourcePlace;
 
-pub fn to_json(survey: &Survey<'_>, errors: &Diagnostics, times: &Times) -> Value {
+pub fn to_json(survey: &MappingSurvey<'_>, errors: &Diagnostics, times: &MapTimes) -> Value {
     let (sigs, fields): (Vec<_>, Vec<_>) =
         survey.matches.iter().partition(|found| matches!(found.part, Part::Sig(_)));
     let list = |matches: Vec<&Match>, counted: &str| -> Value {
@@ -17,7 +17,7 @@ pub fn to_json(survey: &Survey<'_>, errors: &Diagnostics, times: &Times) -> Valu
         matches.into_iter().map(entry).collect()
     };
     let errors = errors.items.iter().map(|error| {
-        let at = error.labels.first().map(|label| Place::new(label.span, &errors.sources));
+        let at = error.labels.first().map(|label| SourcePlace::new(label.span, &errors.sources));
         json!({"message": error.message, "at": at})
     });
     let [parse, read, map] =

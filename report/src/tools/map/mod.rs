@@ -11,7 +11,7 @@ pub use self::json::to_json;
 pub use self::text::{write_text, write_times};
 
 #[derive(Default)]
-pub struct Times {
+pub struct MapTimes {
     pub parse: Duration,
     pub read: Duration,
     pub map: Duration,

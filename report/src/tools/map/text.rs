@@ -3,18 +3,23 @@
 use std::io::{self, Write};
 
 use embee_engine::show::shortened;
-use embee_mapping::{How, Match, Survey, TypeSample};
+use embee_mapping::{How, MappingSurvey, Match, TypeSample};
 
 use embee_state::Part;
 
-use super::{Times, word};
+use super::{MapTimes, word};
 use crate::{count, printable};
 
 const MOST_TYPES: usize = 25;
 const MOST_FIELDS: usize = 20;
 const WIDEST_CELL: usize = 90;
 
-pub fn write_text(out: &mut dyn Write, survey: &Survey<'_>, has_objects: bool, all: bool) -> io::Result<()> {
+pub fn write_text(
+    out: &mut dyn Write,
+    survey: &MappingSurvey<'_>,
+    has_objects: bool,
+    all: bool,
+) -> io::Result<()> {
     writeln!(out, "specification")?;
     let row = |found: &Match| match found.part {
         Part::Sig(_) if has_objects => [found.name.clone(), count(found.count, "atom"), source(found)],
@@ -93,7 +98,7 @@ fn write_table<const N: usize>(out: &mut dyn Write, rows: &[[String; N]]) -> io:
     Ok(())
 }
 
-pub fn write_times(out: &mut dyn Write, times: &Times) -> io::Result<()> {
+pub fn write_times(out: &mut dyn Write, times: &MapTimes) -> io::Result<()> {
     let [parse, read, map] = [times.parse, times.read, times.map].map(|time| time.as_secs_f64() * 1000.0);
     writeln!(out, "\nparse {parse:.1} ms, read {read:.1} ms, map {map:.1} ms")
 }

@@ -34,58 +34,58 @@ pub struct JavaField {
     pub is_enum_constant: bool,
 }
 
-type Parsed<T> = Result<T, &'static str>;
+type ClassResult<T> = Result<T, &'static str>;
 
-enum Constant<'a> {
+enum PoolConstant<'a> {
     Text(&'a [u8]),
     Class { name: u16 },
     Other,
 }
 
-struct Reader<'a> {
+struct ClassReader<'a> {
     rest: &'a [u8],
-    pool: Vec<Constant<'a>>,
+    pool: Vec<PoolConstant<'a>>,
 }
 
-pub(super) fn parse(bytes: &[u8]) -> Parsed<JavaClass> {
+pub(super) fn parse(bytes: &[u8]) -> ClassResult<JavaClass> {
     let rest = bytes.strip_prefix(&MAGIC).ok_or("this is not a class file")?;
-    let mut reader = Reader { rest, pool: vec![Constant::Other] };
+    let mut reader = ClassReader { rest, pool: vec![PoolConstant::Other] };
     let _version = reader.take(4)?;
     reader.read_pool()?;
     let access = reader.u2()?;
     let name = reader.class()?.ok_or("the class has no name")?;
     let superclass = reader.class()?.filter(|name| name != "java.lang.Object");
     let interfaces = reader.list(|reader| reader.class()?.ok_or("an interface has no name"))?;
-    let fields = reader.list(Reader::field)?;
+    let fields = reader.list(ClassReader::field)?;
     let is_abstract = access & (ABSTRACT | INTERFACE) != 0;
     Ok(JavaClass { name, superclass, interfaces, is_abstract, is_enum: access & ENUM != 0, fields })
 }
 
-impl<'a> Reader<'a> {
-    fn take(&mut self, length: usize) -> Parsed<&'a [u8]> {
+impl<'a> ClassReader<'a> {
+    fn take(&mut self, length: usize) -> ClassResult<&'a [u8]> {
         self.rest.split_off(..length).ok_or("the class file ends early")
     }
 
-    fn u2(&mut self) -> Parsed<u16> {
+    fn u2(&mut self) -> ClassResult<u16> {
         self.take(2).map(|bytes| u16::from_be_bytes([bytes[0], bytes[1]]))
     }
 
-    fn list<T>(&mut self, mut item: impl FnMut(&mut Self) -> Parsed<T>) -> Parsed<Vec<T>> {
+    fn list<T>(&mut self, mut item: impl FnMut(&mut Self) -> ClassResult<T>) -> ClassResult<Vec<T>> {
         (0..self.u2()?).map(|_| item(self)).collect()
     }
 
-    fn read_pool(&mut self) -> Parsed<()> {
+    fn read_pool(&mut self) -> ClassResult<()> {
         let count = usize::from(self.u2()?);
         while self.pool.len() < count {
             let constant = match self.take(1)?[0] {
-                1 => Constant::Text(self.u2().and_then(|length| self.take(length.into()))?),
-                7 => Constant::Class { name: self.u2()? },
+                1 => PoolConstant::Text(self.u2().and_then(|length| self.take(length.into()))?),
+                7 => PoolConstant::Class { name: self.u2()? },
                 8 | 16 | 19 | 20 => self.skip(2)?,
                 15 => self.skip(3)?,
                 3 | 4 | 9..=12 | 17 | 18 => self.skip(4)?,
                 // A long or a double counts as two constants.
                 5 | 6 => {
-                    self.pool.push(Constant::Other);
+                    self.pool.push(PoolConstant::Other);
                     self.skip(8)?
                 }
                 _ => return Err("the class file has a constant of an unknown kind"),
@@ -95,27 +95,27 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    fn skip(&mut self, length: usize) -> Parsed<Constant<'a>> {
-        self.take(length).map(|_| Constant::Other)
+    fn skip(&mut self, length: usize) -> ClassResult<PoolConstant<'a>> {
+        self.take(length).map(|_| PoolConstant::Other)
     }
 
-    fn text(&self, index: u16) -> Parsed<String> {
+    fn text(&self, index: u16) -> ClassResult<String> {
         match self.pool.get(usize::from(index)) {
-            Some(Constant::Text(bytes)) => Ok(decode(bytes)),
+            Some(PoolConstant::Text(bytes)) => Ok(decode(bytes)),
             _ => Err("the class file refers to a name that it lacks"),
         }
     }
 
-    fn class(&mut self) -> Parsed<Option<String>> {
+    fn class(&mut self) -> ClassResult<Option<String>> {
         let index = self.u2()?;
         match self.pool.get(usize::from(index)) {
-            Some(&Constant::Class { name }) => Ok(Some(self.text(name)?.replace('/', "."))),
+            Some(&PoolConstant::Class { name }) => Ok(Some(self.text(name)?.replace('/', "."))),
             _ if index == 0 => Ok(None),
             _ => Err("the class file refers to a class that it lacks"),
         }
     }
 
-    fn field(&mut self) -> Parsed<JavaField> {
+    fn field(&mut self) -> ClassResult<JavaField> {
         let (access, name, descriptor) = (self.u2()?, self.u2()?, self.u2()?);
         self.list(|reader| {
             let (_name, high, low) = (reader.u2()?, reader.u2()?, reader.u2()?);

@@ -14,7 +14,7 @@ pub use classpath::read_classpath;
 pub(crate) use strays::Strays;
 
 use crate::CaptureError;
-use crate::launch::{Launch, Program, prepend_to_variable};
+use crate::launch::{Launch, UserProgram, prepend_to_variable};
 
 const BUILD_TOOLS: [&str; 9] =
     ["mvn", "mvnw", "gradle", "gradlew", "ant", "sbt", "kotlin", "scala", "groovy"];
@@ -22,11 +22,11 @@ const BUILD_TOOLS: [&str; 9] =
 /// Inlining the agent's methods into each other takes the JIT compiler seconds, and makes a hit no faster.
 const NO_INLINING: [&str; 2] = ["-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,embee.*::*"];
 
-pub(crate) fn recognises(program: &Program) -> bool {
+pub(crate) fn recognises(program: &UserProgram) -> bool {
     program.name == "java" || BUILD_TOOLS.contains(&program.name.as_str())
 }
 
-pub(crate) fn command(program: &Program, launch: &Launch) -> Result<Command, CaptureError> {
+pub(crate) fn command(program: &UserProgram, launch: &Launch) -> Result<Command, CaptureError> {
     let java = (program.name == "java").then_some(program.path.as_path());
     java.map(jdk::refuse_old).transpose()?;
     let option = format!("-javaagent:{}", jar::install(java, launch)?.display());

@@ -1,8 +1,8 @@
 //! The agent's source files, which ship inside the binary.
 
-use crate::launch::{Sources, embed};
+use crate::launch::{AgentSources, embed};
 
-pub(super) const SOURCES: &Sources = embed!["java/embee":
+pub(super) const SOURCES: &AgentSources = embed!["java/embee":
     "agent/Agent.java",
     "agent/Connection.java",
     "agent/Forks.java",

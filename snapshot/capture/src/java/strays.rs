@@ -26,7 +26,7 @@ impl Strays {
     pub(crate) fn watch(root: i32, folder: &Path) -> Self {
         let (report, found) = mpsc::channel();
         let (keep_polling, is_dropped) = mpsc::channel();
-        let mut search = Search::new(root, folder);
+        let mut search = JvmSearch::new(root, folder);
         thread::spawn(move || {
             while is_dropped.recv_timeout(POLL) == Err(RecvTimeoutError::Timeout) {
                 if search.poll() {
@@ -48,7 +48,7 @@ impl Strays {
     }
 }
 
-struct Search {
+struct JvmSearch {
     folder: PathBuf,
     /// For each living process, whether it belongs to the run.
     belongs: BTreeMap<i32, bool>,
@@ -56,7 +56,7 @@ struct Search {
     suspects: BTreeSet<i32>,
 }
 
-impl Search {
+impl JvmSearch {
     fn new(root: i32, folder: &Path) -> Self {
         Self { folder: folder.to_owned(), belongs: BTreeMap::from([(root, true)]), suspects: BTreeSet::new() }
     }

@@ -1,9 +1,9 @@
 //! Keys that the format does not define. They are ignored, so that a writer may add its own, unless
 //! ignoring one would lose data: a misspelt key, or a field that is written beside `id`.
 
-use crate::error::{Fault, Scanned};
+use crate::error::{ReadFault, Scanned};
 use crate::json::Scanner;
-use crate::{Heap, ObjectIndex, Type, Value, Word};
+use crate::{Heap, HeapType, HeapValue, ObjectIndex, Word};
 
 pub(super) const OF_DUMP: [&str; 20] = [
     "embee",
@@ -42,7 +42,7 @@ pub(super) fn refuse_near_miss(key: &str, offset: u64, defined: &[&str]) -> Scan
         _ => letters.len() <= name.len() + 2 && strsim::osa_distance(&letters, name) <= 2,
     };
     match defined.iter().find(is_near) {
-        Some(name) => Err(Fault::at(offset, format!("a dump has no key `{key}` here: write `{name}`"))),
+        Some(name) => Err(ReadFault::at(offset, format!("a dump has no key `{key}` here: write `{name}`"))),
         None => Ok(()),
     }
 }
@@ -51,7 +51,7 @@ pub(super) fn refuse_near_miss(key: &str, offset: u64, defined: &[&str]) -> Scan
 pub(super) fn misplaced_field(heap: &Heap) -> Option<(ObjectIndex, String)> {
     heap.types.iter().find_map(|ty| {
         ty.other_keys.present().find_map(|(row, word)| {
-            let Value::Str(members) = heap.value(word) else { return None };
+            let HeapValue::Str(members) = heap.value(word) else { return None };
             let object = ty.first + row;
             let mut scanner = Scanner::new(members.as_bytes());
             while scanner.eat(b',') {
@@ -69,7 +69,7 @@ pub(super) fn misplaced_field(heap: &Heap) -> Option<(ObjectIndex, String)> {
 }
 
 /// Whether other objects show that `key` is a field which this one lacks.
-fn is_field(heap: &Heap, ty: &Type, object: ObjectIndex, key: &str) -> bool {
+fn is_field(heap: &Heap, ty: &HeapType, object: ObjectIndex, key: &str) -> bool {
     if ty.field(key).is_some() {
         return heap.field(object, key) == Word::ABSENT;
     }

@@ -1,16 +1,16 @@
 //! Finds the place of a bad id, by a second pass that only a faulty dump pays for.
 
-use super::values::Values;
-use crate::data::{BLOCK, Data, Window};
-use crate::error::{Fault, Scanned};
+use super::values::ValueReader;
+use crate::data::{BLOCK, ByteWindow, Data};
+use crate::error::{ReadFault, Scanned};
 use crate::resolve::spell;
 use crate::{BuildError, Id, Limits};
 
 /// Inside the dump, its `objects` and one of them.
 const OBJECT_DEPTH: usize = 3;
 
-pub(super) fn locate(error: BuildError, data: Data<'_>, limits: &Limits) -> Box<Fault> {
-    let mut fault = Box::<Fault>::from(error.clone());
+pub(super) fn locate(error: BuildError, data: Data<'_>, limits: &Limits) -> Box<ReadFault> {
+    let mut fault = Box::<ReadFault>::from(error.clone());
     match &error {
         BuildError::DuplicateId { id } => {
             if let Ok([first, second]) = find(data, "id", id, limits) {
@@ -25,17 +25,17 @@ pub(super) fn locate(error: BuildError, data: Data<'_>, limits: &Limits) -> Box<
     fault
 }
 
-pub(super) fn at_object(id: Id<'_>, message: String, data: Data<'_>, limits: &Limits) -> Box<Fault> {
-    let mut fault = Fault::new(message);
+pub(super) fn at_object(id: Id<'_>, message: String, data: Data<'_>, limits: &Limits) -> Box<ReadFault> {
+    let mut fault = ReadFault::new(message);
     fault.offset = find(data, "id", &spell(id), limits).ok().map(|[at]| at);
     fault
 }
 
 /// The first places where `id` is the value of `key`. The text is known to be JSON.
 fn find<const N: usize>(data: Data<'_>, key: &str, id: &str, limits: &Limits) -> Scanned<[u64; N]> {
-    let mut values = Values::new(limits);
+    let mut values = ValueReader::new(limits);
     let (mut places, mut found, mut depth) = ([0; N], 0, 0);
-    Window::new(data, 0, BLOCK).scan(|scanner| {
+    ByteWindow::new(data, 0, BLOCK).scan(|scanner| {
         while found < N {
             scanner.mark = scanner.at;
             match scanner.peek() {

@@ -13,12 +13,12 @@ mod tests;
 mod values;
 
 use objects::Objects;
-pub(crate) use values::Values;
+pub(crate) use values::ValueReader;
 
-use crate::data::{BLOCK, Data, Window};
-use crate::error::{Fault, Scanned};
+use crate::data::{BLOCK, ByteWindow, Data};
+use crate::error::{ReadFault, Scanned};
 use crate::json::Scanner;
-use crate::{Builder, Computed, Event, FORMAT_VERSION, Heap, Limits, Strings, Word};
+use crate::{Computed, Event, FORMAT_VERSION, Heap, HeapBuilder, Limits, StringTable, Word};
 
 /// How the work is cut up.
 #[derive(Clone, Copy)]
@@ -37,8 +37,8 @@ impl Default for Tuning {
 }
 
 pub(crate) fn read(data: Data<'_>, limits: &Limits, tuning: Tuning) -> Scanned<Heap> {
-    let mut window = Window::new(data, 0, tuning.block);
-    let mut dump = Dump { objects: Objects::new(limits), keys: Strings::default() };
+    let mut window = ByteWindow::new(data, 0, tuning.block);
+    let mut dump = DumpReader { objects: Objects::new(limits), keys: StringTable::default() };
     dump.objects.values.store.strings.defer_times();
     let (mut later, mut detached) = (Vec::new(), None);
     let mut more = window.scan(|scanner| match scanner.peek() {
@@ -100,18 +100,18 @@ enum After {
     },
 }
 
-struct Dump {
+struct DumpReader {
     objects: Objects,
-    keys: Strings,
+    keys: StringTable,
 }
 
-impl Dump {
+impl DumpReader {
     /// Reading a member a second time does no harm, since each replaces what it sets.
     fn member(&mut self, scanner: &mut Scanner<'_>) -> Scanned<After> {
         let offset = scanner.token_offset();
         let key = scanner.key()?;
         if self.keys.find(&key).is_some() {
-            return Err(Fault::repeated_key(offset, &key));
+            return Err(ReadFault::repeated_key(offset, &key));
         }
         let after = if key == "objects" {
             After::Objects { filled: open(scanner, b'[', "an array of objects")? }
@@ -207,18 +207,18 @@ impl Dump {
         Ok(named)
     }
 
-    fn builder(&mut self) -> &mut Builder {
+    fn builder(&mut self) -> &mut HeapBuilder {
         &mut self.objects.builder
     }
 
     fn check_keys(&self) -> Scanned<()> {
         if self.keys.find("embee").is_none() {
-            return Err(Fault::at(
+            return Err(ReadFault::at(
                 0,
                 format!("this looks like a dump, but lacks `\"embee\": {FORMAT_VERSION}`"),
             ));
         }
-        self.keys.find("objects").map(drop).ok_or_else(|| Fault::at(0, "this dump has no `objects`"))
+        self.keys.find("objects").map(drop).ok_or_else(|| ReadFault::at(0, "this dump has no `objects`"))
     }
 }
 
@@ -227,11 +227,11 @@ fn distinct_members<'a>(
     what: &str,
     mut member: impl FnMut(&mut Scanner<'a>, &str, u64) -> Scanned<()>,
 ) -> Scanned<()> {
-    let mut keys = Strings::default();
+    let mut keys = StringTable::default();
     scanner.members(what, |scanner, key, offset| {
         let count = keys.count();
         if keys.intern(&key) < count {
-            Err(Fault::repeated_key(offset, &key))
+            Err(ReadFault::repeated_key(offset, &key))
         } else {
             member(scanner, &key, offset)
         }
@@ -259,7 +259,7 @@ fn count(scanner: &mut Scanner<'_>, key: &str) -> Scanned<Option<u64>> {
     let whole = |number: serde_json::Number| {
         let float = number.as_f64().filter(|float| float.fract() == 0.0 && EXACT_FLOATS.contains(float));
         let whole = number.as_u64().or(float.map(|float| float as u64));
-        whole.ok_or_else(|| Fault::at(offset, format!("`{key}` must be {WHAT}")))
+        whole.ok_or_else(|| ReadFault::at(offset, format!("`{key}` must be {WHAT}")))
     };
     scanner.parse::<Option<serde_json::Number>>(key, WHAT)?.map(whole).transpose()
 }
@@ -273,5 +273,5 @@ fn check_version(scanner: &mut Scanner<'_>) -> Scanned<()> {
     let advice = if version > FORMAT_VERSION as f64 { ": use a newer Embee" } else { "" };
     let message =
         format!("this dump is in format version {version}, but only version {FORMAT_VERSION} can be read");
-    Err(Fault::at(offset, message + advice))
+    Err(ReadFault::at(offset, message + advice))
 }

@@ -6,16 +6,16 @@
 use std::ops::Range;
 
 use super::keys;
-use super::shapes::{Shape, Shapes, Slot};
-use super::values::Values;
-use crate::error::{Fault, Scanned};
+use super::shapes::{ObjectShape, ShapeTrie, Slot};
+use super::values::ValueReader;
+use crate::error::{ReadFault, Scanned};
 use crate::json::Scanner;
 use crate::word::tag;
-use crate::{Builder, Limits, Strings, Word};
+use crate::{HeapBuilder, Limits, StringTable, Word};
 
 /// Where a run of objects stopped.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Stop {
+pub(super) enum ObjectsEnd {
     /// After the `]` of the array.
     End,
     /// At the start of an object.
@@ -24,9 +24,9 @@ pub(super) enum Stop {
 
 pub(super) struct Objects {
     /// Its strings and containers are in `values` until the end.
-    pub builder: Builder,
-    pub values: Values,
-    shapes: Shapes,
+    pub builder: HeapBuilder,
+    pub values: ValueReader,
+    shapes: ShapeTrie,
     words: Vec<Word>,
     unshaped: Unshaped,
 }
@@ -37,7 +37,7 @@ struct Unshaped {
     /// A field's slot is its index in `field_names` until the type is known.
     slots: Vec<Slot>,
     holes: Vec<Range<usize>>,
-    field_names: Strings,
+    field_names: StringTable,
     /// For each name, the last object that had it.
     last_seen: Vec<u64>,
     serial: u64,
@@ -46,30 +46,30 @@ struct Unshaped {
 impl Objects {
     pub fn new(limits: &Limits) -> Self {
         Self {
-            builder: Builder::new(),
-            values: Values::new(limits),
-            shapes: Shapes::default(),
+            builder: HeapBuilder::new(),
+            values: ValueReader::new(limits),
+            shapes: ShapeTrie::default(),
             words: Vec::new(),
             unshaped: Unshaped::default(),
         }
     }
 
-    pub fn into_builder(mut self) -> Builder {
+    pub fn into_builder(mut self) -> HeapBuilder {
         self.builder.heap.store = self.values.store;
         self.builder
     }
 
     /// Reads up to the first object that starts at or after the offset `until`.
-    pub fn read(&mut self, scanner: &mut Scanner<'_>, until: u64) -> Scanned<Stop> {
+    pub fn read(&mut self, scanner: &mut Scanner<'_>, until: u64) -> Scanned<ObjectsEnd> {
         loop {
             if scanner.peek() == b'{' && scanner.offset() >= until {
-                return Ok(Stop::Object);
+                return Ok(ObjectsEnd::Object);
             }
             let (start, arena_len) = (scanner.at, self.values.store.arena.len());
             scanner.mark = start;
             match self.read_one(scanner) {
                 Ok(true) => {}
-                Ok(false) => return Ok(Stop::End),
+                Ok(false) => return Ok(ObjectsEnd::End),
                 Err(fault) => {
                     self.values.store.arena.truncate(arena_len);
                     return Err(fault);
@@ -107,7 +107,7 @@ impl Objects {
         Ok(more)
     }
 
-    fn read_members(&mut self, scanner: &mut Scanner<'_>) -> Scanned<Shape> {
+    fn read_members(&mut self, scanner: &mut Scanner<'_>) -> Scanned<ObjectShape> {
         let offset = scanner.offset();
         self.words.clear();
         self.unshaped.slots.clear();
@@ -123,7 +123,7 @@ impl Objects {
                 return Ok(());
             };
             if std::mem::replace(&mut seen[known], true) {
-                return Err(Fault::repeated_key(key_offset, &key));
+                return Err(ReadFault::repeated_key(key_offset, &key));
             }
             match &*key {
                 "id" => self.read_slot(scanner, Slot::Id),
@@ -133,7 +133,7 @@ impl Objects {
             }
         })?;
         let Some(type_name) = type_name.filter(|_| seen[0]) else {
-            return Err(Fault::at(
+            return Err(ReadFault::at(
                 offset,
                 format!("this object has no `{}`", if seen[0] { "type" } else { "id" }),
             ));
@@ -151,7 +151,7 @@ impl Objects {
             let index = field_names.intern(&name) as usize;
             last_seen.resize(field_names.count() as usize, 0);
             if std::mem::replace(&mut last_seen[index], *serial) == *serial {
-                return Err(Fault::repeated_key(offset, &name));
+                return Err(ReadFault::repeated_key(offset, &name));
             }
             self.read_slot(scanner, Slot::Field(index))
         })
@@ -166,7 +166,7 @@ impl Objects {
         Ok(())
     }
 
-    fn shape_of(&mut self, type_name: &str) -> Shape {
+    fn shape_of(&mut self, type_name: &str) -> ObjectShape {
         let ty = self.builder.type_named(type_name);
         let mut slots = std::mem::take(&mut self.unshaped.slots);
         for slot in &mut slots {
@@ -175,12 +175,12 @@ impl Objects {
                     self.builder.heap.types[ty].field_index(self.unshaped.field_names.get(*index as u32));
             }
         }
-        Shape { ty, slots }
+        ObjectShape { ty, slots }
     }
 }
 
 #[inline(always)]
-fn store(builder: &mut Builder, shape: &Shape, words: &[Word]) {
+fn store(builder: &mut HeapBuilder, shape: &ObjectShape, words: &[Word]) {
     let ty = &mut builder.heap.types[shape.ty];
     let row = ty.ids.len() as u32;
     for (at, &word) in words.iter().enumerate() {

@@ -8,31 +8,31 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 
 use super::Tuning;
-use super::objects::{Objects, Stop};
-use crate::data::{BLOCK, Data, Window};
+use super::objects::{Objects, ObjectsEnd};
+use crate::data::{BLOCK, ByteWindow, Data};
 use crate::error::Scanned;
 use crate::json::Scanner;
-use crate::{Builder, Limits};
+use crate::{HeapBuilder, Limits};
 
 /// How many bytes a thread reads before it looks whether its work is still wanted.
 const STRIDE: u64 = 1 << 20;
 /// How many places in each block are tried as the start of an object.
 const MAX_GUESSES: usize = 32;
 
-struct Part {
-    builder: Builder,
-    stop: Stop,
+struct ThreadPart {
+    builder: HeapBuilder,
+    stop: ObjectsEnd,
     end: u64,
 }
 
 /// Reads from the first object to the end of the array, and gives what other threads read, in order.
 pub(super) fn read<'a>(
     data: Data<'a>,
-    window: &mut Window<'a>,
+    window: &mut ByteWindow<'a>,
     objects: &mut Objects,
     limits: &Limits,
     tuning: Tuning,
-) -> Scanned<Vec<Builder>> {
+) -> Scanned<Vec<HeapBuilder>> {
     let starts = guess_starts(data, window.offset(), limits, tuning)?;
     if starts.is_empty() {
         return window.scan(|scanner| objects.read(scanner, u64::MAX)).map(|_| Vec::new());
@@ -41,7 +41,7 @@ pub(super) fn read<'a>(
     let until = |part: usize| starts.get(part).copied().unwrap_or(u64::MAX);
     thread::scope(|scope| {
         let spawn = |part: usize| {
-            let (window, until) = (Window::new(data, starts[part], tuning.block), until(part + 1));
+            let (window, until) = (ByteWindow::new(data, starts[part], tuning.block), until(part + 1));
             thread::Builder::new()
                 .spawn_scoped(scope, move || read_part(window, until, limits, unwanted))
                 .ok()
@@ -51,11 +51,12 @@ pub(super) fn read<'a>(
             let mut later = Vec::new();
             let mut stop = window.scan(|scanner| objects.read(scanner, until(0)))?;
             for (thread, &start) in threads.into_iter().zip(&starts) {
-                let Some(thread) = thread.filter(|_| stop == Stop::Object && window.offset() == start) else {
+                let Some(thread) = thread.filter(|_| stop == ObjectsEnd::Object && window.offset() == start)
+                else {
                     break;
                 };
                 let part = thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
-                (*window, stop) = (Window::new(data, part.end, tuning.block), part.stop);
+                (*window, stop) = (ByteWindow::new(data, part.end, tuning.block), part.stop);
                 later.push(part.builder);
             }
             Ok((later, stop))
@@ -63,7 +64,7 @@ pub(super) fn read<'a>(
         let chained: Scanned<_> = chain();
         unwanted.store(true, Ordering::Relaxed);
         let (mut later, stop) = chained?;
-        if stop == Stop::Object {
+        if stop == ObjectsEnd::Object {
             let mut rest = Objects::new(limits);
             window.scan(|scanner| rest.read(scanner, u64::MAX))?;
             later.push(rest.into_builder());
@@ -72,15 +73,20 @@ pub(super) fn read<'a>(
     })
 }
 
-fn read_part(mut window: Window<'_>, until: u64, limits: &Limits, unwanted: &AtomicBool) -> Scanned<Part> {
+fn read_part(
+    mut window: ByteWindow<'_>,
+    until: u64,
+    limits: &Limits,
+    unwanted: &AtomicBool,
+) -> Scanned<ThreadPart> {
     let mut objects = Objects::new(limits);
     objects.values.store.strings.defer_times();
-    let mut stop = Stop::Object;
-    while stop == Stop::Object && window.offset() < until && !unwanted.load(Ordering::Relaxed) {
+    let mut stop = ObjectsEnd::Object;
+    while stop == ObjectsEnd::Object && window.offset() < until && !unwanted.load(Ordering::Relaxed) {
         let pause = until.min(window.offset() + STRIDE);
         stop = window.scan(|scanner| objects.read(scanner, pause))?;
     }
-    Ok(Part { builder: objects.into_builder(), stop, end: window.offset() })
+    Ok(ThreadPart { builder: objects.into_builder(), stop, end: window.offset() })
 }
 
 fn guess_starts(data: Data<'_>, first: u64, limits: &Limits, tuning: Tuning) -> Scanned<Vec<u64>> {

@@ -6,7 +6,7 @@
 
 use std::ops::Range;
 
-use super::values::Values;
+use super::values::ValueReader;
 use crate::error::Scanned;
 use crate::json::Scanner;
 use crate::{TypeIndex, Word};
@@ -27,7 +27,7 @@ pub(super) enum Slot {
     OtherKeys,
 }
 
-pub(super) struct Shape {
+pub(super) struct ObjectShape {
     pub ty: TypeIndex,
     pub slots: Vec<Slot>,
 }
@@ -47,7 +47,7 @@ struct Chunk {
 }
 
 /// The text between two holes.
-struct Piece {
+struct ShapePiece {
     chunks: Range<usize>,
     len: usize,
     then: Then,
@@ -58,21 +58,21 @@ struct Piece {
 }
 
 #[derive(Default)]
-pub(super) struct Shapes {
+pub(super) struct ShapeTrie {
     chunks: Vec<Chunk>,
-    pieces: Vec<Piece>,
-    shapes: Vec<Shape>,
+    pieces: Vec<ShapePiece>,
+    shapes: Vec<ObjectShape>,
 }
 
-impl Shapes {
+impl ShapeTrie {
     /// Reads an object of a known shape, with a word in `words` for each of its slots.
     #[inline]
     pub fn read(
         &self,
         scanner: &mut Scanner<'_>,
-        values: &mut Values,
+        values: &mut ValueReader,
         words: &mut Vec<Word>,
-    ) -> Scanned<Option<&Shape>> {
+    ) -> Scanned<Option<&ObjectShape>> {
         words.clear();
         let Some(mut piece) = self.pieces.first() else { return Ok(None) };
         loop {
@@ -93,7 +93,7 @@ impl Shapes {
     }
 
     #[inline(always)]
-    fn matches(&self, piece: &Piece, text: &[u8]) -> bool {
+    fn matches(&self, piece: &ShapePiece, text: &[u8]) -> bool {
         let wanted = &self.chunks[piece.chunks.clone()];
         let Some(found) = text.as_chunks().0.get(..wanted.len()) else { return false };
         // By index: a zip is not always inlined, and this is the reader's innermost loop.
@@ -101,7 +101,7 @@ impl Shapes {
     }
 
     /// `holes` are the ascending places in `text` of the shape's slots.
-    pub fn learn(&mut self, text: &[u8], holes: &[Range<usize>], shape: &Shape) {
+    pub fn learn(&mut self, text: &[u8], holes: &[Range<usize>], shape: &ObjectShape) {
         debug_assert!(holes.len() == shape.slots.len() && holes.is_sorted_by(|a, b| a.end <= b.start));
         if self.pieces.len() + holes.len() >= MAX_PIECES {
             return;
@@ -115,7 +115,7 @@ impl Shapes {
             let (mut piece, mut alternatives) = (0, 1);
             loop {
                 let Some(text) = texts.peek().filter(|_| alternatives < MAX_ALTERNATIVES) else { return };
-                let Piece { ref chunks, next, otherwise, .. } = self.pieces[piece];
+                let ShapePiece { ref chunks, next, otherwise, .. } = self.pieces[piece];
                 if self.chunks[chunks.clone()].iter().copied().eq(chunks_of(text)) {
                     (piece, alternatives, known) = (next as usize, 1, known + 1);
                     texts.next();
@@ -132,9 +132,9 @@ impl Shapes {
             let first = self.chunks.len();
             self.chunks.extend(chunks_of(text));
             let (chunks, next) = (first..self.chunks.len(), self.pieces.len() as u32 + 1);
-            self.pieces.push(Piece { chunks, len: text.len(), then, next, otherwise: NONE });
+            self.pieces.push(ShapePiece { chunks, len: text.len(), then, next, otherwise: NONE });
         }
-        self.shapes.push(Shape { ty: shape.ty, slots: shape.slots.clone() });
+        self.shapes.push(ObjectShape { ty: shape.ty, slots: shape.slots.clone() });
     }
 }
 

@@ -7,7 +7,7 @@ use serde_json::{Value as Json, json};
 
 use super::{Tuning, read};
 use crate::data::Data;
-use crate::{Layout, Limits};
+use crate::{JsonStyle, Limits};
 
 fn seeds(count: u64) -> std::ops::Range<u64> {
     0..count * std::env::var("EMBEE_TEST_SCALE").map_or(1, |scale| scale.parse().unwrap())
@@ -119,7 +119,7 @@ type Outcome = Result<String, (Option<u64>, String)>;
 
 fn outcome(data: Data<'_>, tuning: Tuning) -> Outcome {
     let heap = read(data, &Limits::default(), tuning).map_err(|fault| (fault.offset, fault.message))?;
-    Ok(heap.to_json(Layout::OneLine))
+    Ok(heap.to_json(JsonStyle::OneLine))
 }
 
 /// Reads the bytes in one piece, and again in small blocks on several threads.

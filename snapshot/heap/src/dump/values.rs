@@ -1,11 +1,11 @@
 //! A dump's values and ids.
 
 use super::keys;
-use crate::error::{Fault, Scanned};
+use crate::error::{ReadFault, Scanned};
 use crate::json::Scanner;
-use crate::value::Store;
+use crate::value::WordStore;
 use crate::word::tag;
-use crate::{Id, Kind, Limits, MAX_NESTING, Reading, Value, Word};
+use crate::{HeapValue, Id, Limits, MAX_NESTING, Reading, Word, WordKind};
 
 const FORMS: [&str; 10] = ["ref", "enum", "set", "map", "tuple", "int", "float", "invalid", "cut", "unknown"];
 
@@ -22,16 +22,16 @@ struct Tagged {
     value: Option<Word>,
 }
 
-pub(crate) struct Values {
-    pub store: Store,
+pub(crate) struct ValueReader {
+    pub store: WordStore,
     /// The items of the containers that are open.
     items: Vec<Word>,
     limits: Limits,
 }
 
-impl Values {
+impl ValueReader {
     pub fn new(limits: &Limits) -> Self {
-        Self { store: Store::default(), items: Vec::new(), limits: *limits }
+        Self { store: WordStore::default(), items: Vec::new(), limits: *limits }
     }
 
     #[inline(always)]
@@ -55,12 +55,13 @@ impl Values {
         let offset = scanner.offset();
         let word = scanner.number(&mut self.store, &self.limits)?;
         let number = match self.store.value(word) {
-            Value::Int(number) => Some(number.into()),
-            Value::BigInt(number) => number.try_into().ok(),
+            HeapValue::Int(number) => Some(number.into()),
+            HeapValue::BigInt(number) => number.try_into().ok(),
             _ => None,
         };
-        let number = number
-            .ok_or_else(|| Fault::at(offset, "an id must be a string, or an integer of at most 128 bits"))?;
+        let number = number.ok_or_else(|| {
+            ReadFault::at(offset, "an id must be a string, or an integer of at most 128 bits")
+        })?;
         Ok(self.store.id(Id::Int(number)))
     }
 
@@ -93,7 +94,7 @@ impl Values {
 
     fn container(&mut self, scanner: &mut Scanner<'_>, tag: u8, depth: usize) -> Scanned<Word> {
         if depth >= MAX_NESTING {
-            return Err(Fault::too_deep(scanner.offset()));
+            return Err(ReadFault::too_deep(scanner.offset()));
         }
         if depth == 0 {
             // A scan that ran out of bytes leaves its items behind.
@@ -153,7 +154,8 @@ impl Values {
     fn member(&mut self, scanner: &mut Scanner<'_>, tagged: &mut Tagged, depth: usize) -> Scanned<()> {
         let offset = scanner.token_offset();
         let key = &*scanner.key()?;
-        let second = || Err(Fault::at(offset, format!("a value has one form, but `{key}` is its second")));
+        let second =
+            || Err(ReadFault::at(offset, format!("a value has one form, but `{key}` is its second")));
         let is_repeated = match key {
             "into" => tagged.into.replace(self.text(scanner, tag::STR)?).is_some(),
             "plain" => tagged.plain.replace(self.inner(scanner, depth)?).is_some(),
@@ -169,7 +171,7 @@ impl Values {
                 scanner.skip_value().map(|_| false)?
             }
         };
-        if is_repeated { Err(Fault::repeated_key(offset, key)) } else { Ok(()) }
+        if is_repeated { Err(ReadFault::repeated_key(offset, key)) } else { Ok(()) }
     }
 
     /// The one value that the members of the JSON object at `offset` spell together.
@@ -178,9 +180,9 @@ impl Values {
             Tagged { form: Some(id), into: Some(path), .. } if id.is_id() => {
                 Ok(self.store.container(tag::INTERIOR, &[id, path]))
             }
-            Tagged { into: Some(_), .. } => Err(Fault::at(offset, "`into` goes only with `ref`")),
+            Tagged { into: Some(_), .. } => Err(ReadFault::at(offset, "`into` goes only with `ref`")),
             Tagged { form: Some(_), plain: Some(_), .. } => {
-                Err(Fault::at(offset, format!("`plain` goes only with one of {}", READINGS.join(", "))))
+                Err(ReadFault::at(offset, format!("`plain` goes only with one of {}", READINGS.join(", "))))
             }
             Tagged { form: Some(name), value: Some(value), .. }
                 if name.tag() == tag::ENUM && value != Word::NULL =>
@@ -193,7 +195,7 @@ impl Values {
                 Ok(self.store.dual(reading, text))
             }
             Tagged { reading: Some(Reading::Number(word) | Reading::Text(word)), .. } => Ok(word),
-            _ => Err(Fault::at(
+            _ => Err(ReadFault::at(
                 offset,
                 format!(
                     "this value has none of the keys {}, {}; an object goes in `objects`, and is given here as {{\"ref\": ID}}",
@@ -207,7 +209,7 @@ impl Values {
     /// A value within another. It counts as nested, which bounds the recursion.
     fn inner(&mut self, scanner: &mut Scanner<'_>, depth: usize) -> Scanned<Word> {
         if depth >= MAX_NESTING && matches!(scanner.peek(), b'{' | b'[') {
-            return Err(Fault::too_deep(scanner.offset()));
+            return Err(ReadFault::too_deep(scanner.offset()));
         }
         scanner.peek();
         self.nested(scanner, depth + 1)
@@ -217,21 +219,21 @@ impl Values {
         let offset = scanner.token_offset();
         let word = self.inner(scanner, depth)?;
         let (reading, fits, what) = match key {
-            "instant" => (Reading::Instant(word), word.kind() == Kind::Str, "an ISO 8601 string"),
-            "text" => (Reading::Text(word), word.kind() == Kind::Str, "a string"),
+            "instant" => (Reading::Instant(word), word.kind() == WordKind::Str, "an ISO 8601 string"),
+            "text" => (Reading::Text(word), word.kind() == WordKind::Str, "a string"),
             _ => (Reading::Number(word), is_number(word), "a number"),
         };
         if fits || word == Word::UNKNOWN {
             return Ok(reading);
         }
-        Err(Fault::at(offset, format!("`{key}` must be {what}, or {{\"unknown\": true}}")))
+        Err(ReadFault::at(offset, format!("`{key}` must be {what}, or {{\"unknown\": true}}")))
     }
 
     /// Null for anything but a string or a number, which leaves the constant with its name alone.
     fn enum_value(&mut self, scanner: &mut Scanner<'_>, depth: usize) -> Scanned<Word> {
         let (start, items) = (scanner.at, self.items.len());
         match self.inner(scanner, depth) {
-            Ok(word) if word.kind() == Kind::Str || is_number(word) || word == Word::UNKNOWN => Ok(word),
+            Ok(word) if word.kind() == WordKind::Str || is_number(word) || word == Word::UNKNOWN => Ok(word),
             Err(fault) if fault.limit.is_some() => Err(fault),
             _ => {
                 scanner.at = start;
@@ -272,13 +274,13 @@ impl Values {
         }
         let mut inner = Scanner { base: offset + 1, ..Scanner::new(text.as_bytes()) };
         match inner.number(&mut self.store, &self.limits) {
-            Ok(word) if inner.rest().is_empty() && !(whole && word.kind() == Kind::Fraction) => Ok(word),
+            Ok(word) if inner.rest().is_empty() && !(whole && word.kind() == WordKind::Fraction) => Ok(word),
             Err(fault) if fault.limit.is_some() => Err(fault),
-            _ => Err(Fault::at(offset, format!("expected {what}"))),
+            _ => Err(ReadFault::at(offset, format!("expected {what}"))),
         }
     }
 }
 
 fn is_number(word: Word) -> bool {
-    matches!(word.kind(), Kind::Int | Kind::BigInt | Kind::Fraction | Kind::NonFinite)
+    matches!(word.kind(), WordKind::Int | WordKind::BigInt | WordKind::Fraction | WordKind::NonFinite)
 }

@@ -4,55 +4,61 @@
 //! contents are then unknown, and never empty.
 
 use super::guava;
-use super::jvm::{Instance, Jvm, Role};
-use super::records::Raw;
+use super::jvm::{Jvm, JvmInstance, JvmRole};
+use super::records::HprofValue;
 
-pub(super) enum Items {
-    List(Vec<Raw>),
-    Set(Vec<Raw>),
-    Map(Vec<[Raw; 2]>),
+pub(super) enum CollectionItems {
+    List(Vec<HprofValue>),
+    Set(Vec<HprofValue>),
+    Map(Vec<[HprofValue; 2]>),
 }
 
-pub(super) type Decoder = fn(View<'_>) -> Option<Items>;
+pub(super) type CollectionDecoder = fn(CollectionView<'_>) -> Option<CollectionItems>;
 
 /// How many views may wrap one another.
 const MAX_WRAPPERS: usize = 16;
 
 #[derive(Clone, Copy)]
-pub(super) struct View<'a> {
+pub(super) struct CollectionView<'a> {
     pub jvm: &'a Jvm<'a>,
-    pub this: Instance<'a>,
+    pub this: JvmInstance<'a>,
     wrappers: usize,
 }
 
-pub(super) fn decode(jvm: &Jvm<'_>, this: Instance<'_>, decoder: Decoder) -> Option<Items> {
-    decoder(View { jvm, this, wrappers: 0 })
+pub(super) fn decode(
+    jvm: &Jvm<'_>,
+    this: JvmInstance<'_>,
+    decoder: CollectionDecoder,
+) -> Option<CollectionItems> {
+    decoder(CollectionView { jvm, this, wrappers: 0 })
 }
 
 /// For a class, given with its superclasses.
-pub(super) fn decoder(lineage: &[String]) -> Option<Decoder> {
-    let unknown: Decoder = |_| None;
+pub(super) fn decoder(lineage: &[String]) -> Option<CollectionDecoder> {
+    let unknown: CollectionDecoder = |_| None;
     let known = lineage.iter().find_map(|class| own_decoder(class).or_else(|| guava::decoder(class)));
     known.or_else(|| lineage.iter().any(|class| is_other_collection(class)).then_some(unknown))
 }
 
-fn own_decoder(class: &str) -> Option<Decoder> {
+fn own_decoder(class: &str) -> Option<CollectionDecoder> {
     Some(match class.strip_prefix("java.util.")? {
         "ArrayList" => |view| view.prefix("elementData", "size"),
         "Vector" => |view| view.prefix("elementData", "elementCount"),
         "PriorityQueue" | "concurrent.PriorityBlockingQueue" => |view| view.prefix("queue", "size"),
-        "Arrays$ArrayList" => |view| view.array("a").map(Items::List),
-        "concurrent.CopyOnWriteArrayList" => |view| view.array("array").map(Items::List),
+        "Arrays$ArrayList" => |view| view.array("a").map(CollectionItems::List),
+        "concurrent.CopyOnWriteArrayList" => |view| view.array("array").map(CollectionItems::List),
         "ArrayDeque" => |view| view.ring("elements", "head"),
         "concurrent.ArrayBlockingQueue" => |view| view.ring("items", "takeIndex"),
-        "LinkedList" | "concurrent.LinkedBlockingDeque" => |view| view.linked_items("first").map(Items::List),
+        "LinkedList" | "concurrent.LinkedBlockingDeque" => {
+            |view| view.linked_items("first").map(CollectionItems::List)
+        }
         "concurrent.ConcurrentLinkedDeque" => |view| view.concurrent_deque(),
         "concurrent.atomic.AtomicIntegerArray"
         | "concurrent.atomic.AtomicLongArray"
-        | "concurrent.atomic.AtomicReferenceArray" => |view| view.array("array").map(Items::List),
+        | "concurrent.atomic.AtomicReferenceArray" => |view| view.array("array").map(CollectionItems::List),
         "BitSet" => |view| view.bits(),
         "concurrent.ConcurrentLinkedQueue" | "concurrent.LinkedBlockingQueue" => {
-            |view| view.linked_items("head").map(|items| Items::List(without_nulls(items)))
+            |view| view.linked_items("head").map(|items| CollectionItems::List(without_nulls(items)))
         }
         "HashMap" | "Hashtable" => |view| view.buckets("table", "value"),
         "concurrent.ConcurrentHashMap" => |view| view.buckets("table", "val"),
@@ -73,21 +79,23 @@ fn own_decoder(class: &str) -> Option<Decoder> {
         }
         "Collections$UnmodifiableMap" | "Collections$SynchronizedMap" => |view| view.wrapped("m"),
         "Properties" => |view| view.wrapped("map"),
-        "Collections$EmptyList" => |_| Some(Items::List(Vec::new())),
-        "Collections$EmptySet" => |_| Some(Items::Set(Vec::new())),
-        "Collections$EmptyMap" => |_| Some(Items::Map(Vec::new())),
-        "Collections$SingletonList" => |view| Some(Items::List(vec![view.this.get("element")?])),
-        "Collections$SingletonSet" => |view| Some(Items::Set(vec![view.this.get("element")?])),
+        "Collections$EmptyList" => |_| Some(CollectionItems::List(Vec::new())),
+        "Collections$EmptySet" => |_| Some(CollectionItems::Set(Vec::new())),
+        "Collections$EmptyMap" => |_| Some(CollectionItems::Map(Vec::new())),
+        "Collections$SingletonList" => |view| Some(CollectionItems::List(vec![view.this.get("element")?])),
+        "Collections$SingletonSet" => |view| Some(CollectionItems::Set(vec![view.this.get("element")?])),
         "Collections$SingletonMap" => {
-            |view| Some(Items::Map(vec![[view.this.get("k")?, view.this.get("v")?]]))
+            |view| Some(CollectionItems::Map(vec![[view.this.get("k")?, view.this.get("v")?]]))
         }
         "ImmutableCollections$Map1" => {
-            |view| Some(Items::Map(vec![[view.this.get("k0")?, view.this.get("v0")?]]))
+            |view| Some(CollectionItems::Map(vec![[view.this.get("k0")?, view.this.get("v0")?]]))
         }
-        "ImmutableCollections$List12" => |view| view.one_or_two().map(Items::List),
-        "ImmutableCollections$Set12" => |view| view.one_or_two().map(Items::Set),
-        "ImmutableCollections$ListN" => |view| view.array("elements").map(Items::List),
-        "ImmutableCollections$SetN" => |view| view.array("elements").map(without_nulls).map(Items::Set),
+        "ImmutableCollections$List12" => |view| view.one_or_two().map(CollectionItems::List),
+        "ImmutableCollections$Set12" => |view| view.one_or_two().map(CollectionItems::Set),
+        "ImmutableCollections$ListN" => |view| view.array("elements").map(CollectionItems::List),
+        "ImmutableCollections$SetN" => {
+            |view| view.array("elements").map(without_nulls).map(CollectionItems::Set)
+        }
         _ => return None,
     })
 }
@@ -112,47 +120,53 @@ fn is_other_collection(class: &str) -> bool {
     ends_with(&ENDINGS) || is_librarys && ends_with(&LIBRARY_ENDINGS)
 }
 
-fn without_nulls(mut items: Vec<Raw>) -> Vec<Raw> {
-    items.retain(|&item| item != Raw::NULL);
+fn without_nulls(mut items: Vec<HprofValue>) -> Vec<HprofValue> {
+    items.retain(|&item| item != HprofValue::NULL);
     items
 }
 
-pub(super) fn keys(items: Items) -> Items {
+pub(super) fn keys(items: CollectionItems) -> CollectionItems {
     match items {
-        Items::Map(entries) => Items::Set(entries.iter().map(|entry| entry[0]).collect()),
-        Items::List(items) | Items::Set(items) => Items::Set(items),
+        CollectionItems::Map(entries) => CollectionItems::Set(entries.iter().map(|entry| entry[0]).collect()),
+        CollectionItems::List(items) | CollectionItems::Set(items) => CollectionItems::Set(items),
     }
 }
 
-pub(super) fn entries(nodes: &[Instance<'_>], value: &str) -> Option<Items> {
-    nodes.iter().map(|node| Some([node.get("key")?, node.get(value)?])).collect::<Option<_>>().map(Items::Map)
+pub(super) fn entries(nodes: &[JvmInstance<'_>], value: &str) -> Option<CollectionItems> {
+    nodes
+        .iter()
+        .map(|node| Some([node.get("key")?, node.get(value)?]))
+        .collect::<Option<_>>()
+        .map(CollectionItems::Map)
 }
 
-impl<'a> View<'a> {
-    pub fn array(self, field: &str) -> Option<Vec<Raw>> {
+impl<'a> CollectionView<'a> {
+    pub fn array(self, field: &str) -> Option<Vec<HprofValue>> {
         self.jvm.array(self.this.get(field)?)
     }
 
-    fn prefix(self, array: &str, len: &str) -> Option<Items> {
-        Some(Items::List(self.array(array)?.get(..usize::try_from(self.this.int(len)?).ok()?)?.to_vec()))
+    fn prefix(self, array: &str, len: &str) -> Option<CollectionItems> {
+        Some(CollectionItems::List(
+            self.array(array)?.get(..usize::try_from(self.this.int(len)?).ok()?)?.to_vec(),
+        ))
     }
 
-    fn ring(self, array: &str, head: &str) -> Option<Items> {
+    fn ring(self, array: &str, head: &str) -> Option<CollectionItems> {
         let items = self.array(array)?;
         let (last, first) = items.split_at_checked(usize::try_from(self.this.int(head)?).ok()?)?;
-        Some(Items::List(without_nulls([first, last].concat())))
+        Some(CollectionItems::List(without_nulls([first, last].concat())))
     }
 
-    pub fn wrapped(self, field: &str) -> Option<Items> {
+    pub fn wrapped(self, field: &str) -> Option<CollectionItems> {
         let this = self.jvm.instance(self.this.get(field)?).filter(|_| self.wrappers < MAX_WRAPPERS)?;
-        let Role::Collection(decoder) = this.class.role else { return None };
+        let JvmRole::Collection(decoder) = this.class.role else { return None };
         decoder(Self { this, wrappers: self.wrappers + 1, ..self })
     }
 
     /// More nodes than there are objects can only come from a circle.
-    pub fn chain(self, mut link: Raw, next: &str) -> Option<Vec<Instance<'a>>> {
+    pub fn chain(self, mut link: HprofValue, next: &str) -> Option<Vec<JvmInstance<'a>>> {
         let mut nodes = Vec::new();
-        while link != Raw::NULL {
+        while link != HprofValue::NULL {
             let node = self.jvm.instance(link).filter(|_| nodes.len() < self.jvm.records.index.count())?;
             link = node.get(next)?;
             nodes.push(node);
@@ -160,29 +174,30 @@ impl<'a> View<'a> {
         Some(nodes)
     }
 
-    fn linked_items(self, first: &str) -> Option<Vec<Raw>> {
+    fn linked_items(self, first: &str) -> Option<Vec<HprofValue>> {
         self.chain(self.this.get(first)?, "next")?.iter().map(|node| node.get("item")).collect()
     }
 
     /// The `head` may lag behind the first node, which is then found through `prev`.
-    fn concurrent_deque(self) -> Option<Items> {
+    fn concurrent_deque(self) -> Option<CollectionItems> {
         let head = self.this.get("head")?;
         let earlier = self.chain(self.jvm.instance(head)?.get("prev")?, "prev")?;
         let nodes = earlier.into_iter().rev().chain(self.chain(head, "next")?);
-        Some(Items::List(without_nulls(nodes.map(|node| node.get("item")).collect::<Option<_>>()?)))
+        Some(CollectionItems::List(without_nulls(nodes.map(|node| node.get("item")).collect::<Option<_>>()?)))
     }
 
-    fn bits(self) -> Option<Items> {
+    fn bits(self) -> Option<CollectionItems> {
         let mut members = Vec::new();
         for (word, first) in self.array("words")?.into_iter().zip((0..).step_by(64)) {
-            let Raw::Int(word) = word else { return None };
-            members.extend((0..64).filter(|bit| word >> bit & 1 == 1).map(|bit| Raw::Int(first + bit)));
+            let HprofValue::Int(word) = word else { return None };
+            members
+                .extend((0..64).filter(|bit| word >> bit & 1 == 1).map(|bit| HprofValue::Int(first + bit)));
         }
-        Some(Items::Set(members))
+        Some(CollectionItems::Set(members))
     }
 
-    fn buckets(self, table: &str, value: &str) -> Option<Items> {
-        let buckets = if self.this.get(table)? == Raw::NULL { Vec::new() } else { self.array(table)? };
+    fn buckets(self, table: &str, value: &str) -> Option<CollectionItems> {
+        let buckets = if self.this.get(table)? == HprofValue::NULL { Vec::new() } else { self.array(table)? };
         let mut nodes = Vec::new();
         for bucket in without_nulls(buckets) {
             let head = self.jvm.instance(bucket)?;
@@ -195,10 +210,10 @@ impl<'a> View<'a> {
         entries(&nodes, value)
     }
 
-    fn tree(self) -> Option<Items> {
+    fn tree(self) -> Option<CollectionItems> {
         let (mut link, mut above, mut entries) = (self.this.get("root")?, Vec::new(), Vec::new());
         while above.len() + entries.len() <= self.jvm.records.index.count() {
-            if link != Raw::NULL {
+            if link != HprofValue::NULL {
                 let node = self.jvm.instance(link)?;
                 link = node.get("left")?;
                 above.push(node);
@@ -206,58 +221,58 @@ impl<'a> View<'a> {
                 entries.push([node.get("key")?, node.get("value")?]);
                 link = node.get("right")?;
             } else {
-                return Some(Items::Map(entries));
+                return Some(CollectionItems::Map(entries));
             }
         }
         None
     }
 
     /// The first node, markers and deleted nodes have no value.
-    fn skip_list(self) -> Option<Items> {
+    fn skip_list(self) -> Option<CollectionItems> {
         let head = self.this.get("head")?;
-        let first = if head == Raw::NULL { head } else { self.jvm.instance(head)?.get("node")? };
+        let first = if head == HprofValue::NULL { head } else { self.jvm.instance(head)?.get("node")? };
         let mut nodes = self.chain(first, "next")?;
-        nodes.retain(|node| node.get("val") != Some(Raw::NULL));
+        nodes.retain(|node| node.get("val") != Some(HprofValue::NULL));
         entries(&nodes, "val")
     }
 
-    fn probed_table(self) -> Option<Items> {
+    fn probed_table(self) -> Option<CollectionItems> {
         let table = self.array("table")?;
-        let filled = table.as_chunks().0.iter().filter(|[key, _]| *key != Raw::NULL);
-        Some(Items::Map(filled.map(|&[key, value]| [self.unmask(key), value]).collect()))
+        let filled = table.as_chunks().0.iter().filter(|[key, _]| *key != HprofValue::NULL);
+        Some(CollectionItems::Map(filled.map(|&[key, value]| [self.unmask(key), value]).collect()))
     }
 
-    fn enum_map(self) -> Option<Items> {
+    fn enum_map(self) -> Option<CollectionItems> {
         let filled = self
             .array("keyUniverse")?
             .into_iter()
             .zip(self.array("vals")?)
-            .filter(|entry| entry.1 != Raw::NULL);
-        Some(Items::Map(filled.map(|(key, value)| [key, self.unmask(value)]).collect()))
+            .filter(|entry| entry.1 != HprofValue::NULL);
+        Some(CollectionItems::Map(filled.map(|(key, value)| [key, self.unmask(value)]).collect()))
     }
 
-    fn enum_set(self) -> Option<Items> {
+    fn enum_set(self) -> Option<CollectionItems> {
         let bits = self.this.int("elements")?;
         let members = self.array("universe")?.into_iter().zip(0..64).filter(|(_, bit)| bits >> bit & 1 == 1);
-        Some(Items::Set(members.map(|(member, _)| member).collect()))
+        Some(CollectionItems::Set(members.map(|(member, _)| member).collect()))
     }
 
     /// A missing second item is null or a bare object, by the JDK's version.
-    fn one_or_two(self) -> Option<Vec<Raw>> {
+    fn one_or_two(self) -> Option<Vec<HprofValue>> {
         let second = self.this.get("e1")?;
         let is_missing =
-            second == Raw::NULL || self.is_static(second, "java.util.ImmutableCollections", "EMPTY");
+            second == HprofValue::NULL || self.is_static(second, "java.util.ImmutableCollections", "EMPTY");
         Some([self.this.get("e0")?].into_iter().chain((!is_missing).then_some(second)).collect())
     }
 
     /// Two maps store a marker in place of null.
-    fn unmask(self, value: Raw) -> Raw {
+    fn unmask(self, value: HprofValue) -> HprofValue {
         let is_marker = self.is_static(value, "java.util.IdentityHashMap", "NULL_KEY")
             || self.is_static(value, "java.util.EnumMap", "NULL");
-        if is_marker { Raw::NULL } else { value }
+        if is_marker { HprofValue::NULL } else { value }
     }
 
-    fn is_static(self, value: Raw, class: &str, name: &str) -> bool {
+    fn is_static(self, value: HprofValue, class: &str, name: &str) -> bool {
         self.jvm
             .class_named(class)
             .is_some_and(|class| class.statics.iter().any(|held| held.1 == value && held.0 == name))

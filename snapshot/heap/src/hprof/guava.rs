@@ -3,8 +3,8 @@
 //! As in a capture, a multiset is a list with repeats, a multimap is a map to collections, and a table
 //! is the map of its rows. A class that is not listed here, such as a view, has unknown items.
 
-use super::collections::{Decoder, Items, View, entries, keys};
-use super::records::Raw;
+use super::collections::{CollectionDecoder, CollectionItems, CollectionView, entries, keys};
+use super::records::HprofValue;
 
 const PACKAGE: &str = "com.google.common.";
 
@@ -20,21 +20,21 @@ pub(super) fn is_guava(class: &str) -> bool {
     class.contains(PACKAGE)
 }
 
-pub(super) fn decoder(class: &str) -> Option<Decoder> {
+pub(super) fn decoder(class: &str) -> Option<CollectionDecoder> {
     Some(match unshaded(class).strip_prefix("com.google.common.collect.")? {
-        "RegularImmutableList" => |view| filled(view, "array").map(Items::List),
-        "RegularImmutableSet" => |view| filled(view, "elements").map(Items::Set),
-        "SingletonImmutableList" => |view| Some(Items::List(vec![view.this.get("element")?])),
-        "SingletonImmutableSet" => |view| Some(Items::Set(vec![view.this.get("element")?])),
+        "RegularImmutableList" => |view| filled(view, "array").map(CollectionItems::List),
+        "RegularImmutableSet" => |view| filled(view, "elements").map(CollectionItems::Set),
+        "SingletonImmutableList" => |view| Some(CollectionItems::List(vec![view.this.get("element")?])),
+        "SingletonImmutableSet" => |view| Some(CollectionItems::Set(vec![view.this.get("element")?])),
         "RegularImmutableSortedSet" => |view| view.wrapped("elements").map(keys),
         "JdkBackedImmutableSet" => |view| view.wrapped("delegateList").map(keys),
         "RegularImmutableAsList" => |view| view.wrapped("delegateList"),
         "RegularImmutableMap" | "RegularImmutableBiMap" => regular_map,
         "JdkBackedImmutableMap" => |view| view.wrapped("delegateMap"),
         "JdkBackedImmutableBiMap" => |view| view.wrapped("forwardDelegate"),
-        "SingletonImmutableBiMap" => {
-            |view| Some(Items::Map(vec![[view.this.get("singleKey")?, view.this.get("singleValue")?]]))
-        }
+        "SingletonImmutableBiMap" => |view| {
+            Some(CollectionItems::Map(vec![[view.this.get("singleKey")?, view.this.get("singleValue")?]]))
+        },
         "ImmutableSortedMap" => sorted_map,
         "HashBiMap" => |view| {
             entries(
@@ -69,27 +69,28 @@ pub(super) fn decoder(class: &str) -> Option<Decoder> {
 }
 
 /// The Android flavour leaves room at the end of an array, and has a `size`.
-fn filled(view: View<'_>, field: &str) -> Option<Vec<Raw>> {
+fn filled(view: CollectionView<'_>, field: &str) -> Option<Vec<HprofValue>> {
     let items = view.array(field)?;
     let len = view.this.int("size").map_or(Some(items.len()), |size| size.try_into().ok())?;
-    items.get(..len).map(<[Raw]>::to_vec)
+    items.get(..len).map(<[HprofValue]>::to_vec)
 }
 
-fn regular_map(view: View<'_>) -> Option<Items> {
+fn regular_map(view: CollectionView<'_>) -> Option<CollectionItems> {
     let nodes = view.array("entries")?.into_iter().map(|entry| view.jvm.instance(entry));
     entries(&nodes.collect::<Option<Vec<_>>>()?, "value")
 }
 
-fn sorted_map(view: View<'_>) -> Option<Items> {
-    let (Items::Set(keys), Items::List(values)) = (view.wrapped("keySet")?, view.wrapped("valueList")?)
+fn sorted_map(view: CollectionView<'_>) -> Option<CollectionItems> {
+    let (CollectionItems::Set(keys), CollectionItems::List(values)) =
+        (view.wrapped("keySet")?, view.wrapped("valueList")?)
     else {
         return None;
     };
-    Some(Items::Map(keys.into_iter().zip(values).map(Into::into).collect()))
+    Some(CollectionItems::Map(keys.into_iter().zip(values).map(Into::into).collect()))
 }
 
 /// The entries are a ring that comes back to the set itself.
-fn value_set(view: View<'_>) -> Option<Items> {
+fn value_set(view: CollectionView<'_>) -> Option<CollectionItems> {
     let size = usize::try_from(view.this.int("size")?)
         .ok()
         .filter(|&size| size <= view.jvm.records.index.count())?;
@@ -99,20 +100,20 @@ fn value_set(view: View<'_>) -> Option<Items> {
         values.push(entry.get("value")?);
         link = entry.get("successorInValueSet")?;
     }
-    Some(Items::Set(values))
+    Some(CollectionItems::Set(values))
 }
 
-fn counted_keys(view: View<'_>, field: &str) -> Option<Items> {
-    let Items::Map(entries) = view.wrapped(field)? else { return None };
+fn counted_keys(view: CollectionView<'_>, field: &str) -> Option<CollectionItems> {
+    let CollectionItems::Map(entries) = view.wrapped(field)? else { return None };
     repeated(entries.into_iter().map(|[item, count]| Some((item, view.jvm.instance(count)?.int("value")?))))
 }
 
-fn repeated(counted: impl Iterator<Item = Option<(Raw, i64)>>) -> Option<Items> {
+fn repeated(counted: impl Iterator<Item = Option<(HprofValue, i64)>>) -> Option<CollectionItems> {
     let mut items = Vec::new();
     for entry in counted {
         let (item, count) = entry?;
         let count = usize::try_from(count).ok().filter(|&count| count <= LARGEST_MULTISET - items.len())?;
         items.resize(items.len() + count, item);
     }
-    Some(Items::List(items))
+    Some(CollectionItems::List(items))
 }

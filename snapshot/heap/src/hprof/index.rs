@@ -13,13 +13,13 @@ pub(super) type Address = u64;
 const PAGE_BITS: u32 = 9;
 
 #[derive(Default)]
-pub(super) struct Index {
+pub(super) struct AddressIndex {
     /// Each object's address and offset.
     objects: Vec<(Address, usize)>,
     pages: HashMap<u64, Range<u32>>,
 }
 
-impl Index {
+impl AddressIndex {
     pub fn add(&mut self, address: Address, offset: usize) {
         self.objects.push((address, offset));
     }

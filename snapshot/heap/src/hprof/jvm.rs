@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use super::index::Address;
-use super::records::{ClassRecord, Object, Raw, Records, basic, damaged};
+use super::records::{ClassRecord, HprofObject, HprofValue, Records, basic, damaged};
 use super::{collections, guava, readings, scalars};
 use crate::error::Scanned;
 
@@ -35,15 +35,15 @@ const VALUE_CLASSES: [&str; 3] = [
 
 /// How an instance becomes a value.
 #[derive(Clone, Copy)]
-pub(super) enum Role {
+pub(super) enum JvmRole {
     Object,
-    Collection(collections::Decoder),
-    Scalar(scalars::Decoder),
+    Collection(collections::CollectionDecoder),
+    Scalar(scalars::ScalarDecoder),
     /// An object that also reads as a value.
-    Read(&'static [readings::Decoder]),
+    Read(&'static [readings::ReadingDecoder]),
 }
 
-struct Field {
+struct JvmField {
     /// As dumps have it: `Base.name` if a subclass hides it.
     label: String,
     name: String,
@@ -55,25 +55,25 @@ struct Field {
     size: usize,
 }
 
-pub(super) struct Class {
+pub(super) struct JvmClass {
     pub name: String,
     pub supers: Vec<String>,
-    pub role: Role,
+    pub role: JvmRole,
     pub is_equal_by_value: bool,
     /// Its own, and then those of each superclass.
-    fields: Vec<Field>,
-    pub statics: Vec<(String, Raw)>,
+    fields: Vec<JvmField>,
+    pub statics: Vec<(String, HprofValue)>,
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Instance<'a> {
-    pub class: &'a Class,
+pub(super) struct JvmInstance<'a> {
+    pub class: &'a JvmClass,
     bytes: &'a [u8],
 }
 
 pub(super) struct Jvm<'a> {
     pub records: Records<'a>,
-    pub classes: HashMap<Address, Class>,
+    pub classes: HashMap<Address, JvmClass>,
     by_name: HashMap<String, Address>,
 }
 
@@ -81,43 +81,43 @@ fn is_jdk(name: &str) -> bool {
     JDK_PACKAGES.iter().any(|package| name.starts_with(package))
 }
 
-impl Class {
+impl JvmClass {
     pub fn is_programs(&self) -> bool {
         !is_jdk(&self.name) && !self.name.ends_with(']')
     }
 }
 
-impl Instance<'_> {
+impl JvmInstance<'_> {
     /// Each with its value, unless the record is too short.
-    pub fn shown_fields(&self) -> impl Iterator<Item = (&str, Option<Raw>)> {
+    pub fn shown_fields(&self) -> impl Iterator<Item = (&str, Option<HprofValue>)> {
         let shown = self.class.fields.iter().filter(|field| field.is_shown);
         shown.map(|field| (field.label.as_str(), self.read(field)))
     }
 
-    fn read(&self, field: &Field) -> Option<Raw> {
-        Some(Raw::new(field.basic, self.bytes.get(field.offset..field.offset + field.size)?))
+    fn read(&self, field: &JvmField) -> Option<HprofValue> {
+        Some(HprofValue::new(field.basic, self.bytes.get(field.offset..field.offset + field.size)?))
     }
 
     /// A field that a class of the JDK or Guava declares, even if a subclass hides it.
-    pub fn get(&self, name: &str) -> Option<Raw> {
+    pub fn get(&self, name: &str) -> Option<HprofValue> {
         self.read(self.class.fields.iter().find(|field| field.in_library && field.name == name)?)
     }
 
     /// The fields that the program's own classes declare.
-    pub fn own_fields(&self) -> impl Iterator<Item = (&str, Option<Raw>)> {
+    pub fn own_fields(&self) -> impl Iterator<Item = (&str, Option<HprofValue>)> {
         let own = self.class.fields.iter().filter(|field| !field.in_library);
         own.map(|field| (field.name.as_str(), self.read(field)))
     }
 
     pub fn int(&self, name: &str) -> Option<i64> {
-        if let Raw::Int(number) = self.get(name)? { Some(number) } else { None }
+        if let HprofValue::Int(number) = self.get(name)? { Some(number) } else { None }
     }
 }
 
 impl<'a> Jvm<'a> {
     pub fn new(records: Records<'a>) -> Scanned<Self> {
         let by_address: HashMap<_, _> = records.classes.iter().map(|class| (class.address, class)).collect();
-        let mut classes = HashMap::<_, Class>::default();
+        let mut classes = HashMap::<_, JvmClass>::default();
         for class in &records.classes {
             let lineage =
                 std::iter::successors(Some(class), |class| by_address.get(&class.superclass).copied());
@@ -135,27 +135,29 @@ impl<'a> Jvm<'a> {
         Ok(Self { records, classes, by_name })
     }
 
-    pub fn class_named(&self, name: &str) -> Option<&Class> {
+    pub fn class_named(&self, name: &str) -> Option<&JvmClass> {
         self.classes.get(self.by_name.get(name)?)
     }
 
-    pub fn object(&self, value: Raw) -> Option<Object<'a>> {
-        if let Raw::Object(address) = value { self.records.object(address) } else { None }
+    pub fn object(&self, value: HprofValue) -> Option<HprofObject<'a>> {
+        if let HprofValue::Object(address) = value { self.records.object(address) } else { None }
     }
 
-    pub fn instance(&self, value: Raw) -> Option<Instance<'_>> {
-        let Object::Instance { class, fields } = self.object(value)? else { return None };
-        Some(Instance { class: self.classes.get(&class)?, bytes: fields })
+    pub fn instance(&self, value: HprofValue) -> Option<JvmInstance<'_>> {
+        let HprofObject::Instance { class, fields } = self.object(value)? else { return None };
+        Some(JvmInstance { class: self.classes.get(&class)?, bytes: fields })
     }
 
-    pub fn array(&self, value: Raw) -> Option<Vec<Raw>> {
-        let Object::Array { basic, item_size, items, .. } = self.object(value)? else { return None };
-        Some(items.chunks_exact(item_size).map(|item| Raw::new(basic, item)).collect())
+    pub fn array(&self, value: HprofValue) -> Option<Vec<HprofValue>> {
+        let HprofObject::Array { basic, item_size, items, .. } = self.object(value)? else { return None };
+        Some(items.chunks_exact(item_size).map(|item| HprofValue::new(basic, item)).collect())
     }
 
     /// The text of a string or a string builder.
-    pub fn string(&self, string: Instance<'_>) -> Option<String> {
-        let Object::Array { basic, mut items, .. } = self.object(string.get("value")?)? else { return None };
+    pub fn string(&self, string: JvmInstance<'_>) -> Option<String> {
+        let HprofObject::Array { basic, mut items, .. } = self.object(string.get("value")?)? else {
+            return None;
+        };
         let is_latin = basic == basic::BYTE && string.int("coder")? == 0;
         if let Some(count) = string.int("count") {
             items = items.get(..usize::try_from(count).ok()?.checked_mul(if is_latin { 1 } else { 2 })?)?;
@@ -174,7 +176,7 @@ impl<'a> Jvm<'a> {
     }
 }
 
-fn describe(records: &Records<'_>, lineage: &[&ClassRecord]) -> Scanned<Class> {
+fn describe(records: &Records<'_>, lineage: &[&ClassRecord]) -> Scanned<JvmClass> {
     let text = |id: &u64| {
         records.texts.get(id).map(|bytes| modified_utf8(bytes)).ok_or_else(|| damaged("a name is missing"))
     };
@@ -190,7 +192,7 @@ fn describe(records: &Records<'_>, lineage: &[&ClassRecord]) -> Scanned<Class> {
             let labels = [name.clone(), format!("{simple_owner}.{name}"), format!("{owner}.{name}")];
             let label = labels.into_iter().find(|label| taken.insert(label.clone()));
             let is_shown = label.is_some() && (!(is_machinery && in_jdk) || name == "referent");
-            fields.push(Field {
+            fields.push(JvmField {
                 label: label.unwrap_or_default(),
                 name,
                 is_shown,
@@ -214,13 +216,17 @@ fn describe(records: &Records<'_>, lineage: &[&ClassRecord]) -> Scanned<Class> {
             .rsplit('.')
             .next()
             .is_some_and(|simple| simple.starts_with("AutoValue_") && !simple.contains('$'));
-    Ok(Class { name, supers: names, role, is_equal_by_value, fields, statics })
+    Ok(JvmClass { name, supers: names, role, is_equal_by_value, fields, statics })
 }
 
-fn role(lineage: &[String]) -> Role {
-    let collection = || collections::decoder(lineage).map(Role::Collection);
-    let read = || readings::decoders(lineage).map(Role::Read);
-    scalars::decoder(lineage).map(Role::Scalar).or_else(read).or_else(collection).unwrap_or(Role::Object)
+fn role(lineage: &[String]) -> JvmRole {
+    let collection = || collections::decoder(lineage).map(JvmRole::Collection);
+    let read = || readings::decoders(lineage).map(JvmRole::Read);
+    scalars::decoder(lineage)
+        .map(JvmRole::Scalar)
+        .or_else(read)
+        .or_else(collection)
+        .unwrap_or(JvmRole::Object)
 }
 
 /// The JVM writes a character beyond 16 bits as two surrogates of three bytes each.

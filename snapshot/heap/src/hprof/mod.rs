@@ -12,16 +12,16 @@ mod readings;
 mod records;
 mod scalars;
 
-use collections::Items;
+use collections::CollectionItems;
 use foldhash::HashSet;
 use index::Address;
-use jvm::{Class, Instance, Jvm, Role};
-use records::{Object, Raw, Records, basic};
+use jvm::{Jvm, JvmClass, JvmInstance, JvmRole};
+use records::{HprofObject, HprofValue, Records, basic};
 use scalars::Scalar;
 
 use crate::error::Scanned;
 use crate::word::tag;
-use crate::{Builder, Equality, Format, Heap, Id, IdScope, Reading, TypeIndex, Word};
+use crate::{Equality, Heap, HeapBuilder, HeapFormat, Id, IdScope, Reading, TypeIndex, Word};
 
 const LOCALS_ROOT: &str = "locals";
 
@@ -31,8 +31,13 @@ const MAX_BOXES: usize = 16;
 pub(crate) fn read(bytes: &[u8]) -> Scanned<Heap> {
     let jvm = Jvm::new(Records::read(bytes)?)?;
     let words = vec![Word::ABSENT; jvm.records.index.count()];
-    let mut walk =
-        Walk { jvm: &jvm, builder: Builder::new(), words, classes: HashSet::default(), pending: Vec::new() };
+    let mut walk = HprofWalk {
+        jvm: &jvm,
+        builder: HeapBuilder::new(),
+        words,
+        classes: HashSet::default(),
+        pending: Vec::new(),
+    };
     walk.start();
     while !walk.pending.is_empty() {
         let round = std::mem::take(&mut walk.pending);
@@ -41,13 +46,13 @@ pub(crate) fn read(bytes: &[u8]) -> Scanned<Heap> {
     let mut builder = { walk }.builder;
     drop(jvm);
     let metadata = builder.metadata_mut();
-    (metadata.format, metadata.ids) = (Format::Hprof, IdScope::Document);
+    (metadata.format, metadata.ids) = (HeapFormat::Hprof, IdScope::Document);
     Ok(builder.finish()?)
 }
 
-struct Walk<'a> {
+struct HprofWalk<'a> {
     jvm: &'a Jvm<'a>,
-    builder: Builder,
+    builder: HeapBuilder,
     /// What each object stands for, by its number, once it has been met.
     words: Vec<Word>,
     /// The classes that have been met as values.
@@ -55,7 +60,7 @@ struct Walk<'a> {
     pending: Vec<Address>,
 }
 
-impl Walk<'_> {
+impl HprofWalk<'_> {
     fn start(&mut self) {
         let jvm = self.jvm;
         let programs = |class: &Address| jvm.classes.get(class).filter(|class| class.is_programs());
@@ -66,11 +71,11 @@ impl Walk<'_> {
             }
         }
         let locals = jvm.records.locals().filter(|(class, _)| programs(class).is_some());
-        let locals: Vec<_> = locals.map(|(_, object)| self.word(Raw::Object(object))).collect();
+        let locals: Vec<_> = locals.map(|(_, object)| self.word(HprofValue::Object(object))).collect();
         let locals = self.builder.set(&locals);
         self.builder.set_root(LOCALS_ROOT, locals);
         for &(_, object) in jvm.records.instances.iter().filter(|(class, _)| programs(class).is_some()) {
-            self.word(Raw::Object(object));
+            self.word(HprofValue::Object(object));
         }
     }
 
@@ -82,16 +87,16 @@ impl Walk<'_> {
         ty
     }
 
-    fn word(&mut self, value: Raw) -> Word {
+    fn word(&mut self, value: HprofValue) -> Word {
         match value {
-            Raw::NULL => Word::NULL,
-            Raw::Object(address) => self.word_at(address),
-            Raw::Bool(value) => Word::bool(value),
-            Raw::Int(number) => self.builder.integer(number),
+            HprofValue::NULL => Word::NULL,
+            HprofValue::Object(address) => self.word_at(address),
+            HprofValue::Bool(value) => Word::bool(value),
+            HprofValue::Int(number) => self.builder.integer(number),
             // By its shortest digits, so that 0.1f is the 0.1 that the program would print.
-            Raw::Float(number) => self.builder.float32(number),
-            Raw::Double(number) => self.builder.float(number),
-            Raw::Char(unit) => {
+            HprofValue::Float(number) => self.builder.float32(number),
+            HprofValue::Double(number) => self.builder.float(number),
+            HprofValue::Char(unit) => {
                 let mut text = String::new();
                 crate::strings::push_utf16(&mut text, [unit]);
                 self.builder.string(&text)
@@ -100,16 +105,18 @@ impl Walk<'_> {
     }
 
     /// Meets the objects in the order of their addresses, which is kind to the processor's cache.
-    fn words_of(&mut self, values: &[Raw]) -> Vec<Word> {
+    fn words_of(&mut self, values: &[HprofValue]) -> Vec<Word> {
         let (mut words, mut objects) = (vec![Word::NULL; values.len()], Vec::new());
         for (place, &value) in values.iter().enumerate() {
             match value {
-                Raw::Object(address) => objects.push((address, place)),
+                HprofValue::Object(address) => objects.push((address, place)),
                 _ => words[place] = self.word(value),
             }
         }
         objects.sort_unstable();
-        objects.into_iter().for_each(|(address, place)| words[place] = self.word(Raw::Object(address)));
+        objects
+            .into_iter()
+            .for_each(|(address, place)| words[place] = self.word(HprofValue::Object(address)));
         words
     }
 
@@ -129,16 +136,16 @@ impl Walk<'_> {
 
     /// `None` if the file lacks a part of the object.
     fn meet(&mut self, address: Address) -> Option<Word> {
-        let (jvm, mut held) = (self.jvm, Raw::Object(address));
+        let (jvm, mut held) = (self.jvm, HprofValue::Object(address));
         for _ in 0..MAX_BOXES {
             let (this, decoder) = match jvm.instance(held) {
-                Some(this @ Instance { class: &Class { role: Role::Scalar(decoder), .. }, .. }) => {
+                Some(this @ JvmInstance { class: &JvmClass { role: JvmRole::Scalar(decoder), .. }, .. }) => {
                     (this, decoder)
                 }
-                _ if held != Raw::Object(address) => return Some(self.word(held)),
+                _ if held != HprofValue::Object(address) => return Some(self.word(held)),
                 Some(this) => return Some(self.instance_word(address, this)),
                 None => {
-                    return matches!(jvm.object(held)?, Object::Array { .. })
+                    return matches!(jvm.object(held)?, HprofObject::Array { .. })
                         .then(|| self.reference(address));
                 }
             };
@@ -154,11 +161,11 @@ impl Walk<'_> {
         None
     }
 
-    fn instance_word(&mut self, address: Address, this: Instance<'_>) -> Word {
+    fn instance_word(&mut self, address: Address, this: JvmInstance<'_>) -> Word {
         let reference = self.reference(address);
-        let Role::Read(decoders) = this.class.role else { return reference };
+        let JvmRole::Read(decoders) = this.class.role else { return reference };
         decoders.iter().rev().fold(reference, |plain, decoder| {
-            let reading = decoder.read(readings::View { jvm: self.jvm, this }, &mut self.builder);
+            let reading = decoder.read(readings::InstanceView { jvm: self.jvm, this }, &mut self.builder);
             self.builder.dual(reading, plain)
         })
     }
@@ -173,7 +180,7 @@ impl Walk<'_> {
         addresses.sort_unstable();
         let (mut instances, mut values) = (Vec::new(), Vec::new());
         for address in addresses {
-            match self.jvm.instance(Raw::Object(address)) {
+            match self.jvm.instance(HprofValue::Object(address)) {
                 Some(instance) => {
                     values.extend(instance.shown_fields().filter_map(|(_, value)| value));
                     instances.push((Id::Int(address.into()), instance));
@@ -187,12 +194,12 @@ impl Walk<'_> {
 
     fn add_array_or_class(&mut self, address: Address) {
         let (jvm, id) = (self.jvm, Id::Int(address.into()));
-        if let Some(Object::Array { class, basic, .. }) = jvm.records.object(address) {
+        if let Some(HprofObject::Array { class, basic, .. }) = jvm.records.object(address) {
             let ty = self
                 .builder
                 .type_named(jvm.classes.get(&class).map_or(array_name(basic), |class| &class.name));
             let object = self.builder.add_object(ty, id);
-            let items = self.contents(jvm.array(Raw::Object(address)).map(Items::List));
+            let items = self.contents(jvm.array(HprofValue::Object(address)).map(CollectionItems::List));
             self.builder.set_contents(object, items);
         } else {
             let ty = self.builder.type_named("java.lang.Class");
@@ -200,7 +207,12 @@ impl Walk<'_> {
         }
     }
 
-    fn add_instance(&mut self, id: Id<'_>, instance: Instance<'_>, words: &mut impl Iterator<Item = Word>) {
+    fn add_instance(
+        &mut self,
+        id: Id<'_>,
+        instance: JvmInstance<'_>,
+        words: &mut impl Iterator<Item = Word>,
+    ) {
         let class = instance.class;
         let ty = self.type_of(&class.name, &class.supers);
         if class.is_equal_by_value {
@@ -210,19 +222,19 @@ impl Walk<'_> {
         for (name, value) in instance.shown_fields() {
             self.builder.set_field(object, name, value.and_then(|_| words.next()).unwrap_or(Word::UNKNOWN));
         }
-        if let Role::Collection(decoder) = class.role {
+        if let JvmRole::Collection(decoder) = class.role {
             let items = self.contents(collections::decode(self.jvm, instance, decoder));
             self.builder.set_contents(object, items);
         }
     }
 
-    fn contents(&mut self, items: Option<Items>) -> Word {
-        let mut words = |values: &[Raw]| self.words_of(values);
+    fn contents(&mut self, items: Option<CollectionItems>) -> Word {
+        let mut words = |values: &[HprofValue]| self.words_of(values);
         let (tag, words) = match &items {
             None => return Word::UNKNOWN,
-            Some(Items::List(items)) => (tag::LIST, words(items)),
-            Some(Items::Set(items)) => (tag::SET, words(items)),
-            Some(Items::Map(entries)) => (tag::MAP, words(entries.as_flattened())),
+            Some(CollectionItems::List(items)) => (tag::LIST, words(items)),
+            Some(CollectionItems::Set(items)) => (tag::SET, words(items)),
+            Some(CollectionItems::Map(entries)) => (tag::MAP, words(entries.as_flattened())),
         };
         self.builder.heap.store.container(tag, &words)
     }

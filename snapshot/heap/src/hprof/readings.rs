@@ -6,36 +6,36 @@ use std::fmt::Write;
 
 use jiff::civil::{Date, DateTime, Time};
 
-use super::jvm::{Instance, Jvm};
-use super::records::Raw;
+use super::jvm::{Jvm, JvmInstance};
+use super::records::HprofValue;
 use crate::time::nanoseconds;
-use crate::{Builder, Reading, Word};
+use crate::{HeapBuilder, Reading, Word};
 
 const MILLISECOND: i128 = 1_000_000;
 
 #[derive(Clone, Copy)]
-pub(super) struct View<'a> {
+pub(super) struct InstanceView<'a> {
     pub jvm: &'a Jvm<'a>,
-    pub this: Instance<'a>,
+    pub this: JvmInstance<'a>,
 }
 
 /// Each gives `None` if the file does not show the reading, which is then unknown.
 #[derive(Clone, Copy)]
-pub(super) enum Decoder {
+pub(super) enum ReadingDecoder {
     /// Nanoseconds since 1970.
-    Epoch(fn(View<'_>) -> Option<i128>),
+    Epoch(fn(InstanceView<'_>) -> Option<i128>),
     /// ISO 8601.
-    Civil(fn(View<'_>) -> Option<String>),
-    Nanoseconds(fn(View<'_>) -> Option<i128>),
+    Civil(fn(InstanceView<'_>) -> Option<String>),
+    Nanoseconds(fn(InstanceView<'_>) -> Option<i128>),
     /// In JSON's syntax.
-    Number(fn(View<'_>) -> Option<String>),
-    Text(fn(View<'_>) -> Option<String>),
+    Number(fn(InstanceView<'_>) -> Option<String>),
+    Text(fn(InstanceView<'_>) -> Option<String>),
 }
 
 /// The readings of a class, given with its superclasses. The first is the one that says most.
-pub(super) fn decoders(lineage: &[String]) -> Option<&'static [Decoder]> {
-    use Decoder::{Civil, Epoch, Nanoseconds, Number, Text};
-    let own: &[Decoder] = match super::guava::unshaded(&lineage[0]) {
+pub(super) fn decoders(lineage: &[String]) -> Option<&'static [ReadingDecoder]> {
+    use ReadingDecoder::{Civil, Epoch, Nanoseconds, Number, Text};
+    let own: &[ReadingDecoder] = match super::guava::unshaded(&lineage[0]) {
         "java.time.Instant" => &[Epoch(seconds_and_nanos)],
         "java.time.Duration" => &[Nanoseconds(seconds_and_nanos)],
         "java.time.LocalDate" => {
@@ -78,7 +78,12 @@ pub(super) fn decoders(lineage: &[String]) -> Option<&'static [Decoder]> {
             &[Text(|_| None)]
         }
         "java.util.concurrent.atomic.LongAdder" => &[Number(|view| {
-            Some(view.this.int("base").filter(|_| view.this.get("cells") == Some(Raw::NULL))?.to_string())
+            Some(
+                view.this
+                    .int("base")
+                    .filter(|_| view.this.get("cells") == Some(HprofValue::NULL))?
+                    .to_string(),
+            )
         })],
         "java.util.concurrent.atomic.DoubleAdder" => &[Number(|_| None)],
         "com.google.common.primitives.UnsignedInteger" => {
@@ -105,8 +110,8 @@ fn extends(lineage: &[String], classes: &[&str]) -> bool {
     lineage.iter().any(|class| classes.contains(&class.as_str()))
 }
 
-impl Decoder {
-    pub fn read(self, view: View<'_>, builder: &mut Builder) -> Reading {
+impl ReadingDecoder {
+    pub fn read(self, view: InstanceView<'_>, builder: &mut HeapBuilder) -> Reading {
         let mut string = |text: Option<String>| text.map_or(Word::UNKNOWN, |text| builder.string(&text));
         match self {
             Self::Civil(decode) => Reading::Instant(string(decode(view))),
@@ -124,7 +129,7 @@ impl Decoder {
     }
 }
 
-impl View<'_> {
+impl InstanceView<'_> {
     fn field(self, name: &str) -> Option<Self> {
         Some(Self { this: self.jvm.instance(self.this.get(name)?)?, ..self })
     }
@@ -138,52 +143,53 @@ impl View<'_> {
     }
 }
 
-fn seconds_and_nanos(view: View<'_>) -> Option<i128> {
+fn seconds_and_nanos(view: InstanceView<'_>) -> Option<i128> {
     Some(nanoseconds(view.this.int("seconds")?, view.this.int("nanos")?))
 }
 
-fn year(view: View<'_>) -> Option<i16> {
+fn year(view: InstanceView<'_>) -> Option<i16> {
     view.small("year").filter(|year| (1..=9999).contains(year))
 }
 
-fn date(view: View<'_>) -> Option<Date> {
+fn date(view: InstanceView<'_>) -> Option<Date> {
     Date::new(year(view)?, view.small("month")?, view.small("day")?).ok()
 }
 
-fn time(view: View<'_>) -> Option<Time> {
+fn time(view: InstanceView<'_>) -> Option<Time> {
     Time::new(view.small("hour")?, view.small("minute")?, view.small("second")?, view.small("nano")?).ok()
 }
 
-fn date_time(view: View<'_>) -> Option<DateTime> {
+fn date_time(view: InstanceView<'_>) -> Option<DateTime> {
     Some(date(view.field("date")?)?.to_datetime(time(view.field("time")?)?))
 }
 
-fn offset(view: View<'_>) -> Option<i128> {
+fn offset(view: InstanceView<'_>) -> Option<i128> {
     Some(nanoseconds(view.field("offset")?.this.int("totalSeconds")?, 0))
 }
 
-fn with_offset(view: View<'_>) -> Option<i128> {
+fn with_offset(view: InstanceView<'_>) -> Option<i128> {
     let epoch = crate::time::since_epoch(0)?;
     Some(date_time(view.field("dateTime")?)?.duration_since(epoch).as_nanos() - offset(view)?)
 }
 
-fn offset_time(view: View<'_>) -> Option<i128> {
+fn offset_time(view: InstanceView<'_>) -> Option<i128> {
     Some(time(view.field("time")?)?.duration_since(Time::midnight()).as_nanos() - offset(view)?)
 }
 
 /// After a setter, the time is in the fields of `cdate` until something asks for it.
-fn milliseconds(view: View<'_>) -> Option<i64> {
-    let is_current = view.this.get("cdate")? == Raw::NULL
-        || view.field("cdate")?.this.get("normalized")? == Raw::Bool(true);
+fn milliseconds(view: InstanceView<'_>) -> Option<i64> {
+    let is_current = view.this.get("cdate")? == HprofValue::NULL
+        || view.field("cdate")?.this.get("normalized")? == HprofValue::Bool(true);
     view.this.int("fastTime").filter(|_| is_current)
 }
 
-fn calendar(view: View<'_>) -> Option<i128> {
-    let time = view.this.int("time").filter(|_| view.this.get("isTimeSet") == Some(Raw::Bool(true)))?;
+fn calendar(view: InstanceView<'_>) -> Option<i128> {
+    let time =
+        view.this.int("time").filter(|_| view.this.get("isTimeSet") == Some(HprofValue::Bool(true)))?;
     Some(i128::from(time) * MILLISECOND)
 }
 
-fn file_time(view: View<'_>) -> Option<i128> {
+fn file_time(view: InstanceView<'_>) -> Option<i128> {
     let Some(unit) = view.field("unit") else { return seconds_and_nanos(view.field("instant")?) };
     Some(i128::from(view.this.int("value")?) * i128::from(unit.this.int("scale")?))
 }
@@ -201,15 +207,15 @@ fn java_time(time: Time) -> String {
     text[..kept].to_owned()
 }
 
-fn java_date_time(view: View<'_>) -> Option<String> {
+fn java_date_time(view: InstanceView<'_>) -> Option<String> {
     date_time(view).map(|moment| format!("{}T{}", moment.date(), java_time(moment.time())))
 }
 
-fn java_with_offset(view: View<'_>) -> Option<String> {
+fn java_with_offset(view: InstanceView<'_>) -> Option<String> {
     Some(java_date_time(view.field("dateTime")?)? + &view.field("offset")?.text("id")?)
 }
 
-fn java_with_zone(view: View<'_>) -> Option<String> {
+fn java_with_zone(view: InstanceView<'_>) -> Option<String> {
     let mut text = java_with_offset(view)?;
     if view.this.get("zone")? != view.this.get("offset")? {
         write!(text, "[{}]", view.field("zone")?.text("id")?).ok()?;
@@ -217,7 +223,7 @@ fn java_with_zone(view: View<'_>) -> Option<String> {
     Some(text)
 }
 
-fn period(view: View<'_>) -> Option<String> {
+fn period(view: InstanceView<'_>) -> Option<String> {
     let mut text = "P".to_owned();
     for (field, unit) in [("years", 'Y'), ("months", 'M'), ("days", 'D')] {
         match view.this.int(field)? {
@@ -229,13 +235,14 @@ fn period(view: View<'_>) -> Option<String> {
 }
 
 /// The bytes are in the JVM's encoding of file names, so only ASCII is certain.
-fn unix_path(view: View<'_>) -> Option<String> {
-    let ascii = |byte| if let Raw::Int(byte @ 0..=0x7F) = byte { Some(char::from(byte as u8)) } else { None };
+fn unix_path(view: InstanceView<'_>) -> Option<String> {
+    let ascii =
+        |byte| if let HprofValue::Int(byte @ 0..=0x7F) = byte { Some(char::from(byte as u8)) } else { None };
     view.text("stringValue")
         .or_else(|| view.jvm.array(view.this.get("path")?)?.into_iter().map(ascii).collect())
 }
 
-fn url(view: View<'_>) -> Option<String> {
+fn url(view: InstanceView<'_>) -> Option<String> {
     let authority = view.text("authority").filter(|text| !text.is_empty()).map(|text| format!("//{text}"));
     let fragment = view.text("ref").map(|text| format!("#{text}"));
     let [authority, fragment] = [authority, fragment].map(Option::unwrap_or_default);

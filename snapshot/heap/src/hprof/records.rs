@@ -2,8 +2,8 @@
 
 use foldhash::HashMap;
 
-use super::index::{Address, Index};
-use crate::error::{Fault, Scanned};
+use super::index::{Address, AddressIndex};
+use crate::error::{ReadFault, Scanned};
 
 /// The codes of the types of fields and array items.
 pub(super) mod basic {
@@ -24,7 +24,7 @@ const PRIMITIVE_ARRAY: u8 = 0x23;
 
 /// A value as the file has it. Null is the address 0.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Raw {
+pub(super) enum HprofValue {
     Object(Address),
     Bool(bool),
     Char(u16),
@@ -33,7 +33,7 @@ pub(super) enum Raw {
     Double(f64),
 }
 
-impl Raw {
+impl HprofValue {
     pub const NULL: Self = Self::Object(0);
 
     /// `bytes` has the size of the type.
@@ -62,13 +62,13 @@ pub(super) struct ClassRecord {
     pub address: Address,
     pub superclass: Address,
     /// Names are ids of [`Records::texts`].
-    pub statics: Vec<(u64, Raw)>,
+    pub statics: Vec<(u64, HprofValue)>,
     /// Each with its type and its size.
     pub fields: Vec<(u64, u8, usize)>,
 }
 
 #[derive(Clone, Copy)]
-pub(super) enum Object<'a> {
+pub(super) enum HprofObject<'a> {
     Instance {
         class: Address,
         fields: &'a [u8],
@@ -91,7 +91,7 @@ pub(super) struct Records<'a> {
     pub classes: Vec<ClassRecord>,
     /// The class and the address of each instance, in the order of the file.
     pub instances: Vec<(Address, Address)>,
-    pub index: Index,
+    pub index: AddressIndex,
     class_serials: HashMap<u64, Address>,
     /// The class serial of each stack frame, and the frames of each thread.
     frames: HashMap<u64, u64>,
@@ -101,18 +101,18 @@ pub(super) struct Records<'a> {
 }
 
 #[derive(Clone, Copy)]
-struct Cursor<'a> {
+struct ByteCursor<'a> {
     /// From the start of the file to the end of the record.
     bytes: &'a [u8],
     at: usize,
     id_size: usize,
 }
 
-pub(super) fn damaged(cause: impl std::fmt::Display) -> Box<Fault> {
-    Fault::new(format!("this HPROF file is damaged: {cause}"))
+pub(super) fn damaged(cause: impl std::fmt::Display) -> Box<ReadFault> {
+    ReadFault::new(format!("this HPROF file is damaged: {cause}"))
 }
 
-impl<'a> Cursor<'a> {
+impl<'a> ByteCursor<'a> {
     fn take(&mut self, len: usize) -> Scanned<&'a [u8]> {
         let taken = self.bytes[self.at..].get(..len);
         let taken =
@@ -148,21 +148,21 @@ impl<'a> Cursor<'a> {
         Ok((basic, size))
     }
 
-    fn value(&mut self) -> Scanned<Raw> {
+    fn value(&mut self) -> Scanned<HprofValue> {
         let (basic, size) = self.basic()?;
-        Ok(Raw::new(basic, self.take(size)?))
+        Ok(HprofValue::new(basic, self.take(size)?))
     }
 
     fn list<T>(&mut self, len_size: usize, mut item: impl FnMut(&mut Self) -> Scanned<T>) -> Scanned<Vec<T>> {
         (0..self.number(len_size)?).map(|_| item(self)).collect()
     }
 
-    fn object(&mut self) -> Scanned<(Address, Object<'a>)> {
+    fn object(&mut self) -> Scanned<(Address, HprofObject<'a>)> {
         let (tag, address) = (self.number(1)? as u8, self.id()?);
         self.skip(0, 4)?;
         if tag == INSTANCE {
             let (class, len) = (self.id()?, self.number(4)?);
-            return Ok((address, Object::Instance { class, fields: self.take(len as usize)? }));
+            return Ok((address, HprofObject::Instance { class, fields: self.take(len as usize)? }));
         }
         let len = self.number(4)? as usize;
         let (class, (basic, item_size)) = if tag == OBJECT_ARRAY {
@@ -172,7 +172,7 @@ impl<'a> Cursor<'a> {
         };
         Ok((
             address,
-            Object::Array { class, basic, item_size, items: self.take(len.saturating_mul(item_size))? },
+            HprofObject::Array { class, basic, item_size, items: self.take(len.saturating_mul(item_size))? },
         ))
     }
 
@@ -190,10 +190,10 @@ impl<'a> Cursor<'a> {
 
 impl<'a> Records<'a> {
     pub fn read(bytes: &'a [u8]) -> Scanned<Self> {
-        let mut file = Cursor { bytes, at: 0, id_size: 0 };
+        let mut file = ByteCursor { bytes, at: 0, id_size: 0 };
         let version = file.take(b"JAVA PROFILE 1.0.2\0".len())?;
         if !version.ends_with(b" 1.0.1\0") && !version.ends_with(b" 1.0.2\0") {
-            return Err(Fault::new(
+            return Err(ReadFault::new(
                 "only versions 1.0.1 and 1.0.2 of HPROF can be read; convert Android's with hprof-conv",
             ));
         }
@@ -209,19 +209,20 @@ impl<'a> Records<'a> {
             let at = file.at;
             file.take(len as usize)?;
             if is_complete && matches!(tag, 0x0C | 0x1C) {
-                return Err(Fault::new(
+                return Err(ReadFault::new(
                     "this HPROF file holds several heaps: write each to a file of its own",
                 ));
             }
             is_complete |= matches!(tag, 0x0C | 0x2C);
-            records.record(tag, Cursor { bytes: &bytes[..file.at], at, ..file })?;
+            records.record(tag, ByteCursor { bytes: &bytes[..file.at], at, ..file })?;
         }
         records.index.finish().map_err(|address| damaged(format_args!("two objects lie at {address:#x}")))?;
         if is_complete { Ok(records) } else { Err(damaged("it ends before its heap does")) }
     }
 
-    pub fn object(&self, address: Address) -> Option<Object<'a>> {
-        let mut cursor = Cursor { bytes: self.bytes, at: self.index.offset(address)?, id_size: self.id_size };
+    pub fn object(&self, address: Address) -> Option<HprofObject<'a>> {
+        let mut cursor =
+            ByteCursor { bytes: self.bytes, at: self.index.offset(address)?, id_size: self.id_size };
         cursor.object().ok().map(|(_, object)| object)
     }
 
@@ -233,7 +234,7 @@ impl<'a> Records<'a> {
         })
     }
 
-    fn record(&mut self, tag: u64, mut body: Cursor<'a>) -> Scanned<()> {
+    fn record(&mut self, tag: u64, mut body: ByteCursor<'a>) -> Scanned<()> {
         match tag {
             0x01 => drop(self.texts.insert(body.id()?, &body.bytes[body.at..])),
             0x02 => {
@@ -242,7 +243,7 @@ impl<'a> Records<'a> {
                 self.class_names.insert(class, body.skip(0, 4)?.id()?);
             }
             0x04 => drop(self.frames.insert(body.id()?, body.skip(3, 0)?.number(4)?)),
-            0x05 => drop(self.stacks.insert(body.skip(0, 4)?.number(4)?, body.list(4, Cursor::id)?)),
+            0x05 => drop(self.stacks.insert(body.skip(0, 4)?.number(4)?, body.list(4, ByteCursor::id)?)),
             0x0C | 0x1C => {
                 while body.at < body.bytes.len() {
                     self.heap_record(&mut body)?;
@@ -253,11 +254,11 @@ impl<'a> Records<'a> {
         Ok(())
     }
 
-    fn heap_record(&mut self, cursor: &mut Cursor<'a>) -> Scanned<()> {
+    fn heap_record(&mut self, cursor: &mut ByteCursor<'a>) -> Scanned<()> {
         let at = cursor.at;
         if let INSTANCE | OBJECT_ARRAY | PRIMITIVE_ARRAY = cursor.bytes[at] {
             let (address, object) = cursor.object()?;
-            if let Object::Instance { class, .. } = object {
+            if let HprofObject::Instance { class, .. } = object {
                 self.instances.push((class, address));
             }
             self.index.add(address, at);

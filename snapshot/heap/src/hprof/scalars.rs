@@ -3,26 +3,26 @@
 use num_bigint::{BigInt, Sign};
 
 use super::guava;
-use super::jvm::{Instance, Jvm};
-use super::records::Raw;
-use crate::{Builder, Word};
+use super::jvm::{Jvm, JvmInstance};
+use super::records::HprofValue;
+use crate::{HeapBuilder, Word};
 
 pub(super) enum Scalar {
     Word(Word),
     /// A box stands for what it holds.
-    Held(Raw),
+    Held(HprofValue),
     /// An enum constant that stands for a string or a number.
     Constant {
         name: Word,
-        value: Raw,
+        value: HprofValue,
     },
 }
 
 /// Gives `None` if the file lacks a part of the instance.
-pub(super) type Decoder = fn(&Jvm<'_>, Instance<'_>, &mut Builder) -> Option<Scalar>;
+pub(super) type ScalarDecoder = fn(&Jvm<'_>, JvmInstance<'_>, &mut HeapBuilder) -> Option<Scalar>;
 
 /// For a class, given with its superclasses.
-pub(super) fn decoder(lineage: &[String]) -> Option<Decoder> {
+pub(super) fn decoder(lineage: &[String]) -> Option<ScalarDecoder> {
     if lineage.iter().any(|class| class == "java.lang.Enum") {
         return Some(constant);
     }
@@ -30,7 +30,7 @@ pub(super) fn decoder(lineage: &[String]) -> Option<Decoder> {
         "com.google.common.base.Present" => {
             return Some(|_, this, _| this.get("reference").map(Scalar::Held));
         }
-        "com.google.common.base.Absent" => return Some(|_, _, _| Some(Scalar::Held(Raw::NULL))),
+        "com.google.common.base.Absent" => return Some(|_, _, _| Some(Scalar::Held(HprofValue::NULL))),
         // The fields of an ORM's proxy stay empty, whether or not its entity is loaded.
         class if class.contains("$HibernateProxy") || class.contains("_$$_j") => return Some(|_, _, _| None),
         _ => {}
@@ -48,8 +48,8 @@ pub(super) fn decoder(lineage: &[String]) -> Option<Decoder> {
             |_, this, _| this.get("value").map(Scalar::Held)
         }
         "OptionalInt" | "OptionalLong" | "OptionalDouble" => |_, this, _| {
-            let is_present = this.get("isPresent")? == Raw::Bool(true);
-            Some(Scalar::Held(if is_present { this.get("value")? } else { Raw::NULL }))
+            let is_present = this.get("isPresent")? == HprofValue::Bool(true);
+            Some(Scalar::Held(if is_present { this.get("value")? } else { HprofValue::NULL }))
         },
         "AtomicBoolean" => |_, this, _| Some(Scalar::Word(Word::bool(this.int("value")? != 0))),
         "BigInteger" => {
@@ -66,22 +66,23 @@ pub(super) fn decoder(lineage: &[String]) -> Option<Decoder> {
 }
 
 /// As in a capture, a constant's value is its field `value` or `code`, or its only field if that is a number.
-fn constant(jvm: &Jvm<'_>, this: Instance<'_>, builder: &mut Builder) -> Option<Scalar> {
+fn constant(jvm: &Jvm<'_>, this: JvmInstance<'_>, builder: &mut HeapBuilder) -> Option<Scalar> {
     const NUMBERS: [&str; 8] =
         ["Byte", "Short", "Integer", "Long", "Float", "Double", "BigInteger", "BigDecimal"];
     let name = builder.enum_constant(&jvm.string(jvm.instance(this.get("name")?)?)?);
     if ["java.time.Month", "java.time.DayOfWeek"].contains(&this.class.name.as_str()) {
-        return Some(Scalar::Constant { name, value: Raw::Int(this.int("ordinal")? + 1) });
+        return Some(Scalar::Constant { name, value: HprofValue::Int(this.int("ordinal")? + 1) });
     }
     let class_of = |value| {
         let name = &jvm.instance(value)?.class.name;
         name.strip_prefix("java.lang.").or(name.strip_prefix("java.math."))
     };
-    let is_number = |&value: &Raw| {
-        matches!(value, Raw::Int(_) | Raw::Float(_) | Raw::Double(_))
+    let is_number = |&value: &HprofValue| {
+        matches!(value, HprofValue::Int(_) | HprofValue::Float(_) | HprofValue::Double(_))
             || class_of(value).is_some_and(|class| NUMBERS.contains(&class))
     };
-    let is_text = |&value: &Raw| matches!(value, Raw::Char(_)) || class_of(value) == Some("String");
+    let is_text =
+        |&value: &HprofValue| matches!(value, HprofValue::Char(_)) || class_of(value) == Some("String");
     let named = |wanted| this.own_fields().find(|(name, _)| *name == wanted)?.1;
     let value = match named("value").or(named("code")) {
         Some(value) => Some(value).filter(|value| is_number(value) || is_text(value)),
@@ -95,13 +96,14 @@ fn constant(jvm: &Jvm<'_>, this: Instance<'_>, builder: &mut Builder) -> Option<
     Some(value.map_or(Scalar::Word(name), |value| Scalar::Constant { name, value }))
 }
 
-fn big_integer(jvm: &Jvm<'_>, this: Instance<'_>) -> Option<BigInt> {
-    let digit = |digit: &Raw| if let Raw::Int(digit) = digit { Some(*digit as u32) } else { None };
+fn big_integer(jvm: &Jvm<'_>, this: JvmInstance<'_>) -> Option<BigInt> {
+    let digit =
+        |digit: &HprofValue| if let HprofValue::Int(digit) = digit { Some(*digit as u32) } else { None };
     let digits = jvm.array(this.get("mag")?)?.iter().rev().map(digit).collect::<Option<_>>()?;
     Some(BigInt::new(if this.int("signum")? < 0 { Sign::Minus } else { Sign::Plus }, digits))
 }
 
-fn big_decimal(jvm: &Jvm<'_>, this: Instance<'_>, builder: &mut Builder) -> Option<Scalar> {
+fn big_decimal(jvm: &Jvm<'_>, this: JvmInstance<'_>, builder: &mut HeapBuilder) -> Option<Scalar> {
     let digits = match this.int("intCompact")? {
         i64::MIN => big_integer(jvm, jvm.instance(this.get("intVal")?)?)?,
         compact => compact.into(),

@@ -9,7 +9,7 @@ use crate::error::Scanned;
 use crate::json::{Scanner, is_space};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Content {
+pub(super) enum FileContent {
     Dump,
     PlainJson,
     /// JSON that is faulty, or of which too little was seen to say more.
@@ -40,23 +40,23 @@ pub(super) fn starts_with_object(bytes: &[u8]) -> bool {
 }
 
 /// `bytes` may be only the start of the file.
-pub(super) fn recognise(bytes: &[u8]) -> Content {
+pub(super) fn recognise(bytes: &[u8]) -> FileContent {
     match first_token(bytes) {
-        None => Content::Empty,
+        None => FileContent::Empty,
         Some(b'{') => object_content(bytes),
         Some(b'[') => match &bytes.trim_ascii_start()[1..] {
-            first if first.trim_ascii_start().starts_with(b"{\"embee\"") => Content::Dump,
-            first if first_token(first) == Some(b'{') && object_content(first) == Content::Dump => {
-                Content::Dump
+            first if first.trim_ascii_start().starts_with(b"{\"embee\"") => FileContent::Dump,
+            first if first_token(first) == Some(b'{') && object_content(first) == FileContent::Dump => {
+                FileContent::Dump
             }
-            _ => Content::PlainJson,
+            _ => FileContent::PlainJson,
         },
         Some(b'<') => match root_element(bytes) {
-            Some(b"alloy" | b"instance") | None => Content::AlloyXml,
-            Some(_) => Content::Markup,
+            Some(b"alloy" | b"instance") | None => FileContent::AlloyXml,
+            Some(_) => FileContent::Markup,
         },
-        _ if bytes.starts_with(b"JAVA PROFILE ") => Content::Hprof,
-        _ => Content::Other,
+        _ if bytes.starts_with(b"JAVA PROFILE ") => FileContent::Hprof,
+        _ => FileContent::Other,
     }
 }
 
@@ -81,21 +81,21 @@ struct Signs {
     itf_keys: usize,
 }
 
-fn object_content(bytes: &[u8]) -> Content {
+fn object_content(bytes: &[u8]) -> FileContent {
     let mut signs = Signs::default();
     match signs.scan(&mut Scanner::new(bytes)) {
         Ok(Some(content)) => content,
-        Ok(None) if signs.version && signs.report && !signs.objects || signs.sarif => Content::Report,
-        _ if signs.version => Content::Dump,
-        Ok(None) if signs.itf_keys == ITF_KEYS.len() => Content::Itf,
-        Ok(None) => Content::PlainJson,
-        Err(_) => Content::UnfinishedJson,
+        Ok(None) if signs.version && signs.report && !signs.objects || signs.sarif => FileContent::Report,
+        _ if signs.version => FileContent::Dump,
+        Ok(None) if signs.itf_keys == ITF_KEYS.len() => FileContent::Itf,
+        Ok(None) => FileContent::PlainJson,
+        Err(_) => FileContent::UnfinishedJson,
     }
 }
 
 impl Signs {
     /// Stops as soon as the content is certain.
-    fn scan(&mut self, scanner: &mut Scanner<'_>) -> Scanned<Option<Content>> {
+    fn scan(&mut self, scanner: &mut Scanner<'_>) -> Scanned<Option<FileContent>> {
         let mut more = scanner.open(b'{', "an object")?;
         while more {
             let key = scanner.key()?;
@@ -104,11 +104,11 @@ impl Signs {
             match &*key {
                 "embee" => self.version = true,
                 "objects" if is_array && (self.version || starts_like_objects(scanner.rest())) => {
-                    return Ok(Some(Content::Dump));
+                    return Ok(Some(FileContent::Dump));
                 }
                 "objects" => self.objects |= is_array,
                 "snapshot" if memmem::find(start, b"\"node_fields\"").is_some() && !self.version => {
-                    return Ok(Some(Content::HeapSnapshot));
+                    return Ok(Some(FileContent::HeapSnapshot));
                 }
                 "runs" => self.sarif = is_sarif_of_embee(scanner.rest()),
                 key if ITF_KEYS.contains(&key) => self.itf_keys += usize::from(is_array),
@@ -135,10 +135,10 @@ fn starts_like_objects(array: &[u8]) -> bool {
 
 fn is_sarif_of_embee(runs: &[u8]) -> bool {
     #[derive(serde::Deserialize)]
-    struct Run {
+    struct SarifRun {
         tool: serde_json::Value,
     }
-    let runs = serde_json::Deserializer::from_slice(runs).into_iter::<[Run; 1]>().next();
+    let runs = serde_json::Deserializer::from_slice(runs).into_iter::<[SarifRun; 1]>().next();
     let is_embee = |name: &str| name.eq_ignore_ascii_case("embee");
     matches!(runs, Some(Ok([run])) if run.tool["driver"]["name"].as_str().is_some_and(is_embee))
 }

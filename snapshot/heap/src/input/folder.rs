@@ -8,10 +8,10 @@ use std::{fs, io};
 
 use foldhash::HashSet;
 
-use super::content::{Content, first_token, starts_with_object};
+use super::content::{FileContent, first_token, starts_with_object};
 use super::foreign::{Foreign, ending};
 use super::order;
-use crate::error::Fault;
+use crate::error::ReadFault;
 
 /// A file with one of these endings is meant as a state, whatever has become of its content.
 const STATE_ENDINGS: [&str; 7] = ["json", "jsonl", "ndjson", "hprof", "heapsnapshot", "xml", "dump"];
@@ -21,10 +21,10 @@ const PROSE_ENDINGS: [&str; 5] = ["md", "als", "toml", "html", "svg"];
 const PACKAGE_ENDINGS: [&str; 6] = ["jar", "whl", "docx", "pptx", "xlsx", "odt"];
 const VERSION_CONTROL: [&str; 4] = [".git", ".hg", ".jj", ".svn"];
 
-pub(super) enum Entry {
+pub(super) enum FolderEntry {
     File(PathBuf, Clues),
     Stray(PathBuf, &'static str),
-    Refused(PathBuf, Box<Fault>),
+    Refused(PathBuf, Box<ReadFault>),
 }
 
 /// What a file's place in a folder says about it.
@@ -39,25 +39,27 @@ pub(super) struct Clues {
 }
 
 /// In natural order, with the files of a subfolder in the place of its name.
-pub(super) fn list(folder: &Path) -> io::Result<Vec<Entry>> {
-    let mut listing = Listing::default();
+pub(super) fn list(folder: &Path) -> io::Result<Vec<FolderEntry>> {
+    let mut listing = FolderListing::default();
     listing.add_folder(folder, false)?;
     Ok(listing.entries)
 }
 
 #[derive(Default)]
-struct Listing {
-    entries: Vec<Entry>,
+struct FolderListing {
+    entries: Vec<FolderEntry>,
     /// Links can lead to a folder twice, or in a circle.
     visited: HashSet<PathBuf>,
 }
 
-impl Listing {
+impl FolderListing {
     /// The system's limit on the length of a path bounds this recursion.
     fn add_folder(&mut self, folder: &Path, in_hidden_folder: bool) -> io::Result<()> {
         if !self.visited.insert(fs::canonicalize(folder)?) {
-            self.entries
-                .push(Entry::Stray(folder.to_owned(), "it is a link to a folder that was read already"));
+            self.entries.push(FolderEntry::Stray(
+                folder.to_owned(),
+                "it is a link to a folder that was read already",
+            ));
             return Ok(());
         }
         let child = |child: fs::DirEntry| (child.file_name(), child.file_type().is_ok_and(|ty| ty.is_file()));
@@ -74,16 +76,17 @@ impl Listing {
                 && pattern(stem(name)).is_some_and(|found| patterns.contains(&found));
             let path = folder.join(file_name);
             match (!is_regular).then(|| fs::metadata(&path).ok()).flatten().filter(|found| !found.is_file()) {
-                None => {
-                    self.entries.push(Entry::File(path, Clues { is_hidden, in_hidden_folder, is_numbered }))
-                }
+                None => self
+                    .entries
+                    .push(FolderEntry::File(path, Clues { is_hidden, in_hidden_folder, is_numbered })),
                 Some(found) if found.is_dir() => self.add_subfolder(path, name, in_hidden_folder),
                 Some(_) if is_named_as_state(name) || is_numbered => {
-                    let fault =
-                        Fault::new("it is a pipe or a device: give it as an argument of its own, or move it");
-                    self.entries.push(Entry::Refused(path, fault));
+                    let fault = ReadFault::new(
+                        "it is a pipe or a device: give it as an argument of its own, or move it",
+                    );
+                    self.entries.push(FolderEntry::Refused(path, fault));
                 }
-                Some(_) => self.entries.push(Entry::Stray(path, "it is not a regular file")),
+                Some(_) => self.entries.push(FolderEntry::Stray(path, "it is not a regular file")),
             }
         }
         Ok(())
@@ -91,12 +94,12 @@ impl Listing {
 
     fn add_subfolder(&mut self, path: PathBuf, name: &str, in_hidden_folder: bool) {
         if name.starts_with('.') && !in_hidden_folder {
-            self.entries.push(Entry::Stray(path.clone(), "it is hidden"));
+            self.entries.push(FolderEntry::Stray(path.clone(), "it is hidden"));
         }
         if !VERSION_CONTROL.contains(&name)
             && let Err(error) = self.add_folder(&path, in_hidden_folder || name.starts_with('.'))
         {
-            self.entries.push(Entry::Refused(path, error.into()));
+            self.entries.push(FolderEntry::Refused(path, error.into()));
         }
     }
 }
@@ -119,16 +122,20 @@ impl Clues {
     pub fn stray_reason(
         self,
         name: &str,
-        content: Content,
+        content: FileContent,
         start: &[u8],
-    ) -> Result<Option<&'static str>, Box<Fault>> {
-        let is_state =
-            matches!(content, Content::Dump | Content::Hprof | Content::HeapSnapshot | Content::Itf);
+    ) -> Result<Option<&'static str>, Box<ReadFault>> {
+        let is_state = matches!(
+            content,
+            FileContent::Dump | FileContent::Hprof | FileContent::HeapSnapshot | FileContent::Itf
+        );
         let ending = &*ending(name);
         if self.is_hidden {
             // It may be an editor's copy or a file in a bin, so it is not read without asking.
             return match is_state && ending != "tmp" {
-                true => Err(Fault::new("it is a hidden dump: give it as an argument of its own, or move it")),
+                true => {
+                    Err(ReadFault::new("it is a hidden dump: give it as an argument of its own, or move it"))
+                }
                 false => Ok(Some("it is hidden")),
             };
         }
@@ -138,14 +145,14 @@ impl Clues {
             || str::from_utf8(start).is_err_and(|error| error.error_len().is_some())
                 && is_named_as_state(without_ending(name));
         Ok(match content {
-            Content::Report => Some("it is an earlier report"),
-            Content::Markup if ending != "json" => Some("it is not a state"),
+            FileContent::Report => Some("it is an earlier report"),
+            FileContent::Markup if ending != "json" => Some("it is not a state"),
             _ if is_state || is_packed || is_named_as_state(name) => None,
             _ if is_prose && !(self.is_numbered && ending == "toml") => Some("it is not a state"),
             _ if self.is_numbered || memchr::memmem::find(start, b"\"embee\"").is_some() => None,
-            Content::AlloyXml => None,
+            FileContent::AlloyXml => None,
             _ if starts_with_object(start) || is_wide_json(start) => None,
-            Content::Empty => Some("it is empty"),
+            FileContent::Empty => Some("it is empty"),
             _ if foreign.is_some() => Some("Embee does not read its format"),
             _ => Some("it is not a state"),
         })

@@ -1,7 +1,7 @@
 //! Formats that may hold a state but are not read, each with a command that makes it readable.
 
 use super::content::starts_with_object;
-use crate::error::Fault;
+use crate::error::ReadFault;
 
 pub(super) struct Foreign {
     name: &'static str,
@@ -79,7 +79,7 @@ impl Foreign {
             .or_else(|| by_name().filter(|_| !starts_with_object(start)))
     }
 
-    pub fn refusal(&self, file: &str) -> Box<Fault> {
+    pub fn refusal(&self, file: &str) -> Box<ReadFault> {
         let is_word = |c: char| c.is_alphanumeric() || "/._-".contains(c);
         let file = if file.chars().all(is_word) {
             file.to_owned()
@@ -88,14 +88,14 @@ impl Foreign {
         };
         let (name, command) = (self.name, self.command.replace("FILE", &file));
         let advice = if self.is_archive { "unpack it" } else { "convert it to JSON" };
-        Fault::new(format!("it is {name}, which Embee does not read: {advice}, as with `{command}`"))
+        ReadFault::new(format!("it is {name}, which Embee does not read: {advice}, as with `{command}`"))
     }
 }
 
 /// The error for a file that no reader takes.
-pub(super) fn not_a_state(name: &str, start: &[u8]) -> Box<Fault> {
+pub(super) fn not_a_state(name: &str, start: &[u8]) -> Box<ReadFault> {
     Foreign::of(name, start).map_or_else(
-        || Fault::new("it is not a dump, JSON, an HPROF file, a V8 heap snapshot or an Alloy instance"),
+        || ReadFault::new("it is not a dump, JSON, an HPROF file, a V8 heap snapshot or an Alloy instance"),
         |format| format.refusal(name),
     )
 }

@@ -10,10 +10,10 @@ use std::ops::Range;
 use memchr::memmem;
 
 use super::decode::Stream;
-use crate::data::{BLOCK, Data, Window};
-use crate::error::{Fault, Scanned};
+use crate::data::{BLOCK, ByteWindow, Data};
+use crate::error::{ReadFault, Scanned};
 use crate::json::is_space;
-use crate::{Limits, Place};
+use crate::{Limits, TextPosition};
 
 const DUMP_START: &[u8] = b"{\"embee\"";
 
@@ -23,14 +23,14 @@ const ZERO_WIDTH_SPACE: &[u8] = "\u{FEFF}".as_bytes();
 /// A larger document is left in its file, if it has one, to be read in blocks.
 pub(super) const LARGE: u64 = 1 << 20;
 
-pub(super) struct Frame {
-    pub place: Place,
+pub(super) struct DocumentFrame {
+    pub place: TextPosition,
     pub range: Range<u64>,
     /// `None` if it was left in its file.
     pub bytes: Option<Vec<u8>>,
 }
 
-pub(super) struct Frames {
+pub(super) struct DocumentFrames {
     stream: Stream,
     /// Whether the stream is a file's bytes as they stand.
     seekable: bool,
@@ -39,25 +39,25 @@ pub(super) struct Frames {
     at: usize,
     /// The offset and the place of `buffer[at]`.
     offset: u64,
-    place: Place,
+    place: TextPosition,
 }
 
 #[derive(Default)]
-struct Nesting {
+struct BracketDepth {
     depth: u64,
     in_string: bool,
     escaped: bool,
 }
 
-enum Reached {
+enum FrameEnd {
     End,
     LineEnd,
     Nothing,
 }
 
-impl Nesting {
+impl BracketDepth {
     /// Takes bytes up to the end of the document or of the line.
-    fn take(&mut self, bytes: &[u8]) -> (usize, Reached) {
+    fn take(&mut self, bytes: &[u8]) -> (usize, FrameEnd) {
         for (index, &byte) in bytes.iter().enumerate() {
             if std::mem::take(&mut self.escaped) && byte != b'\n' {
                 continue;
@@ -66,26 +66,26 @@ impl Nesting {
                 b'"' => self.in_string = !self.in_string,
                 b'\n' => {
                     self.in_string = false;
-                    return (index + 1, Reached::LineEnd);
+                    return (index + 1, FrameEnd::LineEnd);
                 }
                 b'\\' => self.escaped = self.in_string,
                 b'{' | b'[' if !self.in_string => self.depth += 1,
                 b'}' | b']' if !self.in_string => {
                     self.depth -= 1;
                     if self.depth == 0 {
-                        return (index + 1, Reached::End);
+                        return (index + 1, FrameEnd::End);
                     }
                 }
                 _ => {}
             }
         }
-        (bytes.len(), Reached::Nothing)
+        (bytes.len(), FrameEnd::Nothing)
     }
 }
 
-impl Frames {
+impl DocumentFrames {
     pub fn new(stream: Stream, seekable: bool, limits: Limits) -> Self {
-        Self { stream, seekable, limits, buffer: Vec::new(), at: 0, offset: 0, place: Place::START }
+        Self { stream, seekable, limits, buffer: Vec::new(), at: 0, offset: 0, place: TextPosition::START }
     }
 
     /// Skips white space, and says whether anything follows.
@@ -102,22 +102,24 @@ impl Frames {
                 return Ok(self.at < self.buffer.len());
             }
         }
-        Err(Fault::too_large(&self.limits))
+        Err(ReadFault::too_large(&self.limits))
     }
 
     /// The next document, or with `to_end` all that is left.
-    pub fn next(&mut self, to_end: bool) -> Scanned<Frame> {
-        let mut frame = Frame { place: self.place, range: self.offset..self.offset, bytes: Some(Vec::new()) };
+    pub fn next(&mut self, to_end: bool) -> Scanned<DocumentFrame> {
+        let mut frame =
+            DocumentFrame { place: self.place, range: self.offset..self.offset, bytes: Some(Vec::new()) };
         // Text that opens no bracket is given a depth that it cannot close.
         let is_json = matches!(self.peek(1)?.first(), Some(b'{' | b'['));
-        let mut nesting = Nesting { depth: if is_json { 0 } else { u64::MAX / 2 }, ..Nesting::default() };
+        let mut nesting =
+            BracketDepth { depth: if is_json { 0 } else { u64::MAX / 2 }, ..BracketDepth::default() };
         loop {
             let bytes = self.peek(1)?;
-            let (len, reached) = if to_end { (bytes.len(), Reached::Nothing) } else { nesting.take(bytes) };
+            let (len, reached) = if to_end { (bytes.len(), FrameEnd::Nothing) } else { nesting.take(bytes) };
             self.move_into(&mut frame, len)?;
             match reached {
-                Reached::LineEnd if !self.starts_with(DUMP_START)? => {}
-                Reached::Nothing if len > 0 => {}
+                FrameEnd::LineEnd if !self.starts_with(DUMP_START)? => {}
+                FrameEnd::Nothing if len > 0 => {}
                 _ => return Ok(frame),
             }
         }
@@ -150,10 +152,10 @@ impl Frames {
         Ok(true)
     }
 
-    fn move_into(&mut self, frame: &mut Frame, len: usize) -> Scanned<()> {
+    fn move_into(&mut self, frame: &mut DocumentFrame, len: usize) -> Scanned<()> {
         frame.range.end += len as u64;
         match frame.range.end - frame.range.start {
-            size if size > self.limits.max_bytes => return Err(Fault::too_large(&self.limits)),
+            size if size > self.limits.max_bytes => return Err(ReadFault::too_large(&self.limits)),
             size if size > LARGE && self.seekable => frame.bytes = None,
             _ => {}
         }
@@ -174,7 +176,7 @@ impl Frames {
 /// False only if the data is surely one document. Far quicker than counting brackets.
 pub(super) fn may_hold_many(data: Data<'_>) -> io::Result<bool> {
     let search = |data| {
-        let mut window = Window::new(data, 0, BLOCK);
+        let mut window = ByteWindow::new(data, 0, BLOCK);
         while let Some(block) = window.next_block(OVERLAP)? {
             if has_boundary(block) {
                 return Ok(true);

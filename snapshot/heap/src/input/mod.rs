@@ -15,13 +15,13 @@ mod source;
 use std::path::{Path, PathBuf};
 use std::{fs, io, vec};
 
-use file::{Documents, Opened, Origin};
-use folder::{Clues, Entry};
+use file::{Documents, FileOrigin, OpenedFile};
+use folder::{Clues, FolderEntry};
 use source::Payload;
 pub use source::{Document, Source};
 
 use crate::Limits;
-use crate::error::Fault;
+use crate::error::ReadFault;
 
 const STDIN_NAME: &str = "<stdin>";
 
@@ -37,9 +37,10 @@ pub enum Input {
 
 /// The states in files, in folders and their subfolders in natural order, and on standard input for `-`.
 pub fn inputs(arguments: &[PathBuf], limits: Limits) -> Inputs {
-    let arguments: Vec<_> = arguments.iter().map(|path| Argument::new(path)).collect();
-    let count =
-        |argument: &Argument| if let Argument::Folder(folder) = argument { folder.entries.len() } else { 1 };
+    let arguments: Vec<_> = arguments.iter().map(|path| InputArgument::new(path)).collect();
+    let count = |argument: &InputArgument| {
+        if let InputArgument::Folder(folder) = argument { folder.entries.len() } else { 1 }
+    };
     let file_count = arguments.iter().map(count).sum();
     Inputs {
         arguments: arguments.into_iter(),
@@ -52,7 +53,7 @@ pub fn inputs(arguments: &[PathBuf], limits: Limits) -> Inputs {
 }
 
 pub struct Inputs {
-    arguments: vec::IntoIter<Argument>,
+    arguments: vec::IntoIter<InputArgument>,
     folder: Option<Folder>,
     documents: Option<Box<Documents>>,
     ignored: Vec<PathBuf>,
@@ -60,20 +61,20 @@ pub struct Inputs {
     limits: Limits,
 }
 
-enum Argument {
+enum InputArgument {
     Stream(String, decode::Stream),
     File(PathBuf),
     Folder(Folder),
-    Unreadable(PathBuf, Box<Fault>),
+    Unreadable(PathBuf, Box<ReadFault>),
 }
 
 struct Folder {
     path: PathBuf,
-    entries: vec::IntoIter<Entry>,
+    entries: vec::IntoIter<FolderEntry>,
     has_source: bool,
 }
 
-impl Argument {
+impl InputArgument {
     fn new(path: &Path) -> Self {
         if path == Path::new("-") {
             Self::Stream(STDIN_NAME.to_owned(), Box::new(io::stdin()))
@@ -99,7 +100,7 @@ impl Inputs {
         reader: impl io::Read + Send + 'static,
         limits: Limits,
     ) -> Self {
-        let arguments = vec![Argument::Stream(name.into(), Box::new(reader))].into_iter();
+        let arguments = vec![InputArgument::Stream(name.into(), Box::new(reader))].into_iter();
         Self { arguments, file_count: 1, ..inputs(&[], limits) }
     }
 
@@ -115,8 +116,8 @@ impl Inputs {
         self.file_count
     }
 
-    fn origin(&self, path: &Path, in_folder: Option<Clues>) -> Origin {
-        Origin {
+    fn origin(&self, path: &Path, in_folder: Option<Clues>) -> FileOrigin {
+        FileOrigin {
             name: path.display().to_string(),
             path: Some(path.to_owned()),
             in_folder,
@@ -124,28 +125,29 @@ impl Inputs {
         }
     }
 
-    fn failed(&self, path: &Path, fault: Box<Fault>) -> Opened {
-        Opened::One(self.origin(path, None).into_input(Payload::Failed(fault)))
+    fn failed(&self, path: &Path, fault: Box<ReadFault>) -> OpenedFile {
+        OpenedFile::One(self.origin(path, None).into_input(Payload::Failed(fault)))
     }
 
-    fn open_next(&mut self) -> Option<Opened> {
+    fn open_next(&mut self) -> Option<OpenedFile> {
         loop {
             if let Some(mut folder) = self.folder.take() {
                 if let Some(opened) = folder.entries.find_map(|entry| self.open_entry(entry)) {
-                    folder.has_source |= !matches!(opened, Opened::One(Input::PassedOver { .. }));
+                    folder.has_source |= !matches!(opened, OpenedFile::One(Input::PassedOver { .. }));
                     self.folder = Some(folder);
                     return Some(opened);
                 } else if !folder.has_source {
-                    return Some(self.failed(&folder.path, Fault::new("this folder holds no dumps")));
+                    return Some(self.failed(&folder.path, ReadFault::new("this folder holds no dumps")));
                 }
             }
             match self.arguments.next()? {
-                Argument::Folder(folder) => self.folder = Some(folder),
-                Argument::File(path) => return Some(self.origin(&path, None).open_file(&path)),
-                Argument::Unreadable(path, fault) => return Some(self.failed(&path, fault)),
-                Argument::Stream(name, stream) => {
+                InputArgument::Folder(folder) => self.folder = Some(folder),
+                InputArgument::File(path) => return Some(self.origin(&path, None).open_file(&path)),
+                InputArgument::Unreadable(path, fault) => return Some(self.failed(&path, fault)),
+                InputArgument::Stream(name, stream) => {
                     return Some(
-                        Origin { name, path: None, in_folder: None, limits: self.limits }.open_stream(stream),
+                        FileOrigin { name, path: None, in_folder: None, limits: self.limits }
+                            .open_stream(stream),
                     );
                 }
             }
@@ -153,17 +155,18 @@ impl Inputs {
     }
 
     /// `None` for a file that is passed over with no note.
-    fn open_entry(&self, entry: Entry) -> Option<Opened> {
-        let passed_over =
-            |path: &Path, reason| Opened::One(Input::PassedOver { name: path.display().to_string(), reason });
+    fn open_entry(&self, entry: FolderEntry) -> Option<OpenedFile> {
+        let passed_over = |path: &Path, reason| {
+            OpenedFile::One(Input::PassedOver { name: path.display().to_string(), reason })
+        };
         Some(match entry {
-            Entry::Stray(path, reason) => passed_over(&path, reason),
-            Entry::Refused(path, fault) => self.failed(&path, fault),
-            Entry::File(path, _) if self.is_ignored(&path) => {
+            FolderEntry::Stray(path, reason) => passed_over(&path, reason),
+            FolderEntry::Refused(path, fault) => self.failed(&path, fault),
+            FolderEntry::File(path, _) if self.is_ignored(&path) => {
                 passed_over(&path, "this command uses it for something else")
             }
-            Entry::File(path, clues) => match self.origin(&path, Some(clues)).open_file(&path) {
-                Opened::One(Input::PassedOver { .. }) if clues.in_hidden_folder => return None,
+            FolderEntry::File(path, clues) => match self.origin(&path, Some(clues)).open_file(&path) {
+                OpenedFile::One(Input::PassedOver { .. }) if clues.in_hidden_folder => return None,
                 opened => opened,
             },
         })
@@ -191,8 +194,8 @@ impl Iterator for Inputs {
                 }
             }
             match self.open_next()? {
-                Opened::One(input) => return Some(input),
-                Opened::Many(documents) => self.documents = Some(documents),
+                OpenedFile::One(input) => return Some(input),
+                OpenedFile::Many(documents) => self.documents = Some(documents),
             }
         }
     }

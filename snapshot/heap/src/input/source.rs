@@ -5,13 +5,13 @@ use std::io::Cursor;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use super::content::{Content, recognise};
+use super::content::{FileContent, recognise};
 use super::decode::{decode, plain_start};
 use super::foreign::not_a_state;
-use super::frames::Frames;
+use super::frames::DocumentFrames;
 use crate::data::{BLOCK, Data};
-use crate::error::{Fault, Scanned};
-use crate::{Heap, Limits, Place, ReadError, dump, hprof, itf, plain, v8};
+use crate::error::{ReadFault, Scanned};
+use crate::{Heap, Limits, ReadError, TextPosition, dump, hprof, itf, plain, v8};
 
 /// What a source holds.
 #[derive(Debug)]
@@ -32,7 +32,7 @@ pub(super) enum Payload {
     Encoded(Vec<u8>),
     /// This part of the file at the source's path.
     InFile(Range<u64>),
-    Failed(Box<Fault>),
+    Failed(Box<ReadFault>),
 }
 
 /// One state, or one trace. It can be sent to another thread and loaded there.
@@ -42,7 +42,7 @@ pub struct Source {
     pub(super) name: String,
     pub(super) file_name_len: usize,
     pub(super) path: Option<PathBuf>,
-    pub(super) origin: Place,
+    pub(super) origin: TextPosition,
     pub(super) payload: Payload,
     pub(super) limits: Limits,
 }
@@ -54,7 +54,7 @@ impl Source {
     }
 
     pub(super) fn new(name: String, path: Option<PathBuf>, payload: Payload, limits: Limits) -> Self {
-        Self { file_name_len: name.len(), name, path, origin: Place::START, payload, limits }
+        Self { file_name_len: name.len(), name, path, origin: TextPosition::START, payload, limits }
     }
 
     /// The file as the user named it, or `FILE:LINE` for one of several documents in a file.
@@ -85,15 +85,18 @@ impl Source {
     }
 
     pub fn load(&self) -> Result<Document, ReadError> {
-        let loader =
-            Loader { file: &self.name[..self.file_name_len], origin: self.origin, limits: &self.limits };
+        let loader = DocumentLoader {
+            file: &self.name[..self.file_name_len],
+            origin: self.origin,
+            limits: &self.limits,
+        };
         match &self.payload {
             Payload::Bytes(bytes) => loader.load(Data::Memory(bytes)),
             Payload::Encoded(bytes) => loader.load_encoded(bytes),
             Payload::Failed(fault) => Err(loader.error(fault, None)),
             Payload::InFile(range) => {
                 let file = File::open(self.path().unwrap_or(Path::new("")));
-                let file = file.map_err(|error| loader.error(&Box::<Fault>::from(error), None))?;
+                let file = file.map_err(|error| loader.error(&Box::<ReadFault>::from(error), None))?;
                 loader.load(Data::File { file: &file, start: range.start, len: range.end - range.start })
             }
         }
@@ -103,33 +106,36 @@ impl Source {
 impl Heap {
     /// Reads one dump, plain JSON document, HPROF file or V8 snapshot. `name` is for errors.
     pub fn from_bytes(name: &str, bytes: &[u8], limits: &Limits) -> Result<Self, ReadError> {
-        let loader = Loader { file: name, origin: Place::START, limits };
+        let loader = DocumentLoader { file: name, origin: TextPosition::START, limits };
         match loader.load_encoded(bytes)? {
             Document::Heap(heap) => Ok(heap),
-            _ => Err(loader
-                .error(&Fault::new("it holds an Alloy instance or a trace, not a program's objects"), None)),
+            _ => Err(loader.error(
+                &ReadFault::new("it holds an Alloy instance or a trace, not a program's objects"),
+                None,
+            )),
         }
     }
 }
 
-struct Loader<'a> {
+struct DocumentLoader<'a> {
     file: &'a str,
-    origin: Place,
+    origin: TextPosition,
     limits: &'a Limits,
 }
 
-impl Loader<'_> {
+impl DocumentLoader<'_> {
     fn load_encoded(&self, bytes: &[u8]) -> Result<Document, ReadError> {
         if let Some(mark) = plain_start(bytes) {
             return self.load(Data::Memory(&bytes[mark..]));
         }
         let decoded = || {
-            let mut frames = Frames::new(decode(Box::new(Cursor::new(bytes.to_vec())))?, false, *self.limits);
+            let mut frames =
+                DocumentFrames::new(decode(Box::new(Cursor::new(bytes.to_vec())))?, false, *self.limits);
             frames.has_more()?;
             frames.next(true)
         };
         let frame = decoded().map_err(|fault| self.error(&fault, None))?;
-        Loader { origin: frame.place, ..*self }.load(Data::Memory(&frame.bytes.unwrap_or_default()))
+        DocumentLoader { origin: frame.place, ..*self }.load(Data::Memory(&frame.bytes.unwrap_or_default()))
     }
 
     fn load(&self, data: Data<'_>) -> Result<Document, ReadError> {
@@ -138,37 +144,39 @@ impl Loader<'_> {
 
     fn read(&self, data: Data<'_>) -> Scanned<Document> {
         if data.len() > self.limits.max_bytes {
-            return Err(Fault::too_large(self.limits));
+            return Err(ReadFault::too_large(self.limits));
         }
         let content = match data {
             Data::Memory(bytes) => recognise(bytes),
             Data::File { .. } => match recognise(&data.slice(0, BLOCK as u64)?) {
-                certain @ (Content::Other | Content::Markup | Content::Hprof) => certain,
-                Content::Dump => Content::Dump,
+                certain @ (FileContent::Other | FileContent::Markup | FileContent::Hprof) => certain,
+                FileContent::Dump => FileContent::Dump,
                 _ => return self.read(Data::Memory(&data.whole()?)),
             },
         };
         let heap = match content {
-            Content::Dump => dump::read(data, self.limits, dump::Tuning::default()),
-            Content::PlainJson | Content::UnfinishedJson => plain::read(&data.whole()?, self.limits),
-            Content::Hprof => hprof::read(&data.whole()?),
-            Content::HeapSnapshot => v8::read(&data.whole()?),
-            Content::AlloyXml => return text(data).map(Document::AlloyXml),
-            Content::Itf => return itf::read(&data.whole()?, self.limits).map(Document::Trace),
-            Content::Empty => Err(Fault::new("it is empty")),
-            Content::Report => Err(Fault::new("it is one of Embee's reports, not a state")),
-            Content::Markup | Content::Other => Err(not_a_state(self.file, &data.slice(0, BLOCK as u64)?)),
+            FileContent::Dump => dump::read(data, self.limits, dump::Tuning::default()),
+            FileContent::PlainJson | FileContent::UnfinishedJson => plain::read(&data.whole()?, self.limits),
+            FileContent::Hprof => hprof::read(&data.whole()?),
+            FileContent::HeapSnapshot => v8::read(&data.whole()?),
+            FileContent::AlloyXml => return text(data).map(Document::AlloyXml),
+            FileContent::Itf => return itf::read(&data.whole()?, self.limits).map(Document::Trace),
+            FileContent::Empty => Err(ReadFault::new("it is empty")),
+            FileContent::Report => Err(ReadFault::new("it is one of Embee's reports, not a state")),
+            FileContent::Markup | FileContent::Other => {
+                Err(not_a_state(self.file, &data.slice(0, BLOCK as u64)?))
+            }
         };
         heap.map(Document::Heap)
     }
 
-    fn error(&self, fault: &Fault, data: Option<Data<'_>>) -> ReadError {
+    fn error(&self, fault: &ReadFault, data: Option<Data<'_>>) -> ReadError {
         let place = |offset: Option<u64>| data?.place(self.origin, offset?);
         let mut message = fault.message.clone();
-        if let Some(Place { line, column }) = place(fault.earlier) {
+        if let Some(TextPosition { line, column }) = place(fault.earlier) {
             message += &format!("; the first is at {}:{line}:{column}", self.file);
         }
-        let start = (self.origin != Place::START).then_some(self.origin);
+        let start = (self.origin != TextPosition::START).then_some(self.origin);
         ReadError {
             file: self.file.to_owned(),
             place: place(fault.offset).or(start),
@@ -179,5 +187,5 @@ impl Loader<'_> {
 }
 
 fn text(data: Data<'_>) -> Scanned<String> {
-    embee_text::decode(&data.whole()?).map_err(|error| Fault::new(error.to_string()))
+    embee_text::decode(&data.whole()?).map_err(|error| ReadFault::new(error.to_string()))
 }

@@ -8,22 +8,22 @@ mod tree;
 use std::collections::BTreeMap;
 
 use foldhash::HashMap;
-use tree::{Json, Members, Node};
+use tree::{Json, JsonMembers, JsonNode};
 
-use crate::error::{Fault, Scanned};
+use crate::error::{ReadFault, Scanned};
 use crate::word::tag;
-use crate::{Builder, Format, Heap, Id, Limits, TraceStep, Word, number};
+use crate::{Heap, HeapBuilder, HeapFormat, Id, Limits, TraceStep, Word, number};
 
 const ROOT_ID: u64 = 0;
 
 /// Gives at least one state.
 pub(crate) fn read(bytes: &[u8], limits: &Limits) -> Scanned<Vec<Heap>> {
-    let trace = Node::parse(bytes)?;
-    let states = trace.get("states").and_then(Node::as_array).filter(|states| !states.is_empty());
+    let trace = JsonNode::parse(bytes)?;
+    let states = trace.get("states").and_then(JsonNode::as_array).filter(|states| !states.is_empty());
     let states = states.ok_or_else(|| trace.fault("`states` must list at least one state"))?;
     let loop_start = loop_start(&trace, states.len())?;
     let (vars, params) = (names(&trace, "vars")?, names(&trace, "params")?);
-    let mut reader = Reader { limits, ids: HashMap::default(), objects: BTreeMap::new() };
+    let mut reader = ItfReader { limits, ids: HashMap::default(), objects: BTreeMap::new() };
     let mut heaps = Vec::new();
     for (index, state) in states.iter().enumerate() {
         let members =
@@ -39,14 +39,14 @@ pub(crate) fn read(bytes: &[u8], limits: &Limits) -> Scanned<Vec<Heap>> {
         }
         let mut builder = reader.state(&values)?;
         let metadata = builder.metadata_mut();
-        (metadata.format, metadata.seq) = (Format::Itf, Some(index as u64));
+        (metadata.format, metadata.seq) = (HeapFormat::Itf, Some(index as u64));
         metadata.step = Some(TraceStep { index, count: states.len(), loop_start });
         heaps.push(builder.finish()?);
     }
     Ok(heaps)
 }
 
-fn loop_start(trace: &Node<'_>, count: usize) -> Scanned<Option<usize>> {
+fn loop_start(trace: &JsonNode<'_>, count: usize) -> Scanned<Option<usize>> {
     let Some(node) = trace.get("loop").filter(|node| !matches!(node.json, Json::Null)) else {
         return Ok(None);
     };
@@ -57,9 +57,9 @@ fn loop_start(trace: &Node<'_>, count: usize) -> Scanned<Option<usize>> {
     }
 }
 
-fn names<'t>(trace: &'t Node<'_>, key: &str) -> Scanned<Vec<&'t str>> {
+fn names<'t>(trace: &'t JsonNode<'_>, key: &str) -> Scanned<Vec<&'t str>> {
     let Some(list) = trace.get(key) else { return Ok(Vec::new()) };
-    let names = list.as_array().and_then(|list| list.iter().map(Node::as_str).collect());
+    let names = list.as_array().and_then(|list| list.iter().map(JsonNode::as_str).collect());
     names.ok_or_else(|| list.fault(format!("`{key}` must be a list of names")))
 }
 
@@ -71,7 +71,7 @@ fn short_name<'t>(name: &'t str, mut all: impl Iterator<Item = &'t str>) -> &'t 
 
 /// A value in a form that is equal for equal values: numbers are canonical, and sets and maps sorted.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
-enum Term<'t> {
+enum ItfTerm<'t> {
     Bool(bool),
     Number(String),
     Str(&'t str),
@@ -85,26 +85,26 @@ enum Term<'t> {
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
-struct Object<'t> {
+struct ItfObject<'t> {
     type_name: &'t str,
-    fields: Vec<(&'t str, Term<'t>)>,
+    fields: Vec<(&'t str, ItfTerm<'t>)>,
 }
 
-struct Reader<'t> {
+struct ItfReader<'t> {
     limits: &'t Limits,
     /// For the whole trace.
-    ids: HashMap<Object<'t>, u64>,
+    ids: HashMap<ItfObject<'t>, u64>,
     /// Those of the state in hand, by id.
-    objects: BTreeMap<u64, Object<'t>>,
+    objects: BTreeMap<u64, ItfObject<'t>>,
 }
 
-impl<'t> Reader<'t> {
-    fn state(&mut self, values: &BTreeMap<&'t str, &'t Node<'t>>) -> Scanned<Builder> {
+impl<'t> ItfReader<'t> {
+    fn state(&mut self, values: &BTreeMap<&'t str, &'t JsonNode<'t>>) -> Scanned<HeapBuilder> {
         let field = |(&name, &node)| Ok((short_name(name, values.keys().copied()), self.term(node)?));
         let fields = values.iter().map(field).collect::<Scanned<_>>()?;
-        self.objects.insert(ROOT_ID, Object { type_name: "Root", fields });
-        let mut builder = Builder::new();
-        for (id, Object { type_name, fields }) in std::mem::take(&mut self.objects) {
+        self.objects.insert(ROOT_ID, ItfObject { type_name: "Root", fields });
+        let mut builder = HeapBuilder::new();
+        for (id, ItfObject { type_name, fields }) in std::mem::take(&mut self.objects) {
             let ty = builder.type_named(type_name);
             let object = builder.add_object(ty, Id::Int(id.into()));
             for (name, term) in fields {
@@ -112,44 +112,46 @@ impl<'t> Reader<'t> {
                 builder.set_field(object, name, word);
             }
         }
-        let root = Term::Object(ROOT_ID).word(&mut builder);
+        let root = ItfTerm::Object(ROOT_ID).word(&mut builder);
         builder.set_root("this", root);
         Ok(builder)
     }
 
     /// The parser of the tree bounds the depth of this recursion.
-    fn term(&mut self, node: &'t Node<'t>) -> Scanned<Term<'t>> {
+    fn term(&mut self, node: &'t JsonNode<'t>) -> Scanned<ItfTerm<'t>> {
         let members = match &node.json {
             Json::Null => return Err(node.fault("ITF has no `null`")),
-            Json::Bool(value) => return Ok(Term::Bool(*value)),
+            Json::Bool(value) => return Ok(ItfTerm::Bool(*value)),
             Json::Number(text) => return self.number(node, text),
-            Json::Str(text) => return Ok(Term::Str(text)),
-            Json::Array(_) => return self.items(node).map(Term::List),
+            Json::Str(text) => return Ok(ItfTerm::Str(text)),
+            Json::Array(_) => return self.items(node).map(ItfTerm::List),
             Json::Object(members) => members,
         };
         match members.first_key_value().filter(|_| members.len() == 1).map(|(key, inner)| (&**key, inner)) {
             Some(("#bigint", digits)) => self.big_integer(digits),
-            Some(("#tup", items)) => self.items(items).map(Term::Tuple),
-            Some(("#set", items)) => Ok(Term::Set(sorted(self.items(items)?))),
+            Some(("#tup", items)) => self.items(items).map(ItfTerm::Tuple),
+            Some(("#set", items)) => Ok(ItfTerm::Set(sorted(self.items(items)?))),
             Some(("#map", pairs)) => {
                 let pair = |term| match term {
-                    Term::List(pair) => pair.try_into().ok(),
+                    ItfTerm::List(pair) => pair.try_into().ok(),
                     _ => None,
                 };
                 let entries: Option<_> = self.items(pairs)?.into_iter().map(pair).collect();
-                Ok(Term::Map(sorted(entries.ok_or_else(|| pairs.fault("a `#map` must list pairs"))?)))
+                Ok(ItfTerm::Map(sorted(entries.ok_or_else(|| pairs.fault("a `#map` must list pairs"))?)))
             }
-            Some(("#unserializable", text)) => Ok(Term::Unserializable(text.as_str().unwrap_or_default())),
+            Some(("#unserializable", text)) => Ok(ItfTerm::Unserializable(text.as_str().unwrap_or_default())),
             _ => self.record_or_variant(node, members),
         }
     }
 
-    fn number(&self, node: &Node<'_>, text: &str) -> Scanned<Term<'t>> {
+    fn number(&self, node: &JsonNode<'_>, text: &str) -> Scanned<ItfTerm<'t>> {
         let text = number::canonical(text, self.limits.max_digits);
-        Ok(Term::Number(text.ok_or_else(|| Fault::too_many_digits(node.offset, self.limits))?.into_owned()))
+        Ok(ItfTerm::Number(
+            text.ok_or_else(|| ReadFault::too_many_digits(node.offset, self.limits))?.into_owned(),
+        ))
     }
 
-    fn big_integer(&self, node: &Node<'_>) -> Scanned<Term<'t>> {
+    fn big_integer(&self, node: &JsonNode<'_>) -> Scanned<ItfTerm<'t>> {
         let text = node.as_str().unwrap_or_default();
         let magnitude = text.strip_prefix('-').unwrap_or(text);
         if magnitude.is_empty() || !magnitude.bytes().all(|byte| byte.is_ascii_digit()) {
@@ -159,57 +161,61 @@ impl<'t> Reader<'t> {
         self.number(node, &format!("{text}e0"))
     }
 
-    fn items(&mut self, list: &'t Node<'t>) -> Scanned<Vec<Term<'t>>> {
+    fn items(&mut self, list: &'t JsonNode<'t>) -> Scanned<Vec<ItfTerm<'t>>> {
         let items =
             list.as_array().ok_or_else(|| list.fault("a `#set`, `#map` or `#tup` must hold a list"))?;
         items.iter().map(|item| self.term(item)).collect()
     }
 
-    fn record_or_variant(&mut self, node: &'t Node<'t>, members: &'t Members<'t>) -> Scanned<Term<'t>> {
+    fn record_or_variant(
+        &mut self,
+        node: &'t JsonNode<'t>,
+        members: &'t JsonMembers<'t>,
+    ) -> Scanned<ItfTerm<'t>> {
         if let Some(key) = members.keys().find(|key| key.starts_with('#')) {
             return Err(node.fault(format!("{key:?} is no form of ITF, or does not stand alone")));
         }
         let Some((tag, payload)) = as_variant(node) else { return self.record("Record", members) };
         if is_unit(payload) {
-            return Ok(Term::Enum(tag));
+            return Ok(ItfTerm::Enum(tag));
         }
-        let is_record = |inner: &&Members<'_>| !inner.keys().any(|key| key.starts_with('#'));
+        let is_record = |inner: &&JsonMembers<'_>| !inner.keys().any(|key| key.starts_with('#'));
         match payload.as_object().filter(is_record).filter(|_| as_variant(payload).is_none()) {
             Some(record) => self.record(tag, record),
             None => {
                 let fields = vec![("value", self.term(payload)?)];
-                Ok(self.object(Object { type_name: tag, fields }))
+                Ok(self.object(ItfObject { type_name: tag, fields }))
             }
         }
     }
 
-    fn record(&mut self, type_name: &'t str, members: &'t Members<'t>) -> Scanned<Term<'t>> {
+    fn record(&mut self, type_name: &'t str, members: &'t JsonMembers<'t>) -> Scanned<ItfTerm<'t>> {
         let fields = members.iter().map(|(name, node)| Ok((&**name, self.term(node)?)));
         let fields = fields.collect::<Scanned<_>>()?;
-        Ok(self.object(Object { type_name, fields }))
+        Ok(self.object(ItfObject { type_name, fields }))
     }
 
-    fn object(&mut self, object: Object<'t>) -> Term<'t> {
+    fn object(&mut self, object: ItfObject<'t>) -> ItfTerm<'t> {
         let next = ROOT_ID + 1 + self.ids.len() as u64;
         let id = *self.ids.entry(object.clone()).or_insert(next);
         self.objects.insert(id, object);
-        Term::Object(id)
+        ItfTerm::Object(id)
     }
 }
 
 /// A variant has a `tag` and a `value`, and nothing else.
-fn as_variant<'t>(node: &'t Node<'t>) -> Option<(&'t str, &'t Node<'t>)> {
+fn as_variant<'t>(node: &'t JsonNode<'t>) -> Option<(&'t str, &'t JsonNode<'t>)> {
     let members = node.as_object().filter(|members| members.len() == 2)?;
     Some((members.get("tag")?.as_str()?, members.get("value")?))
 }
 
 /// Quint writes no payload as the empty tuple, and once wrote the empty record. Apalache has a unit.
-fn is_unit(payload: &Node<'_>) -> bool {
-    match payload.as_object().map(Members::len) {
+fn is_unit(payload: &JsonNode<'_>) -> bool {
+    match payload.as_object().map(JsonMembers::len) {
         Some(0) => true,
         Some(1) => {
-            payload.get("#tup").and_then(Node::as_array).is_some_and(<[_]>::is_empty)
-                || payload.get("tag").and_then(Node::as_str) == Some("UNIT")
+            payload.get("#tup").and_then(JsonNode::as_array).is_some_and(<[_]>::is_empty)
+                || payload.get("tag").and_then(JsonNode::as_str) == Some("UNIT")
         }
         _ => payload.as_str() == Some("U_OF_UNIT"),
     }
@@ -220,8 +226,8 @@ fn sorted<T: Ord>(mut items: Vec<T>) -> Vec<T> {
     items
 }
 
-impl Term<'_> {
-    fn word(&self, builder: &mut Builder) -> Word {
+impl ItfTerm<'_> {
+    fn word(&self, builder: &mut HeapBuilder) -> Word {
         let (items, tag) = match self {
             Self::Bool(value) => return Word::bool(*value),
             Self::Number(text) => return builder.heap.store.number(text),

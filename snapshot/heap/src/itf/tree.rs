@@ -4,12 +4,12 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use crate::MAX_NESTING;
-use crate::error::{Fault, Scanned};
+use crate::error::{ReadFault, Scanned};
 use crate::json::Scanner;
 
-pub(super) type Members<'a> = BTreeMap<Cow<'a, str>, Node<'a>>;
+pub(super) type JsonMembers<'a> = BTreeMap<Cow<'a, str>, JsonNode<'a>>;
 
-pub(super) struct Node<'a> {
+pub(super) struct JsonNode<'a> {
     pub offset: u64,
     pub json: Json<'a>,
 }
@@ -19,11 +19,11 @@ pub(super) enum Json<'a> {
     Bool(bool),
     Number(&'a str),
     Str(Cow<'a, str>),
-    Array(Vec<Node<'a>>),
-    Object(Members<'a>),
+    Array(Vec<JsonNode<'a>>),
+    Object(JsonMembers<'a>),
 }
 
-impl<'a> Node<'a> {
+impl<'a> JsonNode<'a> {
     pub fn parse(bytes: &'a [u8]) -> Scanned<Self> {
         let mut scanner = Scanner::new(bytes);
         let node = Self::nested(&mut scanner, 0)?;
@@ -33,7 +33,7 @@ impl<'a> Node<'a> {
     fn nested(scanner: &mut Scanner<'a>, depth: usize) -> Scanned<Self> {
         let offset = scanner.token_offset();
         let json = match scanner.peek() {
-            b'[' | b'{' if depth == MAX_NESTING => return Err(Fault::too_deep(offset)),
+            b'[' | b'{' if depth == MAX_NESTING => return Err(ReadFault::too_deep(offset)),
             b'[' => {
                 let (mut items, mut more) = (Vec::new(), scanner.open(b'[', "an array")?);
                 while more {
@@ -43,10 +43,10 @@ impl<'a> Node<'a> {
                 Json::Array(items)
             }
             b'{' => {
-                let mut members = Members::new();
+                let mut members = JsonMembers::new();
                 scanner.members("an object", |scanner, key, offset| {
                     if members.contains_key(&key) {
-                        return Err(Fault::repeated_key(offset, &key));
+                        return Err(ReadFault::repeated_key(offset, &key));
                     }
                     members.insert(key, Self::nested(scanner, depth + 1)?);
                     Ok(())
@@ -71,7 +71,7 @@ impl<'a> Node<'a> {
         if let Json::Array(items) = &self.json { Some(items) } else { None }
     }
 
-    pub fn as_object(&self) -> Option<&Members<'a>> {
+    pub fn as_object(&self) -> Option<&JsonMembers<'a>> {
         if let Json::Object(members) = &self.json { Some(members) } else { None }
     }
 
@@ -79,7 +79,7 @@ impl<'a> Node<'a> {
         self.as_object()?.get(key)
     }
 
-    pub fn fault(&self, message: impl Into<String>) -> Box<Fault> {
-        Fault::at(self.offset, message)
+    pub fn fault(&self, message: impl Into<String>) -> Box<ReadFault> {
+        ReadFault::at(self.offset, message)
     }
 }

@@ -22,7 +22,7 @@ mod string;
 
 use std::borrow::Cow;
 
-use crate::error::{Fault, Scanned};
+use crate::error::{ReadFault, Scanned};
 
 pub(crate) struct Scanner<'a> {
     pub bytes: &'a [u8],
@@ -171,7 +171,7 @@ impl<'a> Scanner<'a> {
     pub fn parse<T: serde::Deserialize<'a>>(&mut self, key: &str, what: &str) -> Scanned<T> {
         let offset = self.token_offset();
         serde_json::from_slice(self.skip_value()?)
-            .map_err(|_| Fault::at(offset, format!("`{key}` must be {what}")))
+            .map_err(|_| ReadFault::at(offset, format!("`{key}` must be {what}")))
     }
 
     fn skip_scalar(&mut self) -> Scanned<()> {
@@ -186,12 +186,12 @@ impl<'a> Scanner<'a> {
     }
 
     #[cold]
-    pub fn fault(&self, message: impl Into<String>) -> Box<Fault> {
-        Fault::at(self.offset(), message)
+    pub fn fault(&self, message: impl Into<String>) -> Box<ReadFault> {
+        ReadFault::at(self.offset(), message)
     }
 
     #[cold]
-    pub fn expected(&self, what: &str) -> Box<Fault> {
+    pub fn expected(&self, what: &str) -> Box<ReadFault> {
         let rest = self.rest();
         let text = String::from_utf8_lossy(&rest[..rest.len().min(12)]);
         let word: String = text.chars().take_while(char::is_ascii_alphanumeric).collect();

@@ -1,8 +1,8 @@
 //! JSON numbers. Each is read exactly however it is written, never through a double.
 
 use super::Scanner;
-use crate::error::{Fault, Scanned};
-use crate::value::Store;
+use crate::error::{ReadFault, Scanned};
+use crate::value::WordStore;
 use crate::{Limits, Word, number};
 
 const ONES: u64 = u64::from_le_bytes([1; 8]);
@@ -69,7 +69,7 @@ impl<'a> Scanner<'a> {
 
     /// A null, Boolean, number or string.
     #[inline]
-    pub fn scalar(&mut self, store: &mut Store, limits: &Limits) -> Scanned<Word> {
+    pub fn scalar(&mut self, store: &mut WordStore, limits: &Limits) -> Scanned<Word> {
         match self.peek() {
             b'"' => Ok(Word::new(crate::word::tag::STR, self.interned(&mut store.strings, "a string")?)),
             b'-' | b'0'..=b'9' => self.number(store, limits),
@@ -80,7 +80,7 @@ impl<'a> Scanner<'a> {
         }
     }
 
-    pub fn number(&mut self, store: &mut Store, limits: &Limits) -> Scanned<Word> {
+    pub fn number(&mut self, store: &mut WordStore, limits: &Limits) -> Scanned<Word> {
         let (start, offset) = (self.at, self.offset());
         let sign = if self.eat_exactly(b"-") { -1 } else { 1 };
         if let Some(number) = self.natural() {
@@ -91,7 +91,7 @@ impl<'a> Scanner<'a> {
         }
         self.at = start;
         let text = number::canonical(self.number_text()?, limits.max_digits);
-        Ok(store.number(&text.ok_or_else(|| Fault::too_many_digits(offset, limits))?))
+        Ok(store.number(&text.ok_or_else(|| ReadFault::too_many_digits(offset, limits))?))
     }
 
     /// A number such as `19.99`, after its sign.

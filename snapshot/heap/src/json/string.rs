@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 
 use super::Scanner;
-use crate::error::{Fault, Scanned};
-use crate::strings::{Strings, push_utf16};
+use crate::error::{ReadFault, Scanned};
+use crate::strings::{StringTable, push_utf16};
 
 const ONES: u64 = u64::from_le_bytes([1; 8]);
 
@@ -37,7 +37,7 @@ impl<'a> Scanner<'a> {
 
     /// The next string's index in `strings`.
     #[inline]
-    pub fn interned(&mut self, strings: &mut Strings, what: &str) -> Scanned<u64> {
+    pub fn interned(&mut self, strings: &mut StringTable, what: &str) -> Scanned<u64> {
         if let [b'"', rest @ ..] = self.rest() {
             let len = plain_len(rest);
             if rest.get(len) == Some(&b'"')
@@ -56,7 +56,7 @@ impl<'a> Scanner<'a> {
         self.at += text.len();
         match rest.get(text.len()) {
             Some(b'"' | b'\\') => str::from_utf8(text).map_err(|error| {
-                Fault::at(
+                ReadFault::at(
                     offset + error.valid_up_to() as u64,
                     "this string is not UTF-8: save the file as UTF-8",
                 )

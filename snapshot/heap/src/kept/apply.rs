@@ -1,16 +1,16 @@
 //! Reads a change or a whole dump into a base.
 
 use super::calls::Calls;
-use super::records::{Draft, ROOTS, Records};
-use super::text::{self, Key};
-use super::{Base, ChangeError, Form, Items, Slot, When};
+use super::records::{LayoutDraft, ROOTS, Records};
+use super::text::{self, RecordKey};
+use super::{Base, ChangeError, RecordForm, Slot, WantedItems, When};
 use crate::data::Data;
-use crate::dump::{self, Values};
-use crate::error::{Fault, Scanned};
+use crate::dump::{self, ValueReader};
+use crate::error::{ReadFault, Scanned};
 use crate::json::Scanner;
 
 /// One line on its way into the records.
-struct Reading<'r, 'a> {
+struct LineReader<'r, 'a> {
     records: &'r mut Records,
     head: &'r mut Vec<u8>,
     /// The head without `counts`, which are its `seq` and its `hit`.
@@ -18,16 +18,16 @@ struct Reading<'r, 'a> {
     counts: [Option<u64>; 2],
     /// The objects and the types that the line has.
     present: Vec<Slot>,
-    draft: Draft<'a>,
+    draft: LayoutDraft<'a>,
     fields: Vec<u8>,
     items: Vec<&'a [u8]>,
     /// The position and the count of each edit, and how many of `items` it has.
     edits: Vec<(usize, usize, usize)>,
-    misfit: Option<Key>,
+    misfit: Option<RecordKey>,
 }
 
 impl Base {
-    /// `change` is without its mark: see [`super::Role::strip`].
+    /// `change` is without its mark: see [`super::DumpRole::strip`].
     pub fn apply(&mut self, change: &[u8]) -> Result<(), ChangeError> {
         self.read(change)?;
         self.has_strays = false;
@@ -68,7 +68,7 @@ impl Base {
         head.push(b'{');
         let (present, draft, fields, items, edits) = Default::default();
         let (steady_head, counts) = (Vec::with_capacity(self.steady_head.len()), [None; 2]);
-        let mut reading = Reading {
+        let mut reading = LineReader {
             records: &mut self.records,
             head,
             steady_head,
@@ -82,7 +82,7 @@ impl Base {
         };
         let mut scanner = Scanner::new(line);
         reading.line(&mut scanner).and_then(|()| scanner.expect_end()).map_err(unreadable)?;
-        let Reading { steady_head, counts: [seq, hit], present, misfit, .. } = reading;
+        let LineReader { steady_head, counts: [seq, hit], present, misfit, .. } = reading;
         if let Some(key) = misfit {
             return Err(ChangeError::BadEdits(key.spelled()));
         }
@@ -112,7 +112,7 @@ impl Base {
     /// Looks at each value that the last line brought, as the reader of a whole dump would.
     fn inspect(&mut self) -> Result<(), ChangeError> {
         let (records, mut unknown, mut is_odd) = (&self.records, None, false);
-        let mut values = Values::new(&self.limits);
+        let mut values = ValueReader::new(&self.limits);
         let mut inspect = |text: &[u8], is_entry: bool| {
             let mut scanner = Scanner::new(text);
             while scanner.peek() != 0 && !is_odd {
@@ -130,10 +130,10 @@ impl Base {
         for undo in &records.undos {
             let record = records.get(undo.slot);
             let form = records.layout(record.layout).form;
-            let is_map = form == Form::Map;
-            self.has_unread_items |= form == Form::Opaque && !record.items[0].contains(&b'[');
+            let is_map = form == RecordForm::Map;
+            self.has_unread_items |= form == RecordForm::Opaque && !record.items[0].contains(&b'[');
             inspect(&record.fields, false);
-            records.each_item(undo.slot, When::After, Items::Edited, |_, item| inspect(item, is_map));
+            records.each_item(undo.slot, When::After, WantedItems::Edited, |_, item| inspect(item, is_map));
         }
         self.has_odd_value |= is_odd;
         unknown.map_or(Ok(()), |key| Err(ChangeError::UnknownId(key.spelled())))
@@ -141,11 +141,11 @@ impl Base {
 }
 
 #[expect(clippy::boxed_local, reason = "faults are boxed, and this is for `map_err`")]
-fn unreadable(fault: Box<Fault>) -> ChangeError {
+fn unreadable(fault: Box<ReadFault>) -> ChangeError {
     ChangeError::Unreadable(fault.message)
 }
 
-impl<'a> Reading<'_, 'a> {
+impl<'a> LineReader<'_, 'a> {
     fn line(&mut self, scanner: &mut Scanner<'a>) -> Scanned<()> {
         let mut roots = &b"{}"[..];
         text::members(scanner, |scanner, key| match key {
@@ -154,7 +154,7 @@ impl<'a> Reading<'_, 'a> {
             b"\"roots\"" => scanner.skip_value().map(|text| roots = text),
             _ => text::value(scanner).map(|value| self.add_to_head(key, value)),
         })?;
-        self.start(Form::Roots, b"");
+        self.start(RecordForm::Roots, b"");
         self.named_values(&mut Scanner::new(roots))?;
         self.store(ROOTS, &[]);
         Ok(())
@@ -165,13 +165,13 @@ impl<'a> Reading<'_, 'a> {
         [key, b":", value].iter().for_each(|part| self.head.extend_from_slice(part));
         self.steady_head.extend_from_slice(key);
         let place = [b"\"seq\"", b"\"hit\""].iter().position(|count| *count == key);
-        match place.map(|place| (place, Key::of(value))) {
-            Some((place, Key::Number(count))) => self.counts[place] = Some(count),
+        match place.map(|place| (place, RecordKey::of(value))) {
+            Some((place, RecordKey::Number(count))) => self.counts[place] = Some(count),
             _ => self.steady_head.extend_from_slice(value),
         }
     }
 
-    fn start(&mut self, form: Form, ty: &'a [u8]) {
+    fn start(&mut self, form: RecordForm, ty: &'a [u8]) {
         (self.draft.form, self.draft.ty) = (form, ty);
         self.draft.names.clear();
         self.draft.supers.clear();
@@ -197,14 +197,14 @@ impl<'a> Reading<'_, 'a> {
     }
 
     fn entry(&mut self, scanner: &mut Scanner<'a>, name: &'a [u8]) -> Scanned<()> {
-        self.start(Form::Type { is_listed: true, is_always: false }, name);
+        self.start(RecordForm::Type { is_listed: true, is_always: false }, name);
         text::members(scanner, |scanner, key| {
             if key == b"\"statics\"" {
                 return self.named_values(scanner);
             }
             let value = text::value(scanner)?;
             if key == b"\"always\"" {
-                self.draft.form = Form::Type { is_listed: true, is_always: value == b"true" };
+                self.draft.form = RecordForm::Type { is_listed: true, is_always: value == b"true" };
                 return Ok(());
             }
             if key == b"\"supers\"" {
@@ -233,10 +233,10 @@ impl<'a> Reading<'_, 'a> {
     }
 
     fn object(&mut self, scanner: &mut Scanner<'a>) -> Scanned<()> {
-        self.start(Form::Plain, b"");
+        self.start(RecordForm::Plain, b"");
         let (mut id, mut has_edits) = (None, false);
         text::members(scanner, |scanner, key| match key {
-            b"\"id\"" => text::value(scanner).map(|text| id = Some(Key::of(text))),
+            b"\"id\"" => text::value(scanner).map(|text| id = Some(RecordKey::of(text))),
             b"\"type\"" => text::value(scanner).map(|name| self.draft.ty = name),
             b"\"fields\"" => self.named_values(scanner),
             b"\"value\"" => self.value(scanner),
@@ -265,19 +265,19 @@ impl<'a> Reading<'_, 'a> {
         let start = scanner.at;
         let tag = if scanner.eat(b'{') { Some(scanner.key()?) } else { None };
         self.draft.form = match tag.as_deref() {
-            None => Form::List,
-            Some("set") => Form::Set,
-            Some("map") => Form::Map,
-            Some(_) => Form::Opaque,
+            None => RecordForm::List,
+            Some("set") => RecordForm::Set,
+            Some("map") => RecordForm::Map,
+            Some(_) => RecordForm::Opaque,
         };
-        if self.draft.form != Form::Opaque && scanner.peek() == b'[' {
+        if self.draft.form != RecordForm::Opaque && scanner.peek() == b'[' {
             text::items(scanner, |scanner| text::value(scanner).map(|item| self.items.push(item)))?;
             if tag.is_none() || scanner.eat(b'}') {
                 return Ok(());
             }
         }
         scanner.at = start;
-        self.draft.form = Form::Opaque;
+        self.draft.form = RecordForm::Opaque;
         self.items.clear();
         scanner.skip_value().map(|whole| self.items.push(whole))
     }
@@ -297,10 +297,12 @@ impl<'a> Reading<'_, 'a> {
     }
 
     /// `None` unless they fit the items that the object has.
-    fn given_edits<'i>(&mut self, slot: Slot, mut items: &'i [&'a [u8]]) -> Option<Vec<Edit<'i, 'a>>> {
+    fn given_edits<'i>(&mut self, slot: Slot, mut items: &'i [&'a [u8]]) -> Option<Vec<ItemSplice<'i, 'a>>> {
         let record = self.records.get(slot);
         let (form, mut end) = (self.records.layout(record.layout).form, 0);
-        if self.draft.form != Form::Plain || !matches!(form, Form::List | Form::Set | Form::Map) {
+        if self.draft.form != RecordForm::Plain
+            || !matches!(form, RecordForm::List | RecordForm::Set | RecordForm::Map)
+        {
             return None;
         }
         self.draft.form = form;
@@ -314,7 +316,7 @@ impl<'a> Reading<'_, 'a> {
 
     /// The edits that lead to these items: one for each run that differs if their number is the same, and
     /// else one for all that lies between the first difference and the last.
-    fn found_edits<'i>(&self, slot: Slot, new: &'i [&'a [u8]]) -> Vec<Edit<'i, 'a>> {
+    fn found_edits<'i>(&self, slot: Slot, new: &'i [&'a [u8]]) -> Vec<ItemSplice<'i, 'a>> {
         let record = self.records.get(slot);
         let old = &record.items;
         if self.records.layout(record.layout).form != self.draft.form && old.len() + new.len() > 0 {
@@ -340,4 +342,4 @@ fn is_same(pair: &(&impl AsRef<[u8]>, &&[u8])) -> bool {
     pair.0.as_ref() == *pair.1
 }
 
-type Edit<'i, 'a> = (usize, usize, &'i [&'a [u8]]);
+type ItemSplice<'i, 'a> = (usize, usize, &'i [&'a [u8]]);

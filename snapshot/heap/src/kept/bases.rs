@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use super::{Base, ChangeError, Role, When};
+use super::{Base, ChangeError, DumpRole, When};
 use crate::Limits;
 
 /// A base that its agent will not refer to again.
@@ -42,12 +42,12 @@ impl LazyBase {
 pub struct Bases(HashMap<(u64, u32), LazyBase>);
 
 impl Bases {
-    /// `line` is without its mark: see [`Role::strip`].
-    pub fn whole(&mut self, process: u64, role: Role, line: Vec<u8>) -> Result<Vec<u8>, ChangeError> {
+    /// `line` is without its mark: see [`DumpRole::strip`].
+    pub fn whole(&mut self, process: u64, role: DumpRole, line: Vec<u8>) -> Result<Vec<u8>, ChangeError> {
         match role {
-            Role::Alone => {}
-            Role::Base(number) => drop(self.0.insert((process, number), LazyBase::Text(line.clone()))),
-            Role::Change(number) => {
+            DumpRole::Alone => {}
+            DumpRole::Base(number) => drop(self.0.insert((process, number), LazyBase::Text(line.clone()))),
+            DumpRole::Change(number) => {
                 let base = self.0.get_mut(&(process, number)).ok_or(ChangeError::UnknownBase(number))?;
                 let base = base.read(Limits::default())?;
                 return base.apply(&line).map(|()| base.dump(When::After));

@@ -7,7 +7,7 @@
 use foldhash::{HashMap, HashSet};
 
 use super::records::Undo;
-use super::{Base, ChangeError, Items, Slot, When};
+use super::{Base, ChangeError, Slot, WantedItems, When};
 use crate::{Event, Metadata};
 
 /// Once the journal has this many records and items more than the base has records, the entries of the open calls
@@ -67,7 +67,7 @@ impl Base {
         let (mut seen, mut done): (HashSet<_>, _) = (found.iter().copied().collect(), 0);
         while let Some(&slot) = found.get(done) {
             done += 1;
-            self.records.each_edge(slot, When::After, Items::All, |next| {
+            self.records.each_edge(slot, When::After, WantedItems::All, |next| {
                 found.extend((!reach.has(next) && seen.insert(next)).then_some(next));
             });
         }

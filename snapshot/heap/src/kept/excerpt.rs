@@ -5,11 +5,11 @@
 use foldhash::HashMap;
 
 use super::records::ROOTS;
-use super::text::{self, Key};
+use super::text::{self, RecordKey};
 use super::write::{write_entry, write_start};
-use super::{Base, Form, ItemChoice, LayoutIndex, Shape, Slot, When};
+use super::{Base, ItemChoice, LayoutIndex, LayoutSet, RecordForm, Slot, When};
 use crate::data::Data;
-use crate::dump::{self, Values};
+use crate::dump::{self, ValueReader};
 use crate::json::Scanner;
 use crate::word::tag;
 use crate::{Heap, Id, Metadata, ObjectIndex, TypeIndex, Word, resolve};
@@ -58,19 +58,24 @@ impl Skeleton {
 
 impl Base {
     /// `None` if the reader refuses something in the layouts.
-    pub fn skeleton(&self, shape: &Shape) -> Option<Skeleton> {
+    pub fn skeleton(&self, shape: &LayoutSet) -> Option<Skeleton> {
         let layouts = || shape.iter().map(|&index| (index, self.records.layout(index)));
-        let of_objects = || layouts().filter(|(_, layout)| !matches!(layout.form, Form::Type { .. }));
+        let of_objects = || layouts().filter(|(_, layout)| !matches!(layout.form, RecordForm::Type { .. }));
         let nulls = || std::iter::repeat(&b"null"[..]);
         let mut out = br#"{"embee":1,"types":{"#.to_vec();
         layouts().for_each(|(_, layout)| write_entry(layout, nulls(), &mut out));
         out.extend_from_slice(br#"},"objects":["#);
         for (index, layout) in of_objects() {
             // No agent gives a negative id.
-            write_start(&Key::Other(format!("-{index}").into_bytes().into()), layout, nulls(), &mut out);
+            write_start(
+                &RecordKey::Other(format!("-{index}").into_bytes().into()),
+                layout,
+                nulls(),
+                &mut out,
+            );
             match layout.form {
-                Form::Plain => {}
-                Form::Opaque => out.extend_from_slice(br#","value":[]"#),
+                RecordForm::Plain => {}
+                RecordForm::Opaque => out.extend_from_slice(br#","value":[]"#),
                 form => out.extend([&br#","value":"#[..], &form.brackets().concat()].concat()),
             }
             out.push(b'}');
@@ -96,7 +101,7 @@ impl Base {
         Some(Skeleton { heap, places, records })
     }
 
-    /// The distinct objects `wanted`, each with its fields and the chosen items. [`super::Items::Moved`] come as a
+    /// The distinct objects `wanted`, each with its fields and the chosen items. [`super::WantedItems::Moved`] come as a
     /// map from their indices. Any other object that they refer to is there too, but hollow, like those of
     /// the skeleton. Only the types in `statics` have values in their static fields. `None` if the reader
     /// refuses something in them.
@@ -127,7 +132,7 @@ impl Base {
         with_roots: bool,
     ) -> Option<Excerpt> {
         let mut heap = skeleton.heap.clone();
-        let mut values = Values::new(&self.limits);
+        let mut values = ValueReader::new(&self.limits);
         values.store = std::mem::take(&mut heap.store);
         let mut slots: Vec<_> = wanted.iter().map(|wanted| wanted.object).collect();
         let mut known = foldhash::HashSet::with_capacity_and_hasher(4 * slots.len(), Default::default());
@@ -158,8 +163,8 @@ impl Base {
             rows.push((*ty, row));
             let ty = &mut heap.types[*ty];
             ty.ids.push(match &self.records.get(slot).key {
-                &Key::Number(number) => values.store.id(Id::Int(number.into())),
-                Key::Other(text) => values.id(&mut Scanner::new(text)).ok()?,
+                &RecordKey::Number(number) => values.store.id(Id::Int(number.into())),
+                RecordKey::Other(text) => values.id(&mut Scanner::new(text)).ok()?,
             });
             let mut read = |text: &[u8]| {
                 self.records.each_reference(text, |next| slots.extend(known.insert(next).then_some(next)));
@@ -173,14 +178,14 @@ impl Base {
                 blanks >>= 1;
             }
             let contents = match (self.records.layout(view.layout).form, chosen) {
-                (Form::Plain, _) => continue,
+                (RecordForm::Plain, _) => continue,
                 (_, Some(chosen)) => {
                     items_text.clear();
                     self.write_items(slot, when, chosen, &mut items_text);
                     read(&items_text)?
                 }
-                (Form::Set, None) => Word::new(tag::SET, 0),
-                (Form::Map, None) => Word::new(tag::MAP, 0),
+                (RecordForm::Set, None) => Word::new(tag::SET, 0),
+                (RecordForm::Map, None) => Word::new(tag::MAP, 0),
                 (_, None) => Word::new(tag::LIST, 0),
             };
             ty.contents.set(row, contents);

@@ -9,19 +9,19 @@ use super::Slot;
 const NONE: Slot = Slot::MAX;
 
 #[derive(Clone, Copy)]
-struct Node {
+struct ForestNode {
     parent: Slot,
     up: Slot,
     sides: [Slot; 2],
 }
 
 #[derive(Default)]
-pub struct Forest(Vec<Node>);
+pub struct ReachForest(Vec<ForestNode>);
 
-impl Forest {
+impl ReachForest {
     /// Each new node is a tree of its own.
     pub fn grow(&mut self, count: usize) {
-        self.0.resize(count, Node { parent: NONE, up: NONE, sides: [NONE; 2] });
+        self.0.resize(count, ForestNode { parent: NONE, up: NONE, sides: [NONE; 2] });
     }
 
     pub fn parent(&self, node: Slot) -> Option<Slot> {
@@ -54,7 +54,7 @@ impl Forest {
         node
     }
 
-    fn at(&mut self, node: Slot) -> &mut Node {
+    fn at(&mut self, node: Slot) -> &mut ForestNode {
         &mut self.0[node as usize]
     }
 

@@ -1,6 +1,6 @@
 //! Chooses the items of a container that a change concerns.
 //!
-//! Invariant: an item that is not chosen is in both states or in neither, and with [`Items::Moved`] at the
+//! Invariant: an item that is not chosen is in both states or in neither, and with [`WantedItems::Moved`] at the
 //! same index. So whatever is summed over the items changes by what the chosen ones give.
 //!
 //! ```text
@@ -10,19 +10,19 @@
 //! ```
 
 use super::records::Records;
-use super::{Base, Items, Slot, When};
+use super::{Base, Slot, WantedItems, When};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ItemChoice {
-    pub items: Items,
+    pub items: WantedItems,
     /// By [`When`], the index from which items are not in use. One that passes an end counts as edited.
     pub ends: [usize; 2],
     /// The present indices of further items to take, in ascending order.
     pub places: Vec<usize>,
 }
 
-impl From<Items> for ItemChoice {
-    fn from(items: Items) -> Self {
+impl From<WantedItems> for ItemChoice {
+    fn from(items: WantedItems) -> Self {
         Self { items, ends: [usize::MAX; 2], places: Vec::new() }
     }
 }
@@ -41,7 +41,7 @@ impl Records {
         &'a self,
         slot: Slot,
         when: When,
-        items: Items,
+        items: WantedItems,
         mut visit: impl FnMut(usize, &'a [u8]),
     ) {
         self.each_chosen(slot, when, &items.into(), |item| visit(item.index, item.text));
@@ -56,12 +56,12 @@ impl Records {
     ) {
         debug_assert!(choice.places.is_sorted());
         let (items, splices) = (&self.get(slot).items, self.splices(slot));
-        if choice.items == Items::None || items.is_empty() && splices.is_empty() {
+        if choice.items == WantedItems::None || items.is_empty() && splices.is_empty() {
             return;
         }
         let [earlier_end, later_end] = choice.ends;
         let between_ends = earlier_end.min(later_end)..earlier_end.max(later_end);
-        let follows_indices = choice.items == Items::Moved || between_ends.start != usize::MAX;
+        let follows_indices = choice.items == WantedItems::Moved || between_ends.start != usize::MAX;
         let mut run = |items: &'a [Box<[u8]>], first: usize, is_steady: bool| {
             for (index, text) in (first..choice.ends[when as usize]).zip(items) {
                 visit(ChosenItem { index, text, is_steady });
@@ -75,7 +75,7 @@ impl Records {
                 None => (items.len(), 0, &[][..]),
             };
             let first = if when == When::Before { index } else { next };
-            if choice.items == Items::All || follows_indices && next != index {
+            if choice.items == WantedItems::All || follows_indices && next != index {
                 run(&items[next..at], first, false);
             } else {
                 let crossed = between_ends.start.clamp(next, at)..between_ends.end.clamp(next, at);

@@ -24,11 +24,11 @@ pub use self::bases::{Bases, Forgotten, LazyBase};
 use self::calls::Calls;
 pub use self::excerpt::{Excerpt, Skeleton, Wanted};
 pub use self::items::{ChosenItem, ItemChoice};
-use self::reach::Reach;
-pub use self::reach::{Shape, Step};
+use self::reach::ReachableSet;
+pub use self::reach::{LayoutSet, ReachChange};
 use self::records::Records;
-pub use self::records::{Form, Items, LayoutIndex, ROOTS, Slot, When};
-pub use self::role::Role;
+pub use self::records::{LayoutIndex, ROOTS, RecordForm, Slot, WantedItems, When};
+pub use self::role::DumpRole;
 pub use self::spanning::RootedGraph;
 pub use self::text::{entry_parts, plain_string};
 use crate::{Limits, Metadata};
@@ -63,7 +63,7 @@ pub struct Base {
     steady_head: Vec<u8>,
     calls: Calls,
     /// Present once [`Self::track`] was called.
-    reach: Option<Reach>,
+    reach: Option<ReachableSet>,
     /// Some value is one that the reader refuses, or a map with no id.
     has_odd_value: bool,
     /// Some container's items are unknown. In a hook's dump, that puts more than the container in doubt.
@@ -98,10 +98,10 @@ impl Base {
         &self.metadata
     }
 
-    /// From now on, each change also works out its [`Step`].
+    /// From now on, each change also works out its [`ReachChange`].
     pub fn track(&mut self) {
         if self.reach.is_none() {
-            let reach = self.reach.insert(Reach::new(&self.records));
+            let reach = self.reach.insert(ReachableSet::new(&self.records));
             let mut slots = 0..self.records.slot_count() as Slot;
             self.has_strays = slots.any(|slot| self.records.is_present(slot) && !reach.has(slot));
         }
@@ -109,7 +109,7 @@ impl Base {
 
     /// What the last change did to the state. `None` if that is not tracked, or does not tell the whole
     /// story: then only [`Self::dump`] does. At the exit of a call, [`Self::detached`] has the rest.
-    pub fn step(&self) -> Option<&Step> {
+    pub fn step(&self) -> Option<&ReachChange> {
         let is_plain = !self.has_odd_value && !self.has_strays;
         let is_plain = is_plain && !(self.has_unread_items && self.metadata.event.is_none());
         self.reach.as_ref().filter(|_| is_plain).map(|reach| &reach.step)
@@ -150,7 +150,7 @@ impl Base {
         self.records.view(object, when).layout
     }
 
-    pub fn form(&self, object: Slot, when: When) -> Form {
+    pub fn form(&self, object: Slot, when: When) -> RecordForm {
         self.records.layout(self.layout(object, when)).form
     }
 

@@ -4,11 +4,11 @@
 //! is known. So a search starts at that index and ends once it has them all. If the object has moved far,
 //! one pass renews the indices of all the container's items.
 
-use super::text::{self, Key};
-use super::{Base, Form, Slot};
-use crate::dump::Values;
+use super::text::{self, RecordKey};
+use super::{Base, RecordForm, Slot};
+use crate::dump::ValueReader;
 use crate::json::Scanner;
-use crate::{Id, Kind, Word};
+use crate::{Id, Word, WordKind};
 
 /// A search looks so many items to either side.
 const NEAR: usize = 64;
@@ -28,7 +28,7 @@ impl Base {
     pub fn places_of(&self, container: Slot, objects: &[Slot]) -> Vec<usize> {
         debug_assert!(objects.is_sorted());
         let (record, mut places) = (self.records.get(container), Vec::new());
-        let count = |text: &[u8], key: &Key| {
+        let count = |text: &[u8], key: &RecordKey| {
             let mut count = 0;
             text::each_id(text, |other| count += usize::from(other == *key));
             count
@@ -73,12 +73,12 @@ impl Base {
     /// For each list, tuple or map that the holder is or has in a field, those of the ascending `objects`
     /// that are its own items, keys or values, in their order. `None` if the reader refuses something.
     pub fn lists_among(&self, holder: Slot, objects: &[Slot]) -> Option<Vec<Vec<Slot>>> {
-        let (record, mut values) = (self.records.get(holder), Values::new(&self.limits));
+        let (record, mut values) = (self.records.get(holder), ValueReader::new(&self.limits));
         let mut members = |text: &[u8], is_item: bool| -> Option<Vec<Slot>> {
             let word = values.read(&mut Scanner::new(text)).ok()?;
             let words = match word.kind() {
                 _ if is_item => &[word][..],
-                Kind::List | Kind::Tuple | Kind::Map => values.store.items(word),
+                WordKind::List | WordKind::Tuple | WordKind::Map => values.store.items(word),
                 _ => &[],
             };
             let found = |word: &Word| word.is_id().then(|| self.find(values.store.id_of(*word))).flatten();
@@ -87,10 +87,10 @@ impl Base {
         let inline = text::values(&record.fields).filter(|text| text.contains(&b'['));
         let mut lists: Vec<_> = inline.map(|text| members(text, false)).collect::<Option<_>>()?;
         let form = self.records.layout(record.layout).form;
-        if matches!(form, Form::List | Form::Map | Form::Opaque) {
+        if matches!(form, RecordForm::List | RecordForm::Map | RecordForm::Opaque) {
             let mut own = Vec::new();
             for index in self.places_of(holder, objects) {
-                own.extend(members(&record.items[index], form == Form::List)?);
+                own.extend(members(&record.items[index], form == RecordForm::List)?);
             }
             lists.push(own);
         }
@@ -100,8 +100,8 @@ impl Base {
     /// `None` also for an id that was written with needless escapes.
     pub fn find(&self, id: Id<'_>) -> Option<Slot> {
         self.records.find(&match id {
-            Id::Int(number @ 0..1_000_000_000_000_000_000) => Key::Number(number as u64),
-            id => Key::of(crate::resolve::spell(id).as_bytes()),
+            Id::Int(number @ 0..1_000_000_000_000_000_000) => RecordKey::Number(number as u64),
+            id => RecordKey::of(crate::resolve::spell(id).as_bytes()),
         })
     }
 }

@@ -10,15 +10,15 @@ use foldhash::HashSet;
 use super::holders::Holders;
 use super::records::{ROOTS, Records};
 use super::spanning::SpanningTree;
-use super::{Items, LayoutIndex, Slot, When};
+use super::{LayoutIndex, Slot, WantedItems, When};
 
 /// The layouts of a state's objects and types, in ascending order. Equal shapes have the same types with
 /// the same members.
-pub type Shape = Arc<[LayoutIndex]>;
+pub type LayoutSet = Arc<[LayoutIndex]>;
 
 /// What one change did to the state.
 #[derive(Default)]
-pub struct Step {
+pub struct ReachChange {
     /// The objects that both states have, with different records.
     pub changed: Vec<Slot>,
     pub entered: Vec<Slot>,
@@ -28,11 +28,11 @@ pub struct Step {
     /// Some type that both states have differs in more than those values.
     pub has_changed_type: bool,
     /// By [`When`].
-    pub shapes: [Shape; 2],
+    pub shapes: [LayoutSet; 2],
     pub object_count: usize,
 }
 
-impl Step {
+impl ReachChange {
     /// Whether the two states can differ only in their roots.
     pub fn is_still(&self) -> bool {
         let has_same_objects = self.changed.is_empty() && self.entered.is_empty() && self.left.is_empty();
@@ -42,10 +42,10 @@ impl Step {
 }
 
 #[derive(Default)]
-pub(super) struct Reach {
+pub(super) struct ReachableSet {
     tree: SpanningTree,
     layouts: LayoutCounts,
-    pub step: Step,
+    pub step: ReachChange,
 }
 
 #[derive(Default)]
@@ -64,12 +64,12 @@ impl LayoutCounts {
     }
 }
 
-impl Reach {
+impl ReachableSet {
     pub fn new(records: &Records) -> Self {
         let mut reach = Self::default();
         reach.grow(records);
         let mut edges = Vec::new();
-        records.each_edge(ROOTS, When::After, Items::All, |to| edges.push((ROOTS, to)));
+        records.each_edge(ROOTS, When::After, WantedItems::All, |to| edges.push((ROOTS, to)));
         let always = records.types.iter().filter(|&&ty| records.is_always_listed(records.get(ty).layout));
         edges.extend(always.map(|&ty| (ROOTS, ty)));
         reach.add(records, edges);
@@ -102,8 +102,8 @@ impl Reach {
             added.extend(records.is_always_listed(layout).then_some((ROOTS, slot)));
             removed.extend(records.is_always_listed(undo.layout).then_some((ROOTS, slot)));
             if self.has(slot) {
-                records.each_edge(slot, When::After, Items::Edited, |to| added.push((slot, to)));
-                records.each_edge(slot, When::Before, Items::Edited, |to| removed.push((slot, to)));
+                records.each_edge(slot, When::After, WantedItems::Edited, |to| added.push((slot, to)));
+                records.each_edge(slot, When::Before, WantedItems::Edited, |to| removed.push((slot, to)));
             }
             if self.has(slot) && slot != ROOTS {
                 self.layouts.count(layout, 1);
@@ -117,7 +117,7 @@ impl Reach {
         self.tree.collect(|slot, heads| {
             self.layouts.count(records.get(slot).layout, -1);
             self.step.left.push(slot);
-            records.each_edge(slot, When::After, Items::All, |to| heads.push(to));
+            records.each_edge(slot, When::After, WantedItems::All, |to| heads.push(to));
         });
         self.conclude(records);
     }
@@ -126,7 +126,7 @@ impl Reach {
         self.tree.add(edges, |slot, edges| {
             self.layouts.count(records.get(slot).layout, 1);
             self.step.entered.push(slot);
-            records.each_edge(slot, When::After, Items::All, |next| edges.push_back((slot, next)));
+            records.each_edge(slot, When::After, WantedItems::All, |next| edges.push_back((slot, next)));
         });
     }
 

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use foldhash::HashMap;
 
 use super::slots::SlotsById;
-use super::text::{self, Key};
+use super::text::{self, RecordKey};
 
 /// The place of a record. It is used again once a whole dump has dropped the object.
 pub type Slot = u32;
@@ -24,7 +24,7 @@ pub enum When {
 
 /// Which items of a container are wanted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Items {
+pub enum WantedItems {
     None,
     /// Those that the last change removed, or else inserted.
     Edited,
@@ -34,7 +34,7 @@ pub enum Items {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub enum Form {
+pub enum RecordForm {
     /// An object with no `value`.
     #[default]
     Plain,
@@ -53,8 +53,8 @@ pub enum Form {
 
 /// What records have in common that differ only in their values. Names are in their quotes.
 #[derive(Clone, Default)]
-pub(super) struct Layout {
-    pub form: Form,
+pub(super) struct RecordLayout {
+    pub form: RecordForm,
     pub ty: Box<[u8]>,
     pub names: Vec<Box<[u8]>>,
     /// The type of an object, or the supertypes of a type.
@@ -63,10 +63,10 @@ pub(super) struct Layout {
     pub rest: Box<[u8]>,
 }
 
-/// A [`Layout`] that has been read and not yet looked up.
+/// A [`RecordLayout`] that has been read and not yet looked up.
 #[derive(Default)]
-pub(super) struct Draft<'a> {
-    pub form: Form,
+pub(super) struct LayoutDraft<'a> {
+    pub form: RecordForm,
     pub ty: &'a [u8],
     pub names: Vec<&'a [u8]>,
     pub supers: Vec<&'a [u8]>,
@@ -75,7 +75,7 @@ pub(super) struct Draft<'a> {
 
 #[derive(Clone)]
 pub(super) struct Record {
-    pub key: Key,
+    pub key: RecordKey,
     pub layout: LayoutIndex,
     pub fields: Box<[u8]>,
     pub items: Vec<Box<[u8]>>,
@@ -121,7 +121,7 @@ pub(super) struct Splice {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct View<'a> {
+pub(super) struct RecordView<'a> {
     pub layout: LayoutIndex,
     pub fields: &'a [u8],
 }
@@ -132,7 +132,7 @@ pub(super) struct Records {
     /// In the order of their first mention.
     pub types: Vec<Slot>,
     types_by_name: HashMap<Box<[u8]>, Slot>,
-    layouts: Vec<Layout>,
+    layouts: Vec<RecordLayout>,
     layouts_by_text: HashMap<Box<[u8]>, LayoutIndex>,
     layout_text: Vec<u8>,
     pub undos: Vec<Undo>,
@@ -148,16 +148,16 @@ impl Records {
             objects: SlotsById::default(),
             types: Vec::new(),
             types_by_name: HashMap::default(),
-            layouts: vec![Layout::default()],
+            layouts: vec![RecordLayout::default()],
             layouts_by_text: HashMap::default(),
             layout_text: Vec::new(),
             undos: Vec::new(),
             dropped: Vec::new(),
             free: Vec::new(),
         };
-        records.add(Key::Number(0));
+        records.add(RecordKey::Number(0));
         records.records[ROOTS as usize].layout =
-            records.intern(&Draft { form: Form::Roots, ..Draft::default() });
+            records.intern(&LayoutDraft { form: RecordForm::Roots, ..LayoutDraft::default() });
         records
     }
 
@@ -186,7 +186,7 @@ impl Records {
         Self { records, objects, types, layouts, ..Self::new() }
     }
 
-    fn add(&mut self, key: Key) -> Slot {
+    fn add(&mut self, key: RecordKey) -> Slot {
         let (fields, items, last_seen) = Default::default();
         let record = Record { key, layout: VACANT, fields, items, undo: 0, last_seen };
         if let Some(slot) = self.free.pop() {
@@ -210,7 +210,7 @@ impl Records {
     }
 
     #[inline]
-    pub fn find(&self, key: &Key) -> Option<Slot> {
+    pub fn find(&self, key: &RecordKey) -> Option<Slot> {
         self.objects.get(key)
     }
 
@@ -218,7 +218,7 @@ impl Records {
         self.types_by_name.get(name).copied()
     }
 
-    pub fn find_or_add(&mut self, key: Key) -> Slot {
+    pub fn find_or_add(&mut self, key: RecordKey) -> Slot {
         self.find(&key).unwrap_or_else(|| {
             let slot = self.add(key.clone());
             self.objects.insert(key, slot);
@@ -230,7 +230,7 @@ impl Records {
         if let Some(slot) = self.find_type(name) {
             return slot;
         }
-        let slot = self.add(Key::Other(name.into()));
+        let slot = self.add(RecordKey::Other(name.into()));
         self.records[slot as usize].layout = self.unlisted(name);
         self.types_by_name.insert(name.into(), slot);
         self.types.push(slot);
@@ -239,24 +239,24 @@ impl Records {
 
     /// The layout of a type that has no entry.
     pub fn unlisted(&mut self, ty: &[u8]) -> LayoutIndex {
-        self.intern(&Draft {
-            form: Form::Type { is_listed: false, is_always: false },
+        self.intern(&LayoutDraft {
+            form: RecordForm::Type { is_listed: false, is_always: false },
             ty,
-            ..Draft::default()
+            ..LayoutDraft::default()
         })
     }
 
-    pub fn intern(&mut self, draft: &Draft<'_>) -> LayoutIndex {
+    pub fn intern(&mut self, draft: &LayoutDraft<'_>) -> LayoutIndex {
         let text = &mut self.layout_text;
         text.clear();
         text.push(match draft.form {
-            Form::Plain => 0,
-            Form::List => 1,
-            Form::Set => 2,
-            Form::Map => 3,
-            Form::Opaque => 4,
-            Form::Roots => 5,
-            Form::Type { is_listed, is_always } => 6 + u8::from(is_listed) + 2 * u8::from(is_always),
+            RecordForm::Plain => 0,
+            RecordForm::List => 1,
+            RecordForm::Set => 2,
+            RecordForm::Map => 3,
+            RecordForm::Opaque => 4,
+            RecordForm::Roots => 5,
+            RecordForm::Type { is_listed, is_always } => 6 + u8::from(is_listed) + 2 * u8::from(is_always),
         });
         text.extend_from_slice(draft.ty);
         draft.names.iter().for_each(|name| text.extend_from_slice(name));
@@ -267,36 +267,36 @@ impl Records {
         }
         let text = text.as_slice().into();
         let links = match draft.form {
-            Form::Type { .. } | Form::Roots => {
+            RecordForm::Type { .. } | RecordForm::Roots => {
                 draft.supers.iter().map(|name| self.type_named(name)).collect()
             }
             _ => vec![self.type_named(draft.ty)],
         };
         let names = draft.names.iter().map(|&name| name.into()).collect();
         let (form, ty, rest) = (draft.form, draft.ty.into(), draft.rest.as_slice().into());
-        self.layouts.push(Layout { form, ty, names, links, rest });
+        self.layouts.push(RecordLayout { form, ty, names, links, rest });
         let index = self.layouts.len() as LayoutIndex - 1;
         self.layouts_by_text.insert(text, index);
         index
     }
 
-    pub fn layout(&self, index: LayoutIndex) -> &Layout {
+    pub fn layout(&self, index: LayoutIndex) -> &RecordLayout {
         &self.layouts[index as usize]
     }
 
     pub fn is_object(&self, slot: Slot) -> bool {
         let layout = self.get(slot).layout;
-        layout != VACANT && !matches!(self.layout(layout).form, Form::Type { .. } | Form::Roots)
+        layout != VACANT && !matches!(self.layout(layout).form, RecordForm::Type { .. } | RecordForm::Roots)
     }
 
     /// Whether it is an object, or a type with an entry.
     pub fn is_present(&self, slot: Slot) -> bool {
         self.is_object(slot)
-            || matches!(self.layout(self.get(slot).layout).form, Form::Type { is_listed: true, .. })
+            || matches!(self.layout(self.get(slot).layout).form, RecordForm::Type { is_listed: true, .. })
     }
 
     pub fn is_always_listed(&self, layout: LayoutIndex) -> bool {
-        matches!(self.layout(layout).form, Form::Type { is_always: true, .. })
+        matches!(self.layout(layout).form, RecordForm::Type { is_always: true, .. })
     }
 
     /// Each edit is a range of the present items, with the items that take its place. They ascend.
@@ -339,11 +339,11 @@ impl Records {
     }
 
     #[inline]
-    pub fn view(&self, slot: Slot, when: When) -> View<'_> {
+    pub fn view(&self, slot: Slot, when: When) -> RecordView<'_> {
         let record = self.get(slot);
         match (when == When::Before).then(|| self.undo(slot)).flatten() {
-            Some(undo) => View { layout: undo.layout, fields: &undo.fields },
-            None => View { layout: record.layout, fields: &record.fields },
+            Some(undo) => RecordView { layout: undo.layout, fields: &undo.fields },
+            None => RecordView { layout: record.layout, fields: &record.fields },
         }
     }
 
@@ -358,7 +358,7 @@ impl Records {
     }
 
     /// Visits the records that this one leads to by its type, its fields and the chosen items.
-    pub fn each_edge(&self, slot: Slot, when: When, chosen: Items, mut visit: impl FnMut(Slot)) {
+    pub fn each_edge(&self, slot: Slot, when: When, chosen: WantedItems, mut visit: impl FnMut(Slot)) {
         let view = self.view(slot, when);
         self.each_reference(view.fields, &mut visit);
         self.each_item(slot, when, chosen, |_, item| self.each_reference(item, &mut visit));

@@ -6,7 +6,7 @@ const START: &[u8] = br#"{"embee":1,"#;
 const MOST_BASES: u32 = 64;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Role {
+pub enum DumpRole {
     /// A whole dump that no change will refer to.
     Alone,
     /// A whole dump that becomes the base of this number.
@@ -14,7 +14,7 @@ pub enum Role {
     Change(u32),
 }
 
-impl Role {
+impl DumpRole {
     /// Takes the mark of a base or a change off a line, which then starts as any dump does.
     pub fn strip(line: &mut Vec<u8>) -> Result<Self, ChangeError> {
         let marked = |mark: &[u8]| {

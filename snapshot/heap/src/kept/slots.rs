@@ -5,7 +5,7 @@
 
 use foldhash::HashMap;
 
-use super::text::Key;
+use super::text::RecordKey;
 
 /// The place of a record.
 type Slot = u32;
@@ -26,29 +26,29 @@ fn split(number: u64) -> (u64, usize) {
 
 impl SlotsById {
     #[inline]
-    pub fn get(&self, key: &Key) -> Option<Slot> {
+    pub fn get(&self, key: &RecordKey) -> Option<Slot> {
         match key {
-            &Key::Number(number) => {
+            &RecordKey::Number(number) => {
                 let (page, place) = split(number);
                 Some(self.pages.get(&page)?[place]).filter(|&slot| slot != NONE)
             }
-            Key::Other(text) => self.others.get(text).copied(),
+            RecordKey::Other(text) => self.others.get(text).copied(),
         }
     }
 
-    pub fn insert(&mut self, key: Key, slot: Slot) {
+    pub fn insert(&mut self, key: RecordKey, slot: Slot) {
         match key {
-            Key::Number(number) => {
+            RecordKey::Number(number) => {
                 let (page, place) = split(number);
                 self.pages.entry(page).or_insert([NONE; PAGE])[place] = slot;
             }
-            Key::Other(text) => drop(self.others.insert(text, slot)),
+            RecordKey::Other(text) => drop(self.others.insert(text, slot)),
         }
     }
 
-    pub fn remove(&mut self, key: &Key) {
+    pub fn remove(&mut self, key: &RecordKey) {
         match key {
-            &Key::Number(number) => {
+            &RecordKey::Number(number) => {
                 let (page, place) = split(number);
                 let Some(slots) = self.pages.get_mut(&page) else { return };
                 slots[place] = NONE;
@@ -56,7 +56,7 @@ impl SlotsById {
                     self.pages.remove(&page);
                 }
             }
-            Key::Other(text) => drop(self.others.remove(text)),
+            RecordKey::Other(text) => drop(self.others.remove(text)),
         }
     }
 }

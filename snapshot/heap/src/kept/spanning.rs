@@ -12,7 +12,7 @@ use std::collections::VecDeque;
 use foldhash::HashMap;
 
 use super::Slot;
-use super::forest::Forest;
+use super::forest::ReachForest;
 use super::holders::Holders;
 
 const ROOT: Slot = 0;
@@ -22,7 +22,7 @@ const ROOT: Slot = 0;
 pub(super) struct SpanningTree {
     is_reached: Vec<bool>,
     holders: Vec<Holders>,
-    links: Forest,
+    links: ReachForest,
     orphans: Vec<Slot>,
 }
 

@@ -10,13 +10,13 @@ pub const SEPARATOR: u8 = b'\n';
 
 /// What names an object.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Key {
+pub enum RecordKey {
     Number(u64),
     /// Any other id, as it was written.
     Other(Box<[u8]>),
 }
 
-impl Key {
+impl RecordKey {
     #[inline]
     pub fn of(id: &[u8]) -> Self {
         let digit =
@@ -39,7 +39,7 @@ pub fn values(fields: &[u8]) -> impl Iterator<Item = &[u8]> {
 
 /// Visits the id of each reference in the text of some values.
 #[inline]
-pub fn each_id(mut text: &[u8], mut visit: impl FnMut(Key)) {
+pub fn each_id(mut text: &[u8], mut visit: impl FnMut(RecordKey)) {
     while let Some(start) = text.iter().position(|&byte| byte == b'"') {
         let (string, rest) = text[start..].split_at(string_length(&text[start..]));
         text = rest;
@@ -52,7 +52,7 @@ pub fn each_id(mut text: &[u8], mut visit: impl FnMut(Key)) {
                 Some(b'"') => string_length(rest),
                 _ => rest.iter().take_while(|byte| !matches!(byte, b',' | b'}' | b' ')).count(),
             };
-            visit(Key::of(&rest[..length]));
+            visit(RecordKey::of(&rest[..length]));
             text = &rest[length..];
         }
     }

@@ -2,12 +2,12 @@
 
 use std::io::Write;
 
-use super::records::{Layout, ROOTS, Records};
-use super::text::{self, Key};
-use super::{Base, Form, ItemChoice, Items, Slot, When};
+use super::records::{ROOTS, RecordLayout, Records};
+use super::text::{self, RecordKey};
+use super::{Base, ItemChoice, RecordForm, Slot, WantedItems, When};
 
 /// A breadth-first walk, in the order in which agents walk.
-struct Walk<'a> {
+struct RecordWalk<'a> {
     records: &'a Records,
     when: When,
     is_seen: Vec<bool>,
@@ -15,7 +15,7 @@ struct Walk<'a> {
     done: usize,
 }
 
-impl<'a> Walk<'a> {
+impl<'a> RecordWalk<'a> {
     /// What `this` reaches comes first, then what the other roots and the listed types reach.
     fn of_state(records: &'a Records, when: When) -> Self {
         let is_seen = vec![false; records.slot_count()];
@@ -47,7 +47,7 @@ impl<'a> Walk<'a> {
     fn drain(&mut self) {
         while let Some(&slot) = self.queue.get(self.done) {
             self.done += 1;
-            self.records.each_edge(slot, self.when, Items::All, |next| self.add(next));
+            self.records.each_edge(slot, self.when, WantedItems::All, |next| self.add(next));
         }
     }
 }
@@ -55,7 +55,7 @@ impl<'a> Walk<'a> {
 impl Base {
     /// The objects and the types of the state.
     pub(super) fn reached(&self, when: When) -> Vec<Slot> {
-        Walk::of_state(&self.records, when).queue
+        RecordWalk::of_state(&self.records, when).queue
     }
 
     /// One line of JSON. Only [`When::After`] has `detached`.
@@ -71,10 +71,10 @@ impl Base {
     /// Whatever is `held` or reached from there, but is not in the state, is listed as detached.
     fn write(&self, when: When, held: &[Slot]) -> Vec<u8> {
         let records = &self.records;
-        let mut walk = Walk::of_state(records, when);
+        let mut walk = RecordWalk::of_state(records, when);
         if !held.is_empty() {
             // Statics are reachable whether or not an instance of their type still is.
-            let mut all = Walk::of_state(records, when);
+            let mut all = RecordWalk::of_state(records, when);
             all.extend(held.iter().copied());
             walk.extend(all.queue.into_iter().filter(|&slot| !records.is_object(slot)));
         }
@@ -107,20 +107,20 @@ impl Base {
         let view = self.records.view(slot, when);
         let layout = self.records.layout(view.layout);
         write_start(&self.records.get(slot).key, layout, text::values(view.fields), out);
-        if layout.form != Form::Plain {
+        if layout.form != RecordForm::Plain {
             out.extend_from_slice(br#","value":"#);
-            self.write_items(slot, when, &Items::All.into(), out);
+            self.write_items(slot, when, &WantedItems::All.into(), out);
         }
         out.push(b'}');
     }
 
-    /// [`Items::Moved`] are written as a map from their indices.
+    /// [`WantedItems::Moved`] are written as a map from their indices.
     pub(super) fn write_items(&self, slot: Slot, when: When, choice: &ItemChoice, out: &mut Vec<u8>) {
-        let has_indices = choice.items == Items::Moved;
-        let form = if has_indices { Form::Map } else { self.form(slot, when) };
+        let has_indices = choice.items == WantedItems::Moved;
+        let form = if has_indices { RecordForm::Map } else { self.form(slot, when) };
         let [opening, closing] = form.brackets();
         out.extend_from_slice(opening);
-        let choice = if form == Form::Opaque { &Items::All.into() } else { choice };
+        let choice = if form == RecordForm::Opaque { &WantedItems::All.into() } else { choice };
         self.records.each_chosen(slot, when, choice, |item| {
             text::separate(out);
             if has_indices {
@@ -133,7 +133,7 @@ impl Base {
     }
 }
 
-impl Form {
+impl RecordForm {
     /// What stands around the items of a container.
     pub(super) fn brackets(self) -> [&'static [u8]; 2] {
         match self {
@@ -147,28 +147,32 @@ impl Form {
 
 /// An object up to its `value`.
 pub(super) fn write_start<'a>(
-    key: &Key,
-    layout: &Layout,
+    key: &RecordKey,
+    layout: &RecordLayout,
     values: impl Iterator<Item = &'a [u8]>,
     out: &mut Vec<u8>,
 ) {
     text::separate(out);
     out.extend_from_slice(br#"{"id":"#);
     match key {
-        Key::Number(number) => drop(write!(out, "{number}")),
-        Key::Other(text) => out.extend_from_slice(text),
+        RecordKey::Number(number) => drop(write!(out, "{number}")),
+        RecordKey::Other(text) => out.extend_from_slice(text),
     }
     out.extend_from_slice(br#","type":"#);
     out.extend_from_slice(&layout.ty);
-    if !layout.names.is_empty() || layout.form == Form::Plain {
+    if !layout.names.is_empty() || layout.form == RecordForm::Plain {
         out.extend_from_slice(br#","fields":"#);
         write_fields(layout, values, out);
     }
 }
 
 /// Writes nothing unless the layout is that of a type with an entry.
-pub(super) fn write_entry<'a>(layout: &Layout, statics: impl Iterator<Item = &'a [u8]>, out: &mut Vec<u8>) {
-    let Form::Type { is_listed: true, .. } = layout.form else { return };
+pub(super) fn write_entry<'a>(
+    layout: &RecordLayout,
+    statics: impl Iterator<Item = &'a [u8]>,
+    out: &mut Vec<u8>,
+) {
+    let RecordForm::Type { is_listed: true, .. } = layout.form else { return };
     text::separate(out);
     out.extend([&layout.ty[..], b":{", &layout.rest].concat());
     if !layout.names.is_empty() {
@@ -179,7 +183,7 @@ pub(super) fn write_entry<'a>(layout: &Layout, statics: impl Iterator<Item = &'a
     out.push(b'}');
 }
 
-fn write_fields<'a>(layout: &Layout, values: impl Iterator<Item = &'a [u8]>, out: &mut Vec<u8>) {
+fn write_fields<'a>(layout: &RecordLayout, values: impl Iterator<Item = &'a [u8]>, out: &mut Vec<u8>) {
     out.push(b'{');
     for (name, value) in layout.names.iter().zip(values) {
         text::separate(out);

@@ -4,12 +4,12 @@
 //! One after the last item, in storage that V8 allocates ahead, is most likely free: it is left out,
 //! and the container is marked as open-ended.
 
-use super::graph::{EdgeKind, Graph, Node};
+use super::graph::{EdgeKind, V8Graph, V8Node};
 
 #[derive(Default)]
 pub(super) struct Places<'a> {
     /// `None` stands for an unknown item.
-    pub items: Vec<Option<&'a Node>>,
+    pub items: Vec<Option<&'a V8Node>>,
     pub is_open_ended: bool,
 }
 
@@ -20,19 +20,19 @@ const GROWN_CAPACITY: u64 = 17;
 const MAX_GAPS: u64 = 1 << 16;
 
 /// How many places one of V8's own arrays has. An array, map or set is four pointers in size.
-fn capacity(owner: &Node, storage: &Node) -> u64 {
+fn capacity(owner: &V8Node, storage: &V8Node) -> u64 {
     let pointer = if owner.size < 32 { 4 } else { 8 };
     (storage.size / pointer).saturating_sub(2)
 }
 
-fn spread<'a>(items: &[(u64, &'a Node)], least_len: u64) -> Option<Vec<Option<&'a Node>>> {
+fn spread<'a>(items: &[(u64, &'a V8Node)], least_len: u64) -> Option<Vec<Option<&'a V8Node>>> {
     let len = items.iter().map(|item| item.0.saturating_add(1)).max()?.max(least_len);
     let mut places = vec![None; (len <= 3 * items.len() as u64 + MAX_GAPS).then_some(len as usize)?];
     items.iter().for_each(|&(index, item)| places[index as usize] = Some(item));
     Some(places)
 }
 
-pub(super) fn array<'a>(graph: &'a Graph<'_>, array: &'a Node) -> Option<Places<'a>> {
+pub(super) fn array<'a>(graph: &'a V8Graph<'_>, array: &'a V8Node) -> Option<Places<'a>> {
     let items: Vec<_> =
         graph.edges(array, EdgeKind::Element).map(|(index, item)| (index.into(), item)).collect();
     match graph.internal(array, "elements").map(|storage| capacity(array, storage)) {
@@ -51,7 +51,7 @@ pub(super) fn array<'a>(graph: &'a Graph<'_>, array: &'a Node) -> Option<Places<
 /// The entries of a map (`width` 2) or a set (`width` 1), laid end to end.
 ///
 /// The table has three counts, its buckets, and two entries for each bucket. An entry ends in a link.
-pub(super) fn table<'a>(graph: &'a Graph<'_>, owner: &'a Node, width: u64) -> Option<Places<'a>> {
+pub(super) fn table<'a>(graph: &'a V8Graph<'_>, owner: &'a V8Node, width: u64) -> Option<Places<'a>> {
     let table = graph.internal(owner, "table")?;
     let (places, stride) = (capacity(owner, table).checked_sub(3)?, width + 1);
     let buckets = Some(places / (1 + 2 * stride)).filter(|buckets| buckets * (1 + 2 * stride) == places)?;

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use serde::Deserialize;
 
-use crate::error::{Fault, Scanned};
+use crate::error::{ReadFault, Scanned};
 use crate::json::Scanner;
 
 #[derive(Deserialize)]
@@ -22,7 +22,7 @@ struct Meta {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum NodeKind {
+pub(super) enum V8NodeKind {
     Object,
     Function,
     String,
@@ -41,33 +41,33 @@ pub(super) enum EdgeKind {
     Other,
 }
 
-pub(super) struct Node {
-    pub kind: NodeKind,
+pub(super) struct V8Node {
+    pub kind: V8NodeKind,
     pub id: u64,
     pub size: u64,
     name: usize,
     edges: std::ops::Range<usize>,
 }
 
-pub(super) struct Edge {
+pub(super) struct V8Edge {
     pub kind: EdgeKind,
     /// An index for an element or a hidden edge, and otherwise a string's.
     pub label: u32,
     to: u32,
 }
 
-pub(super) struct Graph<'a> {
-    pub nodes: Vec<Node>,
+pub(super) struct V8Graph<'a> {
+    pub nodes: Vec<V8Node>,
     /// It was written with `exposeNumericValues`, which covers fields and arrays, but not maps and sets.
     pub has_small_integers: bool,
     /// Older versions of V8 write only the low 16 bits of a character. This one has shown that it writes all.
     pub has_whole_characters: bool,
-    edges: Vec<Edge>,
+    edges: Vec<V8Edge>,
     strings: Vec<Cow<'a, str>>,
 }
 
-fn damaged(cause: &str) -> Box<Fault> {
-    Fault::new(format!("this V8 heap snapshot is damaged: {cause}"))
+fn damaged(cause: &str) -> Box<ReadFault> {
+    ReadFault::new(format!("this V8 heap snapshot is damaged: {cause}"))
 }
 
 fn array<'a, T>(scanner: &mut Scanner<'a>, item: impl Fn(&mut Scanner<'a>) -> Scanned<T>) -> Scanned<Vec<T>> {
@@ -94,7 +94,7 @@ fn type_name(types: &[serde_json::Value], index: u64) -> Scanned<&str> {
         .ok_or_else(|| damaged("a type is out of range"))
 }
 
-impl<'a> Graph<'a> {
+impl<'a> V8Graph<'a> {
     pub fn read(bytes: &'a [u8]) -> Scanned<Self> {
         let mut scanner = Scanner::new(bytes);
         let (mut header, mut nodes, mut edges, mut strings) = (None, None, None, None);
@@ -140,22 +140,22 @@ impl<'a> Graph<'a> {
         for record in numbers.chunks_exact(meta.node_fields.len()) {
             let [kind, name, id, size, edge_count] = fields.map(|field| record[field]);
             let kind = match type_name(&meta.node_types, kind)? {
-                "object" | "regexp" => NodeKind::Object,
-                "closure" => NodeKind::Function,
-                "string" => NodeKind::String,
-                "concatenated string" => NodeKind::JoinedString,
-                "number" => NodeKind::Number,
-                "symbol" => NodeKind::Symbol,
-                _ => NodeKind::Other,
+                "object" | "regexp" => V8NodeKind::Object,
+                "closure" => V8NodeKind::Function,
+                "string" => V8NodeKind::String,
+                "concatenated string" => V8NodeKind::JoinedString,
+                "number" => V8NodeKind::Number,
+                "symbol" => V8NodeKind::Symbol,
+                _ => V8NodeKind::Other,
             };
             if name >= self.strings.len() as u64 {
                 return Err(damaged("a node's name is out of range"));
             }
             self.has_small_integers |=
-                kind == NodeKind::Number && self.strings[name as usize] == "smi number";
+                kind == V8NodeKind::Number && self.strings[name as usize] == "smi number";
             let edges = first_edge..first_edge.saturating_add(edge_count as usize);
             first_edge = edges.end;
-            self.nodes.push(Node { kind, id, size, name: name as usize, edges });
+            self.nodes.push(V8Node { kind, id, size, name: name as usize, edges });
         }
         Ok(())
     }
@@ -179,36 +179,36 @@ impl<'a> Graph<'a> {
             {
                 return Err(damaged("an edge is out of range"));
             }
-            self.edges.push(Edge { kind, label: label as u32, to: (to / width) as u32 });
+            self.edges.push(V8Edge { kind, label: label as u32, to: (to / width) as u32 });
         }
         Ok(())
     }
 
-    pub fn name(&self, node: &Node) -> &str {
+    pub fn name(&self, node: &V8Node) -> &str {
         &self.strings[node.name]
     }
 
     /// The edges of one kind, each with its target.
-    pub fn edges(&self, node: &Node, kind: EdgeKind) -> impl Iterator<Item = (u32, &Node)> {
+    pub fn edges(&self, node: &V8Node, kind: EdgeKind) -> impl Iterator<Item = (u32, &V8Node)> {
         let edges = self.edges[node.edges.clone()].iter().filter(move |edge| edge.kind == kind);
         edges.map(|edge| (edge.label, &self.nodes[edge.to as usize]))
     }
 
     /// For properties and internal edges.
-    pub fn named_edges(&self, node: &Node, kind: EdgeKind) -> impl Iterator<Item = (&str, &Node)> {
+    pub fn named_edges(&self, node: &V8Node, kind: EdgeKind) -> impl Iterator<Item = (&str, &V8Node)> {
         self.edges(node, kind).map(|(label, to)| (&*self.strings[label as usize], to))
     }
 
-    pub fn property(&self, node: &Node, name: &str) -> Option<&Node> {
+    pub fn property(&self, node: &V8Node, name: &str) -> Option<&V8Node> {
         self.named_edges(node, EdgeKind::Property).find(|edge| edge.0 == name).map(|edge| edge.1)
     }
 
-    pub fn internal(&self, node: &Node, name: &str) -> Option<&Node> {
+    pub fn internal(&self, node: &V8Node, name: &str) -> Option<&V8Node> {
         self.named_edges(node, EdgeKind::Internal).find(|edge| edge.0 == name).map(|edge| edge.1)
     }
 
     /// The keys of the fields that an object may have, from its hidden class or its dictionary.
-    pub fn keys(&self, node: &Node) -> impl Iterator<Item = &Node> {
+    pub fn keys(&self, node: &V8Node) -> impl Iterator<Item = &V8Node> {
         let described = self.internal(node, "map").and_then(|map| self.internal(map, "descriptors"));
         let described =
             described.into_iter().flat_map(|keys| self.slots(keys)).filter(|slot| slot.0 % 3 == 0);
@@ -221,7 +221,7 @@ impl<'a> Graph<'a> {
     }
 
     /// What one of V8's own arrays holds, by index. Small integers are not among it.
-    pub fn slots(&self, array: &Node) -> impl Iterator<Item = (u64, &Node)> {
+    pub fn slots(&self, array: &V8Node) -> impl Iterator<Item = (u64, &V8Node)> {
         self.named_edges(array, EdgeKind::Internal).filter_map(|(name, to)| Some((name.parse().ok()?, to)))
     }
 }

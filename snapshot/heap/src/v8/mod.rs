@@ -7,14 +7,14 @@ mod classes;
 mod containers;
 mod graph;
 
-use classes::{Classes, Role};
+use classes::{JsClasses, JsRole};
 use foldhash::{HashMap, HashSet};
-use graph::{EdgeKind, Graph, Node, NodeKind};
+use graph::{EdgeKind, V8Graph, V8Node, V8NodeKind};
 
 use crate::error::Scanned;
 use crate::types::add_names;
 use crate::word::tag;
-use crate::{Builder, Computed, Format, Handle, Heap, Id, TypeIndex, Word};
+use crate::{Computed, Heap, HeapBuilder, HeapFormat, Id, ObjectHandle, TypeIndex, Word};
 
 /// V8 records only so many characters of a string.
 const CUT_STRING: usize = 1024;
@@ -22,12 +22,12 @@ const CUT_STRING: usize = 1024;
 const MAX_STRING_PARTS: usize = 4096;
 
 pub(crate) fn read(bytes: &[u8]) -> Scanned<Heap> {
-    let graph = Graph::read(bytes)?;
-    let mut walk = Walk {
+    let graph = V8Graph::read(bytes)?;
+    let mut walk = V8Walk {
         graph: &graph,
-        builder: Builder::new(),
+        builder: HeapBuilder::new(),
         prototypes: prototypes(&graph),
-        classes: Classes::new(&graph),
+        classes: JsClasses::new(&graph),
         kinds: HashMap::default(),
         inherited: HashMap::default(),
         bare: HashSet::default(),
@@ -39,45 +39,45 @@ pub(crate) fn read(bytes: &[u8]) -> Scanned<Heap> {
         }
     }
     walk.mark_private_numbers();
-    walk.builder.metadata_mut().format = Format::HeapSnapshot;
+    walk.builder.metadata_mut().format = HeapFormat::HeapSnapshot;
     Ok(walk.builder.finish()?)
 }
 
 /// V8 names a prototype after a class, as if it were an instance.
-fn prototypes(graph: &Graph<'_>) -> HashSet<u64> {
+fn prototypes(graph: &V8Graph<'_>) -> HashSet<u64> {
     let of = |node| match node {
-        &Node { kind: NodeKind::Function, .. } => graph.property(node, "prototype"),
+        &V8Node { kind: V8NodeKind::Function, .. } => graph.property(node, "prototype"),
         _ => graph.property(node, "__proto__"),
     };
     graph.nodes.iter().filter_map(of).map(|prototype| prototype.id).collect()
 }
 
-struct Walk<'a> {
-    graph: &'a Graph<'a>,
-    builder: Builder,
+struct V8Walk<'a> {
+    graph: &'a V8Graph<'a>,
+    builder: HeapBuilder,
     prototypes: HashSet<u64>,
-    classes: Classes<'a>,
+    classes: JsClasses<'a>,
     /// By an object's name and the id of its prototype.
-    kinds: HashMap<(&'a str, Option<u64>), (TypeIndex, Role)>,
+    kinds: HashMap<(&'a str, Option<u64>), (TypeIndex, JsRole)>,
     /// What plain objects inherit, by the id of their prototype.
     inherited: HashMap<u64, Vec<&'a str>>,
     /// Functions, symbols and prototypes that have been added, for their identity alone.
     bare: HashSet<u64>,
     /// Objects with private fields, whose names the snapshot gives only where it has the value.
-    with_unnamed_fields: Vec<Handle>,
+    with_unnamed_fields: Vec<ObjectHandle>,
 }
 
-impl<'a> Walk<'a> {
-    fn is_data(&self, node: &Node) -> bool {
-        node.kind == NodeKind::Object
+impl<'a> V8Walk<'a> {
+    fn is_data(&self, node: &V8Node) -> bool {
+        node.kind == V8NodeKind::Object
             && !self.prototypes.contains(&node.id)
             && !self.graph.name(node).starts_with("system /")
     }
 
-    fn add_object(&mut self, node: &'a Node) {
+    fn add_object(&mut self, node: &'a V8Node) {
         let graph = self.graph;
         let (ty, role) = self.kind_of(node);
-        let contents = if let Role::Container(tag) = role { Some(tag) } else { None };
+        let contents = if let JsRole::Container(tag) = role { Some(tag) } else { None };
         let object = self.builder.add_object(ty, Id::Int(node.id.into()));
         let inherited =
             graph.property(node, "__proto__").and_then(|prototype| self.inherited.get(&prototype.id));
@@ -100,14 +100,14 @@ impl<'a> Walk<'a> {
             let items = self.builder.heap.store.container(tag, &items);
             self.builder.heap.open_ended.extend(places.is_open_ended.then_some(items));
             self.builder.set_contents(object, items);
-        } else if contents.is_some() || role == Role::UnreadContainer {
+        } else if contents.is_some() || role == JsRole::UnreadContainer {
             self.builder.set_contents(object, Word::UNKNOWN);
         } else {
             self.add_numbered_fields(node, object);
         }
     }
 
-    fn add_numbered_fields(&mut self, node: &'a Node, object: Handle) {
+    fn add_numbered_fields(&mut self, node: &'a V8Node, object: ObjectHandle) {
         let mut is_seen = false;
         for (index, to) in self.graph.edges(node, EdgeKind::Element) {
             let value = self.word(to);
@@ -120,12 +120,12 @@ impl<'a> Walk<'a> {
     }
 
     /// Gives the object every field that it may have. Those with an edge are then filled in.
-    fn add_unknown_fields(&mut self, node: &'a Node, object: Handle, is_array: bool) {
+    fn add_unknown_fields(&mut self, node: &'a V8Node, object: ObjectHandle, is_array: bool) {
         let graph = self.graph;
         for key in graph.keys(node) {
             match graph.name(key) {
                 "length" if is_array => {}
-                name if key.kind == NodeKind::String => self.builder.set_field(object, name, Word::UNKNOWN),
+                name if key.kind == V8NodeKind::String => self.builder.set_field(object, name, Word::UNKNOWN),
                 _ if self.with_unnamed_fields.last() == Some(&object) => {}
                 _ => self.with_unnamed_fields.push(object),
             }
@@ -143,7 +143,7 @@ impl<'a> Walk<'a> {
         }
     }
 
-    fn kind_of(&mut self, node: &'a Node) -> (TypeIndex, Role) {
+    fn kind_of(&mut self, node: &'a V8Node) -> (TypeIndex, JsRole) {
         let graph = self.graph;
         let name = Some(graph.name(node)).filter(|name| !name.starts_with('{')).unwrap_or("Object");
         let prototype = graph.property(node, "__proto__");
@@ -164,16 +164,16 @@ impl<'a> Walk<'a> {
     }
 
     /// A reference, unless a capture has the object as a value.
-    fn object_word(&mut self, node: &'a Node) -> Word {
+    fn object_word(&mut self, node: &'a V8Node) -> Word {
         match self.kind_of(node).1 {
-            Role::Opaque => Word::UNKNOWN,
-            Role::Date => self.date(node).unwrap_or(Word::UNKNOWN),
+            JsRole::Opaque => Word::UNKNOWN,
+            JsRole::Date => self.date(node).unwrap_or(Word::UNKNOWN),
             _ => self.builder.reference(Id::Int(node.id.into())),
         }
     }
 
     /// The time is the only boxed number in a valid date, and shows only with `exposeNumericValues`.
-    fn date(&mut self, node: &Node) -> Option<Word> {
+    fn date(&mut self, node: &V8Node) -> Option<Word> {
         let graph = self.graph;
         let (_, boxed) =
             graph.edges(node, EdgeKind::Hidden).find(|(_, to)| graph.name(to) == "heap number")?;
@@ -183,21 +183,21 @@ impl<'a> Walk<'a> {
         Some(self.builder.dual(instant, plain))
     }
 
-    fn word(&mut self, node: &'a Node) -> Word {
+    fn word(&mut self, node: &'a V8Node) -> Word {
         let graph = self.graph;
         let bare_type = match node.kind {
-            NodeKind::Object if self.is_data(node) => return self.object_word(node),
-            NodeKind::Object => "Object",
-            NodeKind::Function => "Function",
-            NodeKind::Symbol => "Symbol",
-            NodeKind::String | NodeKind::JoinedString => {
+            V8NodeKind::Object if self.is_data(node) => return self.object_word(node),
+            V8NodeKind::Object => "Object",
+            V8NodeKind::Function => "Function",
+            V8NodeKind::Symbol => "Symbol",
+            V8NodeKind::String | V8NodeKind::JoinedString => {
                 return string(graph, node).map_or(Word::UNKNOWN, |text| self.builder.string(&text));
             }
-            NodeKind::Number => {
+            V8NodeKind::Number => {
                 let number = graph.internal(node, "value").and_then(|value| graph.name(value).parse().ok());
                 return number.map_or(Word::UNKNOWN, |number| self.builder.float(number));
             }
-            NodeKind::Other => return constant(graph, node),
+            V8NodeKind::Other => return constant(graph, node),
         };
         if self.bare.insert(node.id) {
             let ty = self.builder.type_named(bare_type);
@@ -207,7 +207,7 @@ impl<'a> Walk<'a> {
     }
 }
 
-fn constant(graph: &Graph<'_>, node: &Node) -> Word {
+fn constant(graph: &V8Graph<'_>, node: &V8Node) -> Word {
     let spelling =
         graph.edges(node, EdgeKind::Hidden).next().filter(|_| graph.name(node) == "system / Oddball");
     match graph.name(spelling.map_or(node, |(_, spelling)| spelling)) {
@@ -218,13 +218,13 @@ fn constant(graph: &Graph<'_>, node: &Node) -> Word {
     }
 }
 
-fn string(graph: &Graph<'_>, node: &Node) -> Option<String> {
+fn string(graph: &V8Graph<'_>, node: &V8Node) -> Option<String> {
     let (mut text, mut pending) = (String::new(), vec![node]);
     for _ in 0..MAX_STRING_PARTS {
         let Some(part) = pending.pop() else { return Some(text) };
         match part.kind {
-            NodeKind::String if is_whole(graph, part) => text += graph.name(part),
-            NodeKind::JoinedString => {
+            V8NodeKind::String if is_whole(graph, part) => text += graph.name(part),
+            V8NodeKind::JoinedString => {
                 pending.extend(graph.internal(part, "second"));
                 pending.push(graph.internal(part, "first")?);
             }
@@ -238,7 +238,7 @@ fn string(graph: &Graph<'_>, node: &Node) -> Option<String> {
 ///
 /// V8 may write U+1F333 as U+F333. That cannot happen to a string of one-byte characters, or to one
 /// whose size leaves no room for a second half of any character.
-fn is_whole(graph: &Graph<'_>, string: &Node) -> bool {
+fn is_whole(graph: &V8Graph<'_>, string: &V8Node) -> bool {
     const HEADER: u64 = 16;
     let (text, map) = (graph.name(string), graph.internal(string, "map"));
     let units = text.encode_utf16().count();

@@ -1,4 +1,4 @@
-use embee_heap::{BuildError, Builder, Heap, Id, Layout, Word};
+use embee_heap::{BuildError, Heap, HeapBuilder, Id, JsonStyle, Word};
 
 use crate::{read, show};
 
@@ -26,7 +26,7 @@ fn an_edited_heap_keeps_everything_else() {
 {"id":3,"type":"L","fields":{"first":{"ref":1}},"note":7}
 ]}
 "#;
-    assert_eq!(builder.finish().unwrap().to_json(Layout::ObjectPerLine), expected);
+    assert_eq!(builder.finish().unwrap().to_json(JsonStyle::ObjectPerLine), expected);
 }
 
 #[test]
@@ -39,7 +39,7 @@ fn an_object_that_is_still_held_cannot_be_removed() {
 
 #[test]
 fn equal_numbers_have_equal_words() {
-    let mut builder = Builder::new();
+    let mut builder = HeapBuilder::new();
     assert_eq!(builder.float(-0.0), builder.integer(0));
     assert_eq!(builder.float(1e30), builder.integer(10_i128.pow(30)));
     assert_eq!(builder.big_integer(&7.into()), builder.integer(7));
@@ -54,7 +54,7 @@ fn equal_numbers_have_equal_words() {
 fn columns_agree_with_a_plain_table_however_they_are_filled() {
     for seed in crate::seeds(100) {
         let mut rng = fastrand::Rng::with_seed(seed);
-        let mut builder = Builder::new();
+        let mut builder = HeapBuilder::new();
         let ty = builder.type_named("T");
         let objects: Vec<_> =
             (0..rng.i128(1..300)).map(|id| builder.add_object(ty, Id::Int(id << 40))).collect();

@@ -1,4 +1,4 @@
-use embee_heap::{Document, Heap, Layout, Limits, Source, TraceStep};
+use embee_heap::{Document, Heap, JsonStyle, Limits, Source, TraceStep};
 use serde_json::{Value, json};
 
 use crate::show;
@@ -24,7 +24,7 @@ fn states(text: &str) -> Result<Vec<Heap>, String> {
 fn every_form_has_its_value() {
     let states = states(TRACE).unwrap();
     let objects = |step: usize| {
-        serde_json::from_str::<Value>(&states[step].to_json(Layout::OneLine)).unwrap()["objects"].take()
+        serde_json::from_str::<Value>(&states[step].to_json(JsonStyle::OneLine)).unwrap()["objects"].take()
     };
     assert_eq!(states[1].metadata().step, Some(TraceStep { index: 1, count: 2, loop_start: Some(1) }));
     assert_eq!(
@@ -75,7 +75,7 @@ fn a_damaged_trace_gives_an_error_or_states_that_can_be_written() {
     for seed in crate::seeds(2000) {
         let damaged = crate::damage(TRACE.as_bytes(), &mut fastrand::Rng::with_seed(seed));
         for state in states(&String::from_utf8_lossy(&damaged)).unwrap_or_default() {
-            assert_eq!(crate::read(state.to_json(Layout::OneLine)).object_count(), state.object_count());
+            assert_eq!(crate::read(state.to_json(JsonStyle::OneLine)).object_count(), state.object_count());
             loaded += 1;
         }
     }

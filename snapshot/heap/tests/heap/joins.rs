@@ -1,4 +1,4 @@
-use embee_heap::{Heap, Id, IdScope, JoinError, Layout, Union};
+use embee_heap::{Heap, Id, IdScope, JoinError, JsonStyle, Union};
 
 use crate::{read, show};
 
@@ -14,7 +14,7 @@ fn union(documents: &[&str]) -> Result<Heap, JoinError> {
 fn the_union_of_json_lines_is_what_one_array_of_them_gives() {
     let lines = [r#"{"id":"a","tags":[{"n":1.5}]}"#, r#"{"id":"a"}"#, r#"{"tags":[],"more":{"n":1e30}}"#];
     let (joined, whole) = (union(&lines).unwrap(), read(format!("[{}]", lines.join(","))));
-    assert_eq!(joined.to_json(Layout::OneLine), whole.to_json(Layout::OneLine));
+    assert_eq!(joined.to_json(JsonStyle::OneLine), whole.to_json(JsonStyle::OneLine));
     assert_eq!(joined.metadata().ids, IdScope::Document);
 }
 
@@ -67,5 +67,5 @@ fn carried_objects_refer_to_the_newer_form_of_what_both_heaps_have() {
 {"id":1,"type":"Box","fields":{"items":[{"ref":2},{"ref":3}],"me":{"ref":1}}}
 ]}
 "#;
-    assert_eq!(newer.carrying(&older, older.find(Id::Int(1))).to_json(Layout::ObjectPerLine), expected);
+    assert_eq!(newer.carrying(&older, older.find(Id::Int(1))).to_json(JsonStyle::ObjectPerLine), expected);
 }

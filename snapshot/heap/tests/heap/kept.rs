@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use embee_heap::kept::{Base, ChangeError, Items, Role, Wanted, When};
+use embee_heap::kept::{Base, ChangeError, DumpRole, Wanted, WantedItems, When};
 use embee_heap::{Id, Limits};
 use fastrand::Rng;
 use serde_json::{Value, json};
@@ -142,7 +142,7 @@ fn a_base_follows_its_model_through_garbage_and_cycles() {
                 let skeleton = base.skeleton(&step.shapes[when as usize]).unwrap();
                 let wanted: Vec<_> = slots
                     .iter()
-                    .map(|&object| Wanted { object, items: Items::All.into(), blanks: 0 })
+                    .map(|&object| Wanted { object, items: WantedItems::All.into(), blanks: 0 })
                     .collect();
                 let excerpt = base.excerpt(&skeleton, when, &wanted, &[]).unwrap();
                 let number = |id| if let Id::Int(id) = id { id as u64 } else { panic!("{id}") };
@@ -167,7 +167,7 @@ const LIST: &str = r#"{"embee":1,"event":"entry","call":4,"roots":{"this":{"ref"
 
 fn changed(members: &str) -> Result<Base, ChangeError> {
     let mut line = format!(r#"{{"change":3,"roots":{{"this":{{"ref":1}}}},{members}}}"#).into_bytes();
-    assert_eq!(Role::strip(&mut line), Ok(Role::Change(3)));
+    assert_eq!(DumpRole::strip(&mut line), Ok(DumpRole::Change(3)));
     let mut base = Base::new(LIST.as_bytes(), Limits::default())?;
     base.apply(&line).map(|()| base)
 }

@@ -12,7 +12,7 @@ mod runtimes;
 
 use std::path::PathBuf;
 
-use embee_heap::{Heap, Limits, Reading, Value, Word};
+use embee_heap::{Heap, HeapValue, Limits, Reading, Word};
 
 fn repository(path: &str) -> PathBuf {
     PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("../..").join(path)
@@ -44,16 +44,16 @@ fn show(heap: &Heap, word: Word) -> String {
 fn show_plain(heap: &Heap, word: Word) -> String {
     let items = || heap.items(word).iter().map(|&item| show(heap, item)).collect::<Vec<_>>().join(" ");
     match heap.value(word) {
-        Value::Ref(object) if heap.contents(object) != Word::ABSENT => show(heap, heap.contents(object)),
-        Value::Ref(object) => heap.type_of(object).name().to_owned(),
-        Value::Int(number) => number.to_string(),
-        Value::BigInt(number) => number.to_string(),
-        Value::Fraction(text) => text.into_owned(),
-        Value::Str(text) => format!("{text:?}"),
-        Value::List(_) => format!("[{}]", items()),
-        Value::Set(_) => format!("set[{}]", items()),
-        Value::Map(_) => format!("map[{}]", items()),
-        Value::Tuple(_) => format!("({})", items()),
+        HeapValue::Ref(object) if heap.contents(object) != Word::ABSENT => show(heap, heap.contents(object)),
+        HeapValue::Ref(object) => heap.type_of(object).name().to_owned(),
+        HeapValue::Int(number) => number.to_string(),
+        HeapValue::BigInt(number) => number.to_string(),
+        HeapValue::Fraction(text) => text.into_owned(),
+        HeapValue::Str(text) => format!("{text:?}"),
+        HeapValue::List(_) => format!("[{}]", items()),
+        HeapValue::Set(_) => format!("set[{}]", items()),
+        HeapValue::Map(_) => format!("map[{}]", items()),
+        HeapValue::Tuple(_) => format!("({})", items()),
         other => format!("{other:?}"),
     }
 }

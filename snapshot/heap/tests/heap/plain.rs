@@ -1,4 +1,4 @@
-use embee_heap::{Format, Id};
+use embee_heap::{HeapFormat, Id};
 
 use crate::{damage, read, seeds, show, try_read};
 
@@ -7,7 +7,7 @@ fn an_object_is_typed_by_the_member_that_it_sits_under() {
     let heap =
         read(r#"{"orders": [[{"id": 9007199254740993, "to": {"ref": 1}}], null], "objects": [{"id": 1}]}"#);
     let root = heap.root("root").unwrap().as_object().unwrap();
-    assert_eq!((heap.type_of(root).name(), heap.metadata().format), ("Root", Format::PlainJson));
+    assert_eq!((heap.type_of(root).name(), heap.metadata().format), ("Root", HeapFormat::PlainJson));
     assert_eq!(show(&heap, heap.field(root, "orders")), "[[orders] Null]");
     let order = heap.find(Id::Int(2)).unwrap();
     assert_eq!(["id", "to"].map(|name| show(&heap, heap.field(order, name))), ["9007199254740993", "to"]);
@@ -61,7 +61,7 @@ fn exactly_json_is_accepted() {
 
 #[test]
 fn equal_numbers_and_times_have_equal_words_however_they_were_read() {
-    use embee_heap::{Heap, Limits, Value};
+    use embee_heap::{Heap, HeapValue, Limits};
     let mut rng = fastrand::Rng::with_seed(1);
     let mut texts = Vec::new();
     for _ in 0..400 {
@@ -83,10 +83,10 @@ fn equal_numbers_and_times_have_equal_words_however_they_were_read() {
         for (&row, (plain, _, time)) in heap.items(heap.field(0, "rows")).iter().zip(&texts) {
             let &[a, b, at] = heap.items(row) else { panic!("a row has three items") };
             assert_eq!(a, b, "{plain}");
-            if let Value::Fraction(text) = heap.value(a) {
+            if let HeapValue::Fraction(text) = heap.value(a) {
                 assert_eq!(text, plain.trim_end_matches('0'));
             }
-            assert_eq!((at.as_string(), heap.value(at)), (heap.strings().find(time), Value::Str(time)));
+            assert_eq!((at.as_string(), heap.value(at)), (heap.strings().find(time), HeapValue::Str(time)));
             assert_eq!(heap.to_builder().string(time), at);
         }
     }

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use embee_heap::{Document, Event, Input, Layout, Limits, inputs};
+use embee_heap::{Document, Event, Input, JsonStyle, Limits, inputs};
 use serde_json::{Value as Json, json};
 
 use crate::{read, repository, show, try_read};
@@ -15,7 +15,7 @@ fn json_file(path: &str) -> Json {
 fn the_frozen_dump_opens_whole() {
     let path = "fixtures/compat/dump-1/everything.json";
     let heap = read(fs::read(repository(path)).unwrap());
-    assert_eq!(serde_json::from_str::<Json>(&heap.to_json(Layout::OneLine)).unwrap(), json_file(path));
+    assert_eq!(serde_json::from_str::<Json>(&heap.to_json(JsonStyle::OneLine)).unwrap(), json_file(path));
     assert_eq!((&heap.metadata().event, heap.metadata().call), (&Some(Event::Throw), Some(12)));
     let this = heap.root("this").unwrap().as_object().unwrap();
     assert_eq!(show(&heap, heap.field(this, "byPair")), r#"map[(1 "a") set[demo.Node]]"#);
@@ -25,7 +25,7 @@ fn the_frozen_dump_opens_whole() {
 fn the_frozen_dump_with_second_readings_opens_whole() {
     let path = "fixtures/compat/dump-1/readings.json";
     let heap = read(fs::read(repository(path)).unwrap());
-    assert_eq!(serde_json::from_str::<Json>(&heap.to_json(Layout::OneLine)).unwrap(), json_file(path));
+    assert_eq!(serde_json::from_str::<Json>(&heap.to_json(JsonStyle::OneLine)).unwrap(), json_file(path));
     assert!(heap.metadata().other.is_empty() && heap.has_detached());
     let money = &heap.types()[heap.find_type("shop.Money").unwrap()];
     assert!(money.is_equal_by_value() && money.computes("cents") && !money.computes("euros"));

@@ -1,7 +1,7 @@
 //! All the ways in which a formula is false, so that a baseline can tell the known ones from the new.
 //!
 //! An explanation follows one cause at each operator. Here every cause is followed, and each path ends in a
-//! [`Case`]. If orders 7 and 9 are empty and order 7 has no customer, then
+//! [`FailureCase`]. If orders 7 and 9 are empty and order 7 has no customer, then
 //! `all o: Order | some o.lines and one o.customer` has three:
 //!
 //! ```text
@@ -13,12 +13,12 @@
 //! Invariant: either the list is whole, or there is none. A list that left a case out could hide a new one.
 
 use embee_spec::{ExprId, ExprKind, Multiplicity, Quantifier, Span, with_stack};
-use embee_state::{Answer, Binding, Evaluator, Relation, Value};
+use embee_state::{Answer, Binding, Evaluator, Relation, StateValue};
 use foldhash::HashMap;
 
 use super::Explainer;
 use crate::inline::is_library;
-use crate::{Case, Cases, Cause};
+use crate::{Cases, Cause, FailureCase};
 
 /// A state with more is too far from its specification for a baseline.
 const MAX_CASES: usize = 100_000;
@@ -31,7 +31,7 @@ pub(super) struct NewCase {
     pub witness: Vec<String>,
 }
 
-pub(super) struct Listing {
+pub(super) struct CaseListing {
     pub cases: Cases,
     /// The first case that is not known.
     pub first_new: Option<NewCase>,
@@ -44,19 +44,19 @@ struct Lister<'a> {
     known: &'a Cases,
     bindings: Vec<Binding>,
     /// By atom: the fields that tell it from others, filled when the first one is needed.
-    descriptions: Option<HashMap<Value, Vec<String>>>,
-    listing: Listing,
+    descriptions: Option<HashMap<StateValue, Vec<String>>>,
+    listing: CaseListing,
 }
 
 impl Explainer<'_> {
     /// `None` if an evaluation gave no answer, or there are too many.
-    pub(super) fn list_cases(&self, known: &Cases) -> Option<Listing> {
+    pub(super) fn list_cases(&self, known: &Cases) -> Option<CaseListing> {
         let mut lister = Lister {
             explainer: self,
             known,
             bindings: self.request.bindings.to_vec(),
             descriptions: None,
-            listing: Listing { cases: Cases::new(), first_new: None, new: 0, all: 0 },
+            listing: CaseListing { cases: Cases::new(), first_new: None, new: 0, all: 0 },
         };
         lister.visit(self.outline.formula, false, self.request.constraint.span)?;
         Some(lister.listing).filter(|listing| listing.all > 0)
@@ -72,7 +72,7 @@ impl Lister<'_> {
         self.explainer.evaluator.evaluate(expr, &self.bindings).ok()
     }
 
-    fn tuples(&self, expr: ExprId) -> Option<Vec<Vec<Value>>> {
+    fn tuples(&self, expr: ExprId) -> Option<Vec<Vec<StateValue>>> {
         let Answer::Relation(relation) = self.answer(expr)? else { return None };
         (relation.len() <= MAX_CASES).then(|| relation.tuples())
     }
@@ -113,7 +113,7 @@ impl Lister<'_> {
     }
 
     /// The tuples that make a comparison or a test fail, where those say more than the variables do.
-    fn culprits(&self, formula: ExprId, is: bool) -> Option<Vec<Vec<Value>>> {
+    fn culprits(&self, formula: ExprId, is: bool) -> Option<Vec<Vec<StateValue>>> {
         let Explainer { spec, outline, evaluator, .. } = self.explainer;
         let difference = |a: ExprId, b: ExprId| self.tuples(*outline.differences.get(&(a, b))?);
         match (&spec[formula].kind, is) {
@@ -168,10 +168,10 @@ impl Lister<'_> {
         }
     }
 
-    fn add(&mut self, formula: ExprId, is: bool, place: Span, culprit: &[Value]) -> Option<()> {
+    fn add(&mut self, formula: ExprId, is: bool, place: Span, culprit: &[StateValue]) -> Option<()> {
         let bound = self.bindings.iter().flat_map(|(_, answer)| self.as_relation(answer.clone()).cells());
         let values: Vec<_> = bound.chain(culprit.iter().copied()).collect();
-        let case = Case {
+        let case = FailureCase {
             constraint: self.explainer.request.constraint.name.clone(),
             part: self.explainer.spec.sources.text(place).split_whitespace().collect::<Vec<_>>().join(" "),
             witness: values.into_iter().map(|value| self.describe(value)).collect(),
@@ -193,14 +193,14 @@ impl Lister<'_> {
     }
 
     /// `Order[7]` for an object with a key, and `Order { quantity: 0, status: Paid }` for one without.
-    fn describe(&mut self, value: Value) -> String {
+    fn describe(&mut self, value: StateValue) -> String {
         let explainer = self.explainer;
         let (spec, state) = (explainer.spec, explainer.state());
         if let Some(name) = lasting_name(explainer, value) {
             return name;
         }
         let descriptions = self.descriptions.get_or_insert_with(|| {
-            let mut descriptions: HashMap<Value, Vec<String>> = HashMap::default();
+            let mut descriptions: HashMap<StateValue, Vec<String>> = HashMap::default();
             for field in spec.field_ids().filter(|&field| state[field].arity() == 2) {
                 state[field].for_each(|tuple| {
                     let described =
@@ -219,7 +219,7 @@ impl Lister<'_> {
 }
 
 /// The name of a value, a constant or an object with a key. The names of other atoms hold an id, as `Order#3` does.
-fn lasting_name(explainer: &Explainer<'_>, value: Value) -> Option<String> {
+fn lasting_name(explainer: &Explainer<'_>, value: StateValue) -> Option<String> {
     let name = explainer.state().universe.label(value);
     let before_key = name.split('[').next().unwrap_or_default();
     (value.as_atom().is_none() || !before_key.contains('#')).then_some(name)

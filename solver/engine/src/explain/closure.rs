@@ -3,10 +3,10 @@
 //! For a true `n in n.^next`, the note is the cycle through `n`.
 
 use embee_spec::{BinaryOp, Decl, ExprId, ExprKind, UnaryOp};
-use embee_state::Value;
+use embee_state::StateValue;
 
 use super::Explainer;
-use super::paths::{Direction, Graph};
+use super::paths::{Direction, PathGraph};
 
 /// Atoms shown at each end of a long path.
 const SHOWN_AT_ENDS: usize = 3;
@@ -14,7 +14,7 @@ const SHOWN_AT_ENDS: usize = 3;
 const MAX_OPERANDS: usize = 64;
 
 /// `sources.^step`, or with `Backward`, `^step.sources`.
-struct Reach {
+struct ReachExpr {
     sources: ExprId,
     step: ExprId,
     direction: Direction,
@@ -22,7 +22,7 @@ struct Reach {
 
 impl Explainer<'_> {
     /// Shows the path by which `tuple` is in `expr`, if a closure puts it there.
-    pub(super) fn trace_membership(&mut self, expr: ExprId, tuple: &[Value]) {
+    pub(super) fn trace_membership(&mut self, expr: ExprId, tuple: &[StateValue]) {
         for part in self.positive_parts(expr) {
             let query = match (tuple, self.closure_step(part), self.as_reach(part)) {
                 (&[from, to], Some(step), _) => Some((vec![from], to, step, Direction::Forward)),
@@ -43,7 +43,7 @@ impl Explainer<'_> {
     }
 
     /// Shows both sides of the gap that keeps `tuple` out of `expr`, if that is a walk.
-    pub(super) fn trace_absence(&mut self, expr: ExprId, tuple: &[Value]) -> Option<()> {
+    pub(super) fn trace_absence(&mut self, expr: ExprId, tuple: &[StateValue]) -> Option<()> {
         let &[target] = tuple else { return None };
         let reach = self.positive_parts(expr).into_iter().find_map(|part| self.as_reach(part))?;
         let (graph, sources) = (self.graph(reach.step)?, self.relation(reach.sources)?);
@@ -81,7 +81,7 @@ impl Explainer<'_> {
         Some(())
     }
 
-    fn show_origin(&mut self, graph: &Graph, reach: &Reach, target: Value) {
+    fn show_origin(&mut self, graph: &PathGraph, reach: &ReachExpr, target: StateValue) {
         let walk = graph.walk(&[target], reach.direction.reversed());
         let (step, name) = (self.quote(reach.step), self.name(target));
         let text = match walk.dead_ends[..] {
@@ -96,7 +96,7 @@ impl Explainer<'_> {
         self.note("cut off", text);
     }
 
-    fn show_path(&mut self, graph: &Graph, step: ExprId, mut path: Vec<Value>) {
+    fn show_path(&mut self, graph: &PathGraph, step: ExprId, mut path: Vec<StateValue>) {
         let is_cycle = path.first() == path.last();
         if is_cycle {
             path.pop();
@@ -111,8 +111,9 @@ impl Explainer<'_> {
             Some(3..) => vec![&path[..SHOWN_AT_ENDS], &path[path.len() - SHOWN_AT_ENDS..]],
             _ => vec![&path[..]],
         };
-        let names =
-            |piece: &&[Value]| piece.iter().map(|&value| self.name(value)).collect::<Vec<_>>().join(" -> ");
+        let names = |piece: &&[StateValue]| {
+            piece.iter().map(|&value| self.name(value)).collect::<Vec<_>>().join(" -> ")
+        };
         let text = pieces.iter().map(names).collect::<Vec<_>>().join(" -> ... -> ");
         let plural = if links == 1 { "" } else { "s" };
         self.note(
@@ -127,12 +128,12 @@ impl Explainer<'_> {
 
     /// The position at which the rest of the state leads into the cycle: by the same relation if it
     /// can, and otherwise by any field of an owner outside it.
-    fn entry_of_cycle(&self, graph: &Graph, cycle: &[Value]) -> Option<usize> {
+    fn entry_of_cycle(&self, graph: &PathGraph, cycle: &[StateValue]) -> Option<usize> {
         let mut on_cycle = vec![false; self.request.trace.states[0].universe.atom_count() as usize];
         cycle.iter().filter_map(|value| value.as_atom()).for_each(|atom| on_cycle[atom as usize] = true);
-        let is_on_cycle = |value: Value| value.as_atom().is_some_and(|atom| on_cycle[atom as usize]);
+        let is_on_cycle = |value: StateValue| value.as_atom().is_some_and(|atom| on_cycle[atom as usize]);
         let entered =
-            |&value: &Value| graph.neighbours(value, Direction::Backward).any(|from| !is_on_cycle(from));
+            |&value: &StateValue| graph.neighbours(value, Direction::Backward).any(|from| !is_on_cycle(from));
         cycle.iter().position(entered).or_else(|| {
             let mut entry = None;
             for field in &self.request.trace.at(self.step).fields {
@@ -146,8 +147,8 @@ impl Explainer<'_> {
         })
     }
 
-    fn graph(&self, step: ExprId) -> Option<Graph> {
-        Some(Graph::new(&self.relation(step)?, self.request.trace.states[0].universe.atom_count()))
+    fn graph(&self, step: ExprId) -> Option<PathGraph> {
+        Some(PathGraph::new(&self.relation(step)?, self.request.trace.states[0].universe.atom_count()))
     }
 
     /// `expr` and the operands from which its tuples come unchanged.
@@ -172,13 +173,13 @@ impl Explainer<'_> {
         }
     }
 
-    fn as_reach(&self, expr: ExprId) -> Option<Reach> {
+    fn as_reach(&self, expr: ExprId) -> Option<ReachExpr> {
         let ExprKind::Binary(BinaryOp::Join, left, right) = self.spec[expr].kind else { return None };
         let reach = |sources: ExprId, closure, direction| {
             let step = self
                 .closure_step(closure)
                 .filter(|_| self.spec[sources].sort == embee_spec::Sort::Relation(1))?;
-            Some(Reach { sources, step, direction })
+            Some(ReachExpr { sources, step, direction })
         };
         reach(left, right, Direction::Forward).or_else(|| reach(right, left, Direction::Backward))
     }

@@ -6,7 +6,7 @@
 use std::time::Duration;
 
 use embee_spec::{Decl, ExprId, ExprKind, Quantifier, TemporalOp, with_stack};
-use embee_state::{Answer, Evaluator, Value};
+use embee_state::{Answer, Evaluator, StateValue};
 use foldhash::HashSet;
 
 use super::Explainer;
@@ -220,13 +220,13 @@ impl Explainer<'_> {
         Some(())
     }
 
-    fn bind_row(&mut self, decls: &[Decl], row: &[Value]) {
+    fn bind_row(&mut self, decls: &[Decl], row: &[StateValue]) {
         for (decl, &value) in decls.iter().zip(row) {
             self.bind(Answer::bind(decl.var, value));
         }
     }
 
-    fn named_row(&self, decls: &[Decl], row: &[Value]) -> Witness {
+    fn named_row(&self, decls: &[Decl], row: &[StateValue]) -> Witness {
         decls
             .iter()
             .zip(row)
@@ -234,7 +234,7 @@ impl Explainer<'_> {
             .collect()
     }
 
-    fn describe_row(&self, decls: &[Decl], row: &[Value]) -> String {
+    fn describe_row(&self, decls: &[Decl], row: &[StateValue]) -> String {
         crate::show::witness(&self.named_row(decls, row))
     }
 

@@ -10,19 +10,19 @@ mod leaves;
 mod outline;
 mod paths;
 
-use embee_spec::{Constraint, ExprId, ExprKind, Span, Spec};
-use embee_state::{Answer, Binding, Deadline, Evaluator, Relation, State, Trace, Value};
+use embee_spec::{Constraint, ExprId, ExprKind, Span, TypedSpec};
+use embee_state::{Answer, Binding, Deadline, Evaluator, Relation, State, StateValue, Trace};
 
-use self::cases::Listing;
+use self::cases::CaseListing;
 pub use self::outline::Outline;
 use crate::inline::is_library;
-use crate::{Cases, Dispatch, Explanation, Violation, Witness, show};
+use crate::{Cases, Dispatch, Explanation, FoundViolation, Witness, show};
 
 const MAX_MARKS: usize = 5;
 const MAX_ATOMS: usize = 12;
 const MAX_QUOTED_CHARS: usize = 48;
 
-pub struct Request<'a> {
+pub struct ExplainRequest<'a> {
     pub trace: &'a Trace,
     pub step: usize,
     pub constraint: &'a Constraint,
@@ -37,8 +37,8 @@ pub struct Request<'a> {
 
 struct Explainer<'a> {
     outline: &'a Outline,
-    spec: &'a Spec,
-    request: &'a Request<'a>,
+    spec: &'a TypedSpec,
+    request: &'a ExplainRequest<'a>,
     step: usize,
     evaluator: Dispatch<'a>,
     bindings: Vec<Binding>,
@@ -46,11 +46,11 @@ struct Explainer<'a> {
     user_span: Span,
     /// Whether the part in hand is the fault itself, and not a circumstance such as a premise.
     is_at_fault: bool,
-    violation: Violation,
+    violation: FoundViolation,
 }
 
-pub fn explain(outline: &Outline, request: &Request<'_>) -> Violation {
-    let Request { constraint, step, .. } = *request;
+pub fn explain(outline: &Outline, request: &ExplainRequest<'_>) -> FoundViolation {
+    let ExplainRequest { constraint, step, .. } = *request;
     let mut explainer = Explainer {
         outline,
         spec: outline.spec(),
@@ -60,7 +60,7 @@ pub fn explain(outline: &Outline, request: &Request<'_>) -> Violation {
         bindings: Vec::new(),
         user_span: constraint.span,
         is_at_fault: true,
-        violation: Violation::new(&constraint.name, constraint.kind, constraint.span, ""),
+        violation: FoundViolation::new(&constraint.name, constraint.kind, constraint.span, ""),
     };
     for binding in request.bindings {
         explainer.bind(binding.clone());
@@ -68,7 +68,7 @@ pub fn explain(outline: &Outline, request: &Request<'_>) -> Violation {
     if request.only_lists
         && let Some(listing) = explainer.list_cases(&Cases::new())
     {
-        return Violation { cases: Some(listing.cases), ..explainer.violation };
+        return FoundViolation { cases: Some(listing.cases), ..explainer.violation };
     }
     let part = explainer.failing_conjunct(outline.formula);
     explainer.violation.span = explainer.place(part);
@@ -80,7 +80,7 @@ pub fn explain(outline: &Outline, request: &Request<'_>) -> Violation {
 }
 
 impl Explainer<'_> {
-    fn explain_new_case(&mut self, Listing { cases, first_new, new, all }: Listing) {
+    fn explain_new_case(&mut self, CaseListing { cases, first_new, new, all }: CaseListing) {
         self.violation.cases = Some(cases);
         self.violation.is_known = first_new.is_none();
         let Some(case) = first_new else { return };
@@ -129,7 +129,7 @@ impl Explainer<'_> {
     }
 
     /// Adds an atom to those that the report shows.
-    fn blame(&mut self, value: Value) {
+    fn blame(&mut self, value: StateValue) {
         let atoms = &mut self.evidence().atoms;
         if value.as_atom().is_some() && atoms.len() < MAX_ATOMS && !atoms.contains(&value) {
             atoms.push(value);
@@ -192,7 +192,7 @@ impl Explainer<'_> {
         format!("`{}`", show::shortened(&text, MAX_QUOTED_CHARS))
     }
 
-    fn name(&self, value: Value) -> String {
+    fn name(&self, value: StateValue) -> String {
         show::value(&self.request.trace.states[0].universe, value)
     }
 

@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use embee_spec::{BinaryOp, ExprId, ExprKind, FuncId, Sort, Spec};
+use embee_spec::{BinaryOp, ExprId, ExprKind, FuncId, Sort, TypedSpec};
 use foldhash::HashMap;
 
 use crate::engines::Engines;
@@ -41,7 +41,7 @@ impl Outline {
         Self { engines: engines.for_spec(Arc::new(spec)), formula, calls, differences, truth }
     }
 
-    pub fn spec(&self) -> &Spec {
+    pub fn spec(&self) -> &TypedSpec {
         &self.engines.spec
     }
 }

@@ -1,15 +1,15 @@
 //! Shortest paths in a binary relation, by breadth-first search.
 
-use embee_state::{Relation, Value};
+use embee_state::{Relation, StateValue};
 use foldhash::HashMap;
 
 /// Atoms are their own node numbers; other values are numbered after them.
-pub struct Graph {
+pub struct PathGraph {
     atoms: u32,
-    others: Vec<Value>,
-    other_numbers: HashMap<Value, u32>,
-    forward: Adjacency,
-    backward: Adjacency,
+    others: Vec<StateValue>,
+    other_numbers: HashMap<StateValue, u32>,
+    forward: PathAdjacency,
+    backward: PathAdjacency,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -25,20 +25,20 @@ impl Direction {
 }
 
 /// What a walk reached, nearest first.
-pub struct Walk {
+pub struct WalkSummary {
     pub reached: usize,
     /// The first few reached values from which no edge leads on.
-    pub dead_ends: Vec<Value>,
+    pub dead_ends: Vec<StateValue>,
     pub dead_end_count: usize,
 }
 
 #[derive(Default)]
-struct Adjacency {
+struct PathAdjacency {
     offsets: Vec<u32>,
     targets: Vec<u32>,
 }
 
-impl Adjacency {
+impl PathAdjacency {
     fn new(nodes: usize, edges: impl Iterator<Item = (u32, u32)> + Clone) -> Self {
         let mut offsets = vec![0; nodes + 2];
         edges.clone().for_each(|(from, _)| offsets[from as usize + 2] += 1);
@@ -57,10 +57,10 @@ impl Adjacency {
     }
 }
 
-impl Graph {
+impl PathGraph {
     pub fn new(relation: &Relation, atoms: u32) -> Self {
         let (mut others, mut other_numbers) = (Vec::new(), HashMap::default());
-        let mut number = |value: Value| {
+        let mut number = |value: StateValue| {
             value.as_atom().unwrap_or_else(|| {
                 *other_numbers.entry(value).or_insert_with(|| {
                     others.push(value);
@@ -71,13 +71,18 @@ impl Graph {
         let mut edges = Vec::with_capacity(relation.len());
         relation.for_each(|pair| edges.push((number(pair[0]), number(pair[1]))));
         let nodes = atoms as usize + others.len();
-        let forward = Adjacency::new(nodes, edges.iter().copied());
-        let backward = Adjacency::new(nodes, edges.iter().map(|&(from, to)| (to, from)));
+        let forward = PathAdjacency::new(nodes, edges.iter().copied());
+        let backward = PathAdjacency::new(nodes, edges.iter().map(|&(from, to)| (to, from)));
         Self { atoms, others, other_numbers, forward, backward }
     }
 
     /// A shortest path of at least one edge, with both its ends.
-    pub fn path(&self, sources: &[Value], target: Value, direction: Direction) -> Option<Vec<Value>> {
+    pub fn path(
+        &self,
+        sources: &[StateValue],
+        target: StateValue,
+        direction: Direction,
+    ) -> Option<Vec<StateValue>> {
         let (edges, target) = (self.edges(direction), self.number(target)?);
         let (visits, last) = self.search(sources, direction, |node| edges.of(node).contains(&target));
         let back = std::iter::successors(last, |&visit| visits[visit].1.map(|parent| parent as usize));
@@ -87,8 +92,8 @@ impl Graph {
         (path.len() > 1).then_some(path)
     }
 
-    pub fn walk(&self, sources: &[Value], direction: Direction) -> Walk {
-        let mut walk = Walk { reached: 0, dead_ends: Vec::new(), dead_end_count: 0 };
+    pub fn walk(&self, sources: &[StateValue], direction: Direction) -> WalkSummary {
+        let mut walk = WalkSummary { reached: 0, dead_ends: Vec::new(), dead_end_count: 0 };
         self.search(sources, direction, |node| {
             walk.reached += 1;
             if self.edges(direction).of(node).is_empty() {
@@ -100,12 +105,12 @@ impl Graph {
         walk
     }
 
-    pub fn neighbours(&self, value: Value, direction: Direction) -> impl Iterator<Item = Value> {
+    pub fn neighbours(&self, value: StateValue, direction: Direction) -> impl Iterator<Item = StateValue> {
         let nodes = self.number(value).map_or(&[][..], |node| self.edges(direction).of(node));
         nodes.iter().map(|&node| self.value(node))
     }
 
-    pub fn touches(&self, value: Value) -> bool {
+    pub fn touches(&self, value: StateValue) -> bool {
         [Direction::Forward, Direction::Backward]
             .into_iter()
             .any(|way| self.neighbours(value, way).next().is_some())
@@ -115,7 +120,7 @@ impl Graph {
     /// that stopped the search. Going back by position reads memory in order.
     fn search(
         &self,
-        sources: &[Value],
+        sources: &[StateValue],
         direction: Direction,
         mut stop_at: impl FnMut(u32) -> bool,
     ) -> (Vec<(u32, Option<u32>)>, Option<usize>) {
@@ -138,15 +143,15 @@ impl Graph {
         (visits, None)
     }
 
-    fn edges(&self, direction: Direction) -> &Adjacency {
+    fn edges(&self, direction: Direction) -> &PathAdjacency {
         if direction == Direction::Forward { &self.forward } else { &self.backward }
     }
 
-    fn number(&self, value: Value) -> Option<u32> {
+    fn number(&self, value: StateValue) -> Option<u32> {
         value.as_atom().or_else(|| self.other_numbers.get(&value).copied())
     }
 
-    fn value(&self, node: u32) -> Value {
-        node.checked_sub(self.atoms).map_or(Value::atom(node), |other| self.others[other as usize])
+    fn value(&self, node: u32) -> StateValue {
+        node.checked_sub(self.atoms).map_or(StateValue::atom(node), |other| self.others[other as usize])
     }
 }

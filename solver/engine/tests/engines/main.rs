@@ -10,23 +10,24 @@ use embee_engine::{Checker, Engine, Findings};
 use embee_reference::Reference;
 use embee_spec::{Constraint, ConstraintKind, Sort};
 use embee_state::Deadline;
-use embee_testkit::{Case, Options, Tally, cases};
+use embee_testkit::{AgreementTally, Case, CaseOptions, cases};
 
 /// Every value, and the rows of every quantifier, from each engine as a checker uses it.
-fn compare_answers(count: usize, options: &Options, engines: &[Engine]) {
-    let mut tallies = vec![Tally::default(); engines.len()];
-    for case in cases(count, &Options { strays: true, ..*options }) {
+fn compare_answers(count: usize, options: &CaseOptions, engines: &[Engine]) {
+    let mut tallies = vec![AgreementTally::default(); engines.len()];
+    for case in cases(count, &CaseOptions { strays: true, ..*options }) {
         log(&case);
         let spec = Arc::new(case.spec.clone());
         let step = case.seed as usize % (2 * case.trace.states.len());
         let oracle = Reference::new(&spec, &case.trace, step, Deadline::NONE);
         for (&engine, tally) in engines.iter().zip(&mut tallies) {
-            let checker = Checker::new(spec.clone(), embee_engine::Options { engine, ..Default::default() });
+            let checker =
+                Checker::new(spec.clone(), embee_engine::CheckOptions { engine, ..Default::default() });
             *tally +=
                 case.compare(&oracle, &checker.evaluator(&case.trace.clone().into(), step, Deadline::NONE));
         }
     }
-    for (engine, Tally { agreed, skipped, undecided, missed }) in engines.iter().zip(tallies) {
+    for (engine, AgreementTally { agreed, skipped, undecided, missed }) in engines.iter().zip(tallies) {
         println!("{engine:?}: {agreed} agreed, {undecided} undecided, {skipped} undecided by the reference");
         assert!(
             missed.is_empty(),
@@ -46,19 +47,19 @@ fn log(case: &Case) {
 
 #[test]
 fn answers_on_states() {
-    compare_answers(16, &Options::default(), &[Engine::Planned, Engine::Sat]);
+    compare_answers(16, &CaseOptions::default(), &[Engine::Planned, Engine::Sat]);
 }
 
 #[test]
 fn answers_on_larger_states() {
-    compare_answers(8, &Options { atoms: 14, depth: 2, ..Options::default() }, &[Engine::Planned]);
+    compare_answers(8, &CaseOptions { atoms: 14, depth: 2, ..CaseOptions::default() }, &[Engine::Planned]);
 }
 
 #[test]
 fn answers_to_deeper_formulas() {
     compare_answers(
         3,
-        &Options { atoms: 3, depth: 5, ..Options::default() },
+        &CaseOptions { atoms: 3, depth: 5, ..CaseOptions::default() },
         &[Engine::Planned, Engine::Sat],
     );
 }
@@ -67,24 +68,24 @@ fn answers_to_deeper_formulas() {
 fn answers_with_quantifiers_over_sets() {
     compare_answers(
         4,
-        &Options { higher_order: true, atoms: 3, ..Options::default() },
+        &CaseOptions { higher_order: true, atoms: 3, ..CaseOptions::default() },
         &[Engine::Planned, Engine::Sat],
     );
 }
 
 #[test]
 fn answers_on_traces() {
-    compare_answers(4, &Options { temporal: true, atoms: 3, ..Options::default() }, &[Engine::Sat]);
+    compare_answers(4, &CaseOptions { temporal: true, atoms: 3, ..CaseOptions::default() }, &[Engine::Sat]);
 }
 
 /// The whole check, explanations included. Here the SAT engine's formula knows nothing of the state.
 #[test]
 fn verdicts() {
     let (mut agreed, mut undecided) = (0, 0);
-    for case in cases(4, &Options { atoms: 3, ..Options::default() }) {
+    for case in cases(4, &CaseOptions { atoms: 3, ..CaseOptions::default() }) {
         let spec = Arc::new(with_probes_as_facts(&case));
         let check = |engine| {
-            Checker::new(spec.clone(), embee_engine::Options { engine, ..Default::default() })
+            Checker::new(spec.clone(), embee_engine::CheckOptions { engine, ..Default::default() })
                 .check(&case.trace.clone().into())
         };
         let expected = check(Engine::Reference);
@@ -106,7 +107,7 @@ fn verdicts() {
     assert!(agreed > 10 * undecided);
 }
 
-fn with_probes_as_facts(case: &Case) -> embee_spec::Spec {
+fn with_probes_as_facts(case: &Case) -> embee_spec::TypedSpec {
     let mut spec = case.spec.clone();
     for probe in case.probes.iter().filter(|probe| case.spec[probe.expr].sort == Sort::Formula) {
         let (name, formula, span) = (probe.text.clone(), probe.expr, case.spec[probe.expr].span);

@@ -9,12 +9,12 @@
 use std::rc::Rc;
 
 use embee_spec::{
-    Builtin, Comparison, Decl, ExprId, ExprKind, Multiplicity, Quantifier, Sort, Spec, VarId, with_stack,
+    Builtin, Comparison, Decl, ExprId, ExprKind, Multiplicity, Quantifier, Sort, TypedSpec, VarId, with_stack,
 };
 
 use super::build::*;
-use super::{Class, Fold, Fresh, Node, Op, TOO_LARGE, Unsupported, Var, Vars};
-use crate::store::Store;
+use super::{Fold, Fresh, LiveNode, LiveOp, LiveVar, LiveVars, TOO_LARGE, Unsupported, ValueClass};
+use crate::store::TableStore;
 
 const MAX_SIZE: u32 = 4000;
 const MAX_VISITS: u32 = 50_000;
@@ -23,42 +23,43 @@ const MAX_DEPTH: u32 = 100;
 
 pub const NO_RULE: Unsupported = Unsupported("an operator has no delta rule");
 
-pub type Lowered<T = Node> = Result<T, Unsupported>;
+pub type Lowered<T = LiveNode> = Result<T, Unsupported>;
 
 /// The formula that holds if the constraint does not.
-pub fn violation(spec: &Spec, store: &Store, fresh: &Fresh, constraint: ExprId) -> Lowered {
-    Ok(not(&Lowering::new(spec, store, fresh).formula(constraint, &Env::default())?))
+pub fn violation(spec: &TypedSpec, store: &TableStore, fresh: &Fresh, constraint: ExprId) -> Lowered {
+    Ok(not(&LiveLowering::new(spec, store, fresh).formula(constraint, &LiveEnv::default())?))
 }
 
 /// The formula with these terms for its free variables. The result is right even for values outside `univ`, as an
 /// argument or an atom of another state may be.
 pub fn open_formula(
-    spec: &Spec,
-    store: &Store,
+    spec: &TypedSpec,
+    store: &TableStore,
     fresh: &Fresh,
     formula: ExprId,
-    terms: &[(VarId, Node)],
+    terms: &[(VarId, LiveNode)],
 ) -> Lowered {
-    let env =
-        terms.iter().fold(Env::default(), |env, (name, term)| env.with(*name, Meaning::Term(term.clone())));
-    Lowering { allows_strays: true, ..Lowering::new(spec, store, fresh) }.formula(formula, &env)
+    let env = terms
+        .iter()
+        .fold(LiveEnv::default(), |env, (name, term)| env.with(*name, LiveMeaning::Term(term.clone())));
+    LiveLowering { allows_strays: true, ..LiveLowering::new(spec, store, fresh) }.formula(formula, &env)
 }
 
-enum Meaning {
-    Term(Node),
+enum LiveMeaning {
+    Term(LiveNode),
     /// A `let` or an argument, which is lowered where it is used.
-    Name(ExprId, Env),
+    Name(ExprId, LiveEnv),
 }
 
 #[derive(Clone, Default)]
-pub struct Env(Option<Rc<(VarId, Meaning, Env)>>);
+pub struct LiveEnv(Option<Rc<(VarId, LiveMeaning, LiveEnv)>>);
 
-impl Env {
-    fn with(&self, name: VarId, meaning: Meaning) -> Self {
+impl LiveEnv {
+    fn with(&self, name: VarId, meaning: LiveMeaning) -> Self {
         Self(Some(Rc::new((name, meaning, self.clone()))))
     }
 
-    fn find(&self, name: VarId) -> Lowered<&Meaning> {
+    fn find(&self, name: VarId) -> Lowered<&LiveMeaning> {
         let bindings = std::iter::successors(self.0.as_deref(), |(_, _, outer)| outer.0.as_deref());
         let mut meanings = bindings.filter(|(bound, ..)| *bound == name).map(|(_, meaning, _)| meaning);
         meanings.next().ok_or(Unsupported("it has a free variable"))
@@ -67,26 +68,26 @@ impl Env {
     /// The term of a quantified variable.
     pub fn term(&self, name: VarId) -> Lowered {
         match self.find(name)? {
-            Meaning::Term(term) => Ok(term.clone()),
-            Meaning::Name(..) => unreachable!("names are resolved first"),
+            LiveMeaning::Term(term) => Ok(term.clone()),
+            LiveMeaning::Name(..) => unreachable!("names are resolved first"),
         }
     }
 }
 
-pub struct Lowering<'a> {
-    pub spec: &'a Spec,
-    pub store: &'a Store,
+pub struct LiveLowering<'a> {
+    pub spec: &'a TypedSpec,
+    pub store: &'a TableStore,
     pub fresh: &'a Fresh,
     /// Whether a value may lie outside `univ`, so that a test of `univ` must really be made.
     pub allows_strays: bool,
     /// The variables in scope whose domains hold only integers.
-    integers: Vec<Var>,
+    integers: Vec<LiveVar>,
     visits: u32,
     depth: u32,
 }
 
-impl<'a> Lowering<'a> {
-    fn new(spec: &'a Spec, store: &'a Store, fresh: &'a Fresh) -> Self {
+impl<'a> LiveLowering<'a> {
+    fn new(spec: &'a TypedSpec, store: &'a TableStore, fresh: &'a Fresh) -> Self {
         Self { spec, store, fresh, allows_strays: false, integers: Vec::new(), visits: 0, depth: 0 }
     }
 
@@ -94,8 +95,8 @@ impl<'a> Lowering<'a> {
     pub fn resolved<T>(
         &mut self,
         mut expr: ExprId,
-        env: &Env,
-        lower: impl FnOnce(&mut Self, ExprId, &Env) -> Lowered<T>,
+        env: &LiveEnv,
+        lower: impl FnOnce(&mut Self, ExprId, &LiveEnv) -> Lowered<T>,
     ) -> Lowered<T> {
         let mut env = env.clone();
         loop {
@@ -105,19 +106,19 @@ impl<'a> Lowering<'a> {
             }
             (expr, env) = match self.spec[expr].kind {
                 ExprKind::Var(name) => match env.find(name)? {
-                    Meaning::Name(value, home) => (*value, home.clone()),
-                    Meaning::Term(_) => break,
+                    LiveMeaning::Name(value, home) => (*value, home.clone()),
+                    LiveMeaning::Term(_) => break,
                 },
                 ExprKind::Let { var, value, body } => {
-                    (body, env.with(var, Meaning::Name(value, env.clone())))
+                    (body, env.with(var, LiveMeaning::Name(value, env.clone())))
                 }
                 ExprKind::Call { func, .. } if self.spec[func].is_recursive => {
                     return Err(Unsupported("it calls a recursive function"));
                 }
                 ExprKind::Call { func, ref args } => {
                     let params = self.spec[func].params.iter().zip(args);
-                    let inner = params.fold(Env::default(), |inner, (param, &arg)| {
-                        inner.with(param.decl.var, Meaning::Name(arg, env.clone()))
+                    let inner = params.fold(LiveEnv::default(), |inner, (param, &arg)| {
+                        inner.with(param.decl.var, LiveMeaning::Name(arg, env.clone()))
                     });
                     (self.spec[func].body, inner)
                 }
@@ -135,11 +136,11 @@ impl<'a> Lowering<'a> {
         if let Sort::Relation(arity) = self.spec[expr].sort { arity } else { 1 }
     }
 
-    pub fn formula(&mut self, expr: ExprId, env: &Env) -> Lowered {
+    pub fn formula(&mut self, expr: ExprId, env: &LiveEnv) -> Lowered {
         self.resolved(expr, env, Self::formula_of_kind).and_then(bounded)
     }
 
-    fn formula_of_kind(&mut self, expr: ExprId, env: &Env) -> Lowered {
+    fn formula_of_kind(&mut self, expr: ExprId, env: &LiveEnv) -> Lowered {
         let spec = self.spec;
         Ok(match spec[expr].kind {
             ExprKind::Bool(holds) => truth(holds),
@@ -169,7 +170,7 @@ impl<'a> Lowering<'a> {
                 (Builtin::Order(comparison), args) if comparison != Comparison::Equal => {
                     compare(comparison, &args[0], &args[1])
                 }
-                (_, args) => is(&Node::new(Op::Builtin(builtin), args), &number(1)),
+                (_, args) => is(&LiveNode::new(LiveOp::Builtin(builtin), args), &number(1)),
             },
             ExprKind::Quantified { quantifier, ref decls, body } => {
                 let vars = self.fresh.vars(decls.len());
@@ -188,7 +189,7 @@ impl<'a> Lowering<'a> {
         })
     }
 
-    fn formulas(&mut self, operands: &[ExprId], env: &Env) -> Lowered<Vec<Node>> {
+    fn formulas(&mut self, operands: &[ExprId], env: &LiveEnv) -> Lowered<Vec<LiveNode>> {
         operands.iter().map(|&operand| self.formula(operand, env)).collect()
     }
 
@@ -196,10 +197,10 @@ impl<'a> Lowering<'a> {
     pub fn declared(
         &mut self,
         decls: &[Decl],
-        terms: &[Node],
-        env: &Env,
-        lower: impl FnOnce(&mut Self, &Env) -> Lowered,
-    ) -> Lowered<(Node, Node)> {
+        terms: &[LiveNode],
+        env: &LiveEnv,
+        lower: impl FnOnce(&mut Self, &LiveEnv) -> Lowered,
+    ) -> Lowered<(LiveNode, LiveNode)> {
         let (mut env, mut domains, outer) = (env.clone(), Vec::new(), self.integers.len());
         for (decl, term) in decls.iter().zip(terms) {
             if decl.higher_order {
@@ -208,7 +209,7 @@ impl<'a> Lowering<'a> {
             let domain = self.member(decl.domain, std::slice::from_ref(term), &env)?;
             self.integers.extend(term.as_var().filter(|&var| self.makes_integer(&domain, var)));
             domains.push(domain);
-            env = env.with(decl.var, Meaning::Term(term.clone()));
+            env = env.with(decl.var, LiveMeaning::Term(term.clone()));
         }
         let body = lower(self, &env)?;
         self.integers.truncate(outer);
@@ -216,15 +217,15 @@ impl<'a> Lowering<'a> {
     }
 
     /// Whether the formula holds, or the lookup has a value, only where `var` is an integer.
-    pub fn makes_integer(&self, formula: &Node, var: Var) -> bool {
-        let is_var = |term: &Node| term.as_var() == Some(var);
+    pub fn makes_integer(&self, formula: &LiveNode, var: LiveVar) -> bool {
+        let is_var = |term: &LiveNode| term.as_var() == Some(var);
         match (&formula.op, &formula.args[..]) {
-            (Op::And | Op::Exists(_), args) => args.iter().any(|arg| self.makes_integer(arg, var)),
-            (Op::Or, args) => args.iter().all(|arg| self.makes_integer(arg, var)),
-            (Op::In(Class::Integer), [term]) if is_var(term) => true,
-            (Op::In(_), [term]) => self.makes_integer(term, var),
-            (Op::Is, [a, b]) => is_var(a) && b.is_integer() || is_var(b) && a.is_integer(),
-            (&(Op::Row(table, _) | Op::Lookup(table, _)), args) => {
+            (LiveOp::And | LiveOp::Exists(_), args) => args.iter().any(|arg| self.makes_integer(arg, var)),
+            (LiveOp::Or, args) => args.iter().all(|arg| self.makes_integer(arg, var)),
+            (LiveOp::In(ValueClass::Integer), [term]) if is_var(term) => true,
+            (LiveOp::In(_), [term]) => self.makes_integer(term, var),
+            (LiveOp::Is, [a, b]) => is_var(a) && b.is_integer() || is_var(b) && a.is_integer(),
+            (&(LiveOp::Row(table, _) | LiveOp::Lookup(table, _)), args) => {
                 (0..).zip(args).any(|(column, arg)| is_var(arg) && self.store.holds_integers(table, column))
             }
             _ => false,
@@ -232,13 +233,13 @@ impl<'a> Lowering<'a> {
     }
 
     /// Fresh variables for the columns of the relation, and that they are one of its tuples.
-    pub fn tuples(&mut self, relation: ExprId, env: &Env) -> Lowered<(Vars, Node)> {
+    pub fn tuples(&mut self, relation: ExprId, env: &LiveEnv) -> Lowered<(LiveVars, LiveNode)> {
         let vars = self.fresh.vars(self.arity(relation));
         let member = self.member(relation, &nodes(&vars), env)?;
         Ok((vars, member))
     }
 
-    fn test(&mut self, multiplicity: Multiplicity, relation: ExprId, env: &Env) -> Lowered {
+    fn test(&mut self, multiplicity: Multiplicity, relation: ExprId, env: &LiveEnv) -> Lowered {
         let Some(term) = self.single(relation, env)? else {
             return self.tuples(relation, env).map(|(vars, member)| how_many(multiplicity, &vars, member));
         };
@@ -251,7 +252,7 @@ impl<'a> Lowering<'a> {
         })
     }
 
-    fn subset(&mut self, a: ExprId, b: ExprId, env: &Env) -> Lowered {
+    fn subset(&mut self, a: ExprId, b: ExprId, env: &LiveEnv) -> Lowered {
         if let Some(term) = self.single(a, env)? {
             return Ok(or([not(&defined(&term)), self.admits(b, &[term], env)?]));
         }
@@ -260,16 +261,18 @@ impl<'a> Lowering<'a> {
     }
 
     /// With one pair fewer than elements, a walk that never forks and meets them all uses every pair.
-    fn total_order(&mut self, elements: ExprId, first: ExprId, next: ExprId, env: &Env) -> Lowered {
+    fn total_order(&mut self, elements: ExprId, first: ExprId, next: ExprId, env: &LiveEnv) -> Lowered {
         let mut size = |relation| self.tuples(relation, env).map(|(vars, member)| count(&vars, member));
         let (size, starts, steps) = (size(elements)?, size(first)?, size(next)?);
         let (ends, edge) = self.tuples(next, env)?;
         let forks = exists(&ends[..1], less(&number(1), &count(&ends[1..], edge), false));
         let (ends, edge) = self.tuples(next, env)?;
         let ((start, is_start), (end, is_element)) = (self.tuples(first, env)?, self.tuples(elements, env)?);
-        let closure = Op::Closure { ends: [ends[0], ends[1]], is_reflexive: true };
-        let is_met =
-            exists(&start, and([is_start, Node::new(closure, vec![edge, start[0].into(), end[0].into()])]));
+        let closure = LiveOp::Closure { ends: [ends[0], ends[1]], is_reflexive: true };
+        let is_met = exists(
+            &start,
+            and([is_start, LiveNode::new(closure, vec![edge, start[0].into(), end[0].into()])]),
+        );
         Ok(and([
             is(&starts, &choice(&is(&size, &number(0)), &number(0), &number(1))),
             is(&arithmetic(embee_spec::ArithmeticOp::Add, &starts, &steps), &size),
@@ -278,11 +281,11 @@ impl<'a> Lowering<'a> {
         ]))
     }
 
-    pub fn integer(&mut self, expr: ExprId, env: &Env) -> Lowered {
+    pub fn integer(&mut self, expr: ExprId, env: &LiveEnv) -> Lowered {
         self.resolved(expr, env, Self::integer_of_kind).and_then(bounded)
     }
 
-    fn integer_of_kind(&mut self, expr: ExprId, env: &Env) -> Lowered {
+    fn integer_of_kind(&mut self, expr: ExprId, env: &LiveEnv) -> Lowered {
         let spec = self.spec;
         Ok(match spec[expr].kind {
             ExprKind::Number(ref number) => self.store.universe.integer(number).into(),
@@ -315,11 +318,11 @@ impl<'a> Lowering<'a> {
     }
 }
 
-pub fn bounded(node: Node) -> Lowered {
+pub fn bounded(node: LiveNode) -> Lowered {
     if node.size <= MAX_SIZE { Ok(node) } else { Err(TOO_LARGE) }
 }
 
-fn compare(comparison: Comparison, a: &Node, b: &Node) -> Node {
+fn compare(comparison: Comparison, a: &LiveNode, b: &LiveNode) -> LiveNode {
     match comparison {
         Comparison::Equal => is(a, b),
         Comparison::Less => less(a, b, false),
@@ -329,7 +332,7 @@ fn compare(comparison: Comparison, a: &Node, b: &Node) -> Node {
     }
 }
 
-fn how_many(multiplicity: Multiplicity, vars: &[Var], body: Node) -> Node {
+fn how_many(multiplicity: Multiplicity, vars: &[LiveVar], body: LiveNode) -> LiveNode {
     match multiplicity {
         Multiplicity::No => not(&exists(vars, body)),
         Multiplicity::Some => exists(vars, body),

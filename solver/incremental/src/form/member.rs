@@ -7,13 +7,13 @@ use embee_spec::{ArithmeticOp, BinaryOp, Constant, ExprId, ExprKind, UnaryOp};
 use embee_state::Part;
 
 use super::build::*;
-use super::lower::{Env, Lowered, Lowering, NO_RULE, bounded};
-use super::{Class, Node, Op, Unsupported};
-use crate::store::{MAX_ARITY, TableId};
+use super::lower::{LiveEnv, LiveLowering, Lowered, NO_RULE, bounded};
+use super::{LiveNode, LiveOp, Unsupported, ValueClass};
+use crate::store::{KeptTableId, MAX_ARITY};
 
-impl Lowering<'_> {
-    pub fn table(&self, part: Part) -> Lowered<TableId> {
-        let table = TableId(part.index(self.spec));
+impl LiveLowering<'_> {
+    pub fn table(&self, part: Part) -> Lowered<KeptTableId> {
+        let table = KeptTableId(part.index(self.spec));
         if self.store[table].arity() <= MAX_ARITY {
             Ok(table)
         } else {
@@ -21,12 +21,12 @@ impl Lowering<'_> {
         }
     }
 
-    pub fn member(&mut self, relation: ExprId, tuple: &[Node], env: &Env) -> Lowered {
+    pub fn member(&mut self, relation: ExprId, tuple: &[LiveNode], env: &LiveEnv) -> Lowered {
         self.resolved(relation, env, |this, expr, env| this.member_of_kind(expr, tuple, env))
             .and_then(bounded)
     }
 
-    fn member_of_kind(&mut self, expr: ExprId, tuple: &[Node], env: &Env) -> Lowered {
+    fn member_of_kind(&mut self, expr: ExprId, tuple: &[LiveNode], env: &LiveEnv) -> Lowered {
         if let Some(term) = self.scalar(expr, env)? {
             return Ok(is(&tuple[0], &term));
         }
@@ -62,7 +62,7 @@ impl Lowering<'_> {
 
     /// As [`Self::member`], where the terms are known to be in `univ`. Without strays, that is so for every
     /// member of every relation.
-    pub fn admits(&mut self, relation: ExprId, tuple: &[Node], env: &Env) -> Lowered {
+    pub fn admits(&mut self, relation: ExprId, tuple: &[LiveNode], env: &LiveEnv) -> Lowered {
         self.resolved(relation, env, |this, expr, env| match this.spec[expr].kind {
             _ if this.allows_strays => this.member(expr, tuple, env),
             ExprKind::Constant(Constant::Univ) => Ok(defined(&tuple[0])),
@@ -80,7 +80,7 @@ impl Lowering<'_> {
     }
 
     /// Whether it is `univ`, `iden` or `*r`, for which [`Self::admits`] needs only one term to be in `univ`.
-    fn spans_univ(&mut self, relation: ExprId, env: &Env) -> Lowered<bool> {
+    fn spans_univ(&mut self, relation: ExprId, env: &LiveEnv) -> Lowered<bool> {
         self.resolved(relation, env, |this, expr, _| {
             Ok(matches!(
                 this.spec[expr].kind,
@@ -91,7 +91,7 @@ impl Lowering<'_> {
     }
 
     /// As [`Self::member`], where one of the terms is known to be in `univ`.
-    fn continues(&mut self, relation: ExprId, tuple: &[Node], env: &Env) -> Lowered {
+    fn continues(&mut self, relation: ExprId, tuple: &[LiveNode], env: &LiveEnv) -> Lowered {
         if self.spans_univ(relation, env)? {
             self.admits(relation, tuple, env)
         } else {
@@ -100,43 +100,43 @@ impl Lowering<'_> {
     }
 
     /// That two tuples which share a term are members of their relations.
-    fn both(&mut self, a: (ExprId, &[Node]), b: (ExprId, &[Node]), env: &Env) -> Lowered {
+    fn both(&mut self, a: (ExprId, &[LiveNode]), b: (ExprId, &[LiveNode]), env: &LiveEnv) -> Lowered {
         let (a, b) = if self.spans_univ(a.0, env)? { (b, a) } else { (a, b) };
         Ok(and([self.member(a.0, a.1, env)?, self.continues(b.0, b.1, env)?]))
     }
 
-    fn closure(&mut self, pairs: ExprId, is_reflexive: bool, tuple: &[Node], env: &Env) -> Lowered {
+    fn closure(&mut self, pairs: ExprId, is_reflexive: bool, tuple: &[LiveNode], env: &LiveEnv) -> Lowered {
         let (ends, edge) = self.tuples(pairs, env)?;
-        let op = Op::Closure { ends: [ends[0], ends[1]], is_reflexive };
-        Ok(Node::new(op, vec![edge, tuple[0].clone(), tuple[1].clone()]))
+        let op = LiveOp::Closure { ends: [ends[0], ends[1]], is_reflexive };
+        Ok(LiveNode::new(op, vec![edge, tuple[0].clone(), tuple[1].clone()]))
     }
 
-    fn constant(&self, constant: Constant, tuple: &[Node]) -> Lowered {
+    fn constant(&self, constant: Constant, tuple: &[LiveNode]) -> Lowered {
         let first = &tuple[0];
         Ok(match constant {
             Constant::None | Constant::IntMin | Constant::IntMax => truth(false),
-            Constant::Int => is_in(Class::Integer, first),
-            Constant::SeqInt => and([is_in(Class::Integer, first), less(&number(0), first, true)]),
-            Constant::Decimal => is_in(Class::Number, first),
-            Constant::Instant => is_in(Class::Instant, first),
+            Constant::Int => is_in(ValueClass::Integer, first),
+            Constant::SeqInt => and([is_in(ValueClass::Integer, first), less(&number(0), first, true)]),
+            Constant::Decimal => is_in(ValueClass::Number, first),
+            Constant::Instant => is_in(ValueClass::Instant, first),
             Constant::String => row(self.store.strings(), tuple.to_vec()),
             Constant::IntNext => {
                 let successor = arithmetic(ArithmeticOp::Add, first, &number(1));
-                and([is_in(Class::Integer, first), is(&tuple[1], &successor)])
+                and([is_in(ValueClass::Integer, first), is(&tuple[1], &successor)])
             }
             Constant::Iden => and([is(first, &tuple[1]), self.constant(Constant::Univ, &tuple[..1])?]),
             Constant::Univ if self.spec.opens_value_modules() => {
                 return Err(Unsupported("it ranges over `univ`, which holds decimals and times"));
             }
             Constant::Univ => {
-                let sigs = self.spec.top_level_sigs().map(|sig| TableId(sig.index()));
+                let sigs = self.spec.top_level_sigs().map(|sig| KeptTableId(sig.index()));
                 let listed = sigs.chain([self.store.strings()]).map(|table| row(table, tuple.to_vec()));
-                or(listed.chain([is_in(Class::Integer, first)]))
+                or(listed.chain([is_in(ValueClass::Integer, first)]))
             }
         })
     }
 
-    fn binary(&mut self, op: BinaryOp, a: ExprId, b: ExprId, tuple: &[Node], env: &Env) -> Lowered {
+    fn binary(&mut self, op: BinaryOp, a: ExprId, b: ExprId, tuple: &[LiveNode], env: &LiveEnv) -> Lowered {
         Ok(match op {
             BinaryOp::Join => self.join(a, b, tuple, env)?,
             BinaryOp::Product => {
@@ -156,7 +156,7 @@ impl Lowering<'_> {
         })
     }
 
-    fn join(&mut self, a: ExprId, b: ExprId, tuple: &[Node], env: &Env) -> Lowered {
+    fn join(&mut self, a: ExprId, b: ExprId, tuple: &[LiveNode], env: &LiveEnv) -> Lowered {
         let (front, back) = tuple.split_at(self.arity(a) - 1);
         // `f.univ` is to list the keys of `f`, which a row does more plainly than a term that must have a value.
         let is_projection = back.is_empty() && self.spans_univ(b, env)?;
@@ -167,7 +167,7 @@ impl Lowering<'_> {
             return self.continues(a, &[front, &[middle]].concat(), env);
         }
         let var = self.fresh.var();
-        let middle = [Node::from(var)];
+        let middle = [LiveNode::from(var)];
         Ok(exists(&[var], self.both((a, &[front, &middle].concat()), (b, &[&middle, back].concat()), env)?))
     }
 }

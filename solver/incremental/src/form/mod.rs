@@ -16,7 +16,7 @@ mod triggers;
 
 pub use build::*;
 pub use lower::{open_formula, violation};
-pub use node::{Class, Fold, Fresh, Node, Op, Var, Vars};
+pub use node::{Fold, Fresh, LiveNode, LiveOp, LiveVar, LiveVars, ValueClass};
 pub use triggers::{Trigger, changes, rises};
 
 /// Why a constraint cannot be rechecked by its changes.

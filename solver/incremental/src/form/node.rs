@@ -9,27 +9,27 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 use embee_spec::{ArithmeticOp, Builtin, Operand};
-use embee_state::Value;
+use embee_state::StateValue;
 use smallvec::SmallVec;
 
-use crate::store::{Delta, TableId, Time};
+use crate::store::{Delta, KeptTableId, Time};
 
 /// Its number is also its slot while a query runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Var(pub u32);
+pub struct LiveVar(pub u32);
 
-pub type Vars = SmallVec<[Var; 4]>;
+pub type LiveVars = SmallVec<[LiveVar; 4]>;
 
 /// A supply of unused variables.
 #[derive(Default)]
 pub struct Fresh(Cell<u32>);
 
 impl Fresh {
-    pub fn var(&self) -> Var {
-        Var(self.0.replace(self.0.get() + 1))
+    pub fn var(&self) -> LiveVar {
+        LiveVar(self.0.replace(self.0.get() + 1))
     }
 
-    pub fn vars(&self, count: usize) -> Vars {
+    pub fn vars(&self, count: usize) -> LiveVars {
         (0..count).map(|_| self.var()).collect()
     }
 
@@ -50,7 +50,7 @@ pub enum Fold {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Class {
+pub enum ValueClass {
     /// Anything but empty.
     Any,
     Integer,
@@ -59,11 +59,11 @@ pub enum Class {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Op {
-    Var(Var),
-    Value(Value),
+pub enum LiveOp {
+    Var(LiveVar),
+    Value(StateValue),
     /// The value of a table that is a function.
-    Lookup(TableId, Time),
+    Lookup(KeptTableId, Time),
     /// The term if it is an integer, and else 0.
     AsInt,
     Arithmetic(ArithmeticOp),
@@ -75,18 +75,18 @@ pub enum Op {
     /// The fold of two terms.
     Combine(Fold),
     /// Operands: a formula, and the term to fold where it holds.
-    Aggregate(Fold, Vars),
+    Aggregate(Fold, LiveVars),
 
     /// With no operands, true.
     And,
     /// With no operands, false.
     Or,
     Not,
-    Exists(Vars),
+    Exists(LiveVars),
     /// The operands are a row of the table.
-    Row(TableId, Time),
+    Row(KeptTableId, Time),
     /// The operands are a row that the change concerns.
-    Changed(TableId, Delta),
+    Changed(KeptTableId, Delta),
     /// Both terms are one and the same value.
     Is,
     /// As `Is`, or both are empty.
@@ -95,29 +95,29 @@ pub enum Op {
     Less {
         or_equal: bool,
     },
-    In(Class),
+    In(ValueClass),
     /// Operands: the formula of an edge between `ends`, and then the two ends of a path.
     Closure {
-        ends: [Var; 2],
+        ends: [LiveVar; 2],
         is_reflexive: bool,
     },
     /// A closure whose edges are in a table. Operands: the table's leading columns, and the two ends.
     Reach {
-        edges: TableId,
+        edges: KeptTableId,
         time: Time,
         is_reflexive: bool,
     },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Node(Arc<Parts>);
+pub struct LiveNode(Arc<LiveNodeData>);
 
 #[derive(Debug, PartialEq, Eq, Hash)]
-pub struct Parts {
-    pub op: Op,
-    pub args: Vec<Node>,
+pub struct LiveNodeData {
+    pub op: LiveOp,
+    pub args: Vec<LiveNode>,
     /// In ascending order.
-    pub free: Vars,
+    pub free: LiveVars,
     /// As a tree, however much is shared.
     pub size: u32,
     /// It has a `Closure` or a `Reach`.
@@ -128,28 +128,28 @@ pub struct Parts {
     pub is_partial: bool,
 }
 
-impl Deref for Node {
-    type Target = Parts;
+impl Deref for LiveNode {
+    type Target = LiveNodeData;
 
-    fn deref(&self) -> &Parts {
+    fn deref(&self) -> &LiveNodeData {
         &self.0
     }
 }
 
-impl From<Var> for Node {
-    fn from(var: Var) -> Self {
-        Self::new(Op::Var(var), Vec::new())
+impl From<LiveVar> for LiveNode {
+    fn from(var: LiveVar) -> Self {
+        Self::new(LiveOp::Var(var), Vec::new())
     }
 }
 
-impl From<Value> for Node {
-    fn from(value: Value) -> Self {
-        Self::new(Op::Value(value), Vec::new())
+impl From<StateValue> for LiveNode {
+    fn from(value: StateValue) -> Self {
+        Self::new(LiveOp::Value(value), Vec::new())
     }
 }
 
-impl Op {
-    fn bound(&self) -> &[Var] {
+impl LiveOp {
+    fn bound(&self) -> &[LiveVar] {
         match self {
             Self::Aggregate(_, vars) | Self::Exists(vars) => vars,
             Self::Closure { ends, .. } => ends,
@@ -168,18 +168,18 @@ impl Op {
     }
 }
 
-impl Node {
+impl LiveNode {
     /// The node as given, not simplified.
-    pub fn new(op: Op, args: Vec<Self>) -> Self {
-        let mut free: Vars = args.iter().flat_map(|arg| arg.free.iter().copied()).collect();
+    pub fn new(op: LiveOp, args: Vec<Self>) -> Self {
+        let mut free: LiveVars = args.iter().flat_map(|arg| arg.free.iter().copied()).collect();
         free.retain(|var| !op.bound().contains(var));
-        if let Op::Var(var) = op {
+        if let LiveOp::Var(var) = op {
             free.push(var);
         }
         free.sort_unstable();
         free.dedup();
-        let is_path = matches!(op, Op::Closure { .. } | Op::Reach { .. });
-        Self(Arc::new(Parts {
+        let is_path = matches!(op, LiveOp::Closure { .. } | LiveOp::Reach { .. });
+        Self(Arc::new(LiveNodeData {
             free,
             size: args.iter().fold(1, |size, arg| arg.size.saturating_add(size)),
             has_path: is_path || args.iter().any(|arg| arg.has_path),
@@ -195,12 +195,12 @@ impl Node {
         Arc::as_ptr(&self.0).addr()
     }
 
-    pub fn as_var(&self) -> Option<Var> {
-        if let Op::Var(var) = self.op { Some(var) } else { None }
+    pub fn as_var(&self) -> Option<LiveVar> {
+        if let LiveOp::Var(var) = self.op { Some(var) } else { None }
     }
 
-    pub fn as_value(&self) -> Option<Value> {
-        if let Op::Value(value) = self.op { Some(value) } else { None }
+    pub fn as_value(&self) -> Option<StateValue> {
+        if let LiveOp::Value(value) = self.op { Some(value) } else { None }
     }
 
     pub fn as_small(&self) -> Option<i64> {
@@ -208,53 +208,53 @@ impl Node {
     }
 
     pub fn as_truth(&self) -> Option<bool> {
-        (matches!(self.op, Op::And | Op::Or) && self.args.is_empty()).then(|| self.op == Op::And)
+        (matches!(self.op, LiveOp::And | LiveOp::Or) && self.args.is_empty()).then(|| self.op == LiveOp::And)
     }
 
     pub fn is_exists(&self) -> bool {
-        matches!(self.op, Op::Exists(_))
+        matches!(self.op, LiveOp::Exists(_))
     }
 
     /// Whether it only asks if a table has a row with some given values, which an index tells at once.
     pub fn is_probe(&self) -> bool {
-        let (Op::Exists(vars), [body]) = (&self.op, &self.args[..]) else { return false };
+        let (LiveOp::Exists(vars), [body]) = (&self.op, &self.args[..]) else { return false };
         let is_plain = |arg: &Self| !arg.has_loop && (arg.as_var().is_some() || !arg.reads_any(vars));
-        matches!(body.op, Op::Row(..)) && body.args.iter().all(is_plain)
+        matches!(body.op, LiveOp::Row(..)) && body.args.iter().all(is_plain)
     }
 
     /// The formula under a negation, or else this one.
     pub fn unsigned(&self) -> &Self {
-        if self.op == Op::Not { &self.args[0] } else { self }
+        if self.op == LiveOp::Not { &self.args[0] } else { self }
     }
 
     pub fn conjuncts(&self) -> &[Self] {
-        if self.op == Op::And { &self.args } else { std::slice::from_ref(self) }
+        if self.op == LiveOp::And { &self.args } else { std::slice::from_ref(self) }
     }
 
     pub fn disjuncts(&self) -> &[Self] {
-        if self.op == Op::Or { &self.args } else { std::slice::from_ref(self) }
+        if self.op == LiveOp::Or { &self.args } else { std::slice::from_ref(self) }
     }
 
-    pub fn reads(&self, var: Var) -> bool {
+    pub fn reads(&self, var: LiveVar) -> bool {
         self.free.contains(&var)
     }
 
-    pub fn reads_any(&self, vars: &[Var]) -> bool {
+    pub fn reads_any(&self, vars: &[LiveVar]) -> bool {
         self.free.iter().any(|var| vars.contains(var))
     }
 
-    pub fn reads_only(&self, vars: &[Var]) -> bool {
+    pub fn reads_only(&self, vars: &[LiveVar]) -> bool {
         self.free.iter().all(|var| vars.contains(var))
     }
 
     /// Whether the term is never empty.
     pub fn is_total(&self) -> bool {
         match &self.op {
-            Op::Value(value) => !value.is_empty(),
-            Op::Var(_) | Op::Operand(Operand::Number) | Op::Aggregate(Fold::Sum, _) => true,
-            Op::Builtin(builtin) => builtin.takes_numbers(),
-            Op::If => self.args[1..].iter().all(Self::is_total),
-            Op::Combine(_) => self.args.iter().any(Self::is_total),
+            LiveOp::Value(value) => !value.is_empty(),
+            LiveOp::Var(_) | LiveOp::Operand(Operand::Number) | LiveOp::Aggregate(Fold::Sum, _) => true,
+            LiveOp::Builtin(builtin) => builtin.takes_numbers(),
+            LiveOp::If => self.args[1..].iter().all(Self::is_total),
+            LiveOp::Combine(_) => self.args.iter().any(Self::is_total),
             _ => self.is_integer(),
         }
     }
@@ -262,19 +262,21 @@ impl Node {
     /// Whether the term is always an integer.
     pub fn is_integer(&self) -> bool {
         match &self.op {
-            Op::Value(value) => value.is_integer(),
-            Op::AsInt | Op::Arithmetic(_) => true,
-            Op::If | Op::Aggregate(Fold::Sum, _) => self.args[1..].iter().all(Self::is_integer),
-            Op::Combine(_) => self.args.iter().all(Self::is_integer),
+            LiveOp::Value(value) => value.is_integer(),
+            LiveOp::AsInt | LiveOp::Arithmetic(_) => true,
+            LiveOp::If | LiveOp::Aggregate(Fold::Sum, _) => self.args[1..].iter().all(Self::is_integer),
+            LiveOp::Combine(_) => self.args.iter().all(Self::is_integer),
             _ => false,
         }
     }
 
     /// The tables that it reads, each once.
-    pub fn tables(&self) -> Vec<TableId> {
+    pub fn tables(&self) -> Vec<KeptTableId> {
         let (mut pending, mut tables) = (vec![self], Vec::new());
         while let Some(node) = pending.pop() {
-            if let Op::Lookup(table, _) | Op::Row(table, _) | Op::Reach { edges: table, .. } = node.op {
+            if let LiveOp::Lookup(table, _) | LiveOp::Row(table, _) | LiveOp::Reach { edges: table, .. } =
+                node.op
+            {
                 tables.push(table);
             }
             pending.extend(&node.args);
@@ -288,9 +290,9 @@ impl Node {
     pub fn at(&self, time: Time) -> Self {
         let op = match self.op {
             _ if time == Time::New => return self.clone(),
-            Op::Lookup(table, _) => Op::Lookup(table, time),
-            Op::Row(table, _) => Op::Row(table, time),
-            Op::Reach { edges, is_reflexive, .. } => Op::Reach { edges, time, is_reflexive },
+            LiveOp::Lookup(table, _) => LiveOp::Lookup(table, time),
+            LiveOp::Row(table, _) => LiveOp::Row(table, time),
+            LiveOp::Reach { edges, is_reflexive, .. } => LiveOp::Reach { edges, time, is_reflexive },
             _ if self.args.is_empty() => return self.clone(),
             ref op => op.clone(),
         };
@@ -298,12 +300,16 @@ impl Node {
     }
 
     /// With each variable, free or bound, replaced by its image.
-    fn renamed(&self, image: &mut dyn FnMut(Var) -> Var) -> Self {
+    fn renamed(&self, image: &mut dyn FnMut(LiveVar) -> LiveVar) -> Self {
         let op = match &self.op {
-            Op::Var(var) => Op::Var(image(*var)),
-            Op::Exists(vars) => Op::Exists(vars.iter().map(|&var| image(var)).collect()),
-            Op::Aggregate(fold, vars) => Op::Aggregate(*fold, vars.iter().map(|&var| image(var)).collect()),
-            &Op::Closure { ends, is_reflexive } => Op::Closure { ends: ends.map(&mut *image), is_reflexive },
+            LiveOp::Var(var) => LiveOp::Var(image(*var)),
+            LiveOp::Exists(vars) => LiveOp::Exists(vars.iter().map(|&var| image(var)).collect()),
+            LiveOp::Aggregate(fold, vars) => {
+                LiveOp::Aggregate(*fold, vars.iter().map(|&var| image(var)).collect())
+            }
+            &LiveOp::Closure { ends, is_reflexive } => {
+                LiveOp::Closure { ends: ends.map(&mut *image), is_reflexive }
+            }
             _ if self.free.is_empty() && !self.has_loop => return self.clone(),
             op => op.clone(),
         };
@@ -312,7 +318,7 @@ impl Node {
 
     /// The variables of this quantifier or aggregate, and its operands, with those variables made fresh.
     /// Copies of one node can then be opened side by side.
-    pub fn opened(&self, fresh: &Fresh) -> (Vars, Vec<Self>) {
+    pub fn opened(&self, fresh: &Fresh) -> (LiveVars, Vec<Self>) {
         let (old, new) = (self.op.bound(), fresh.vars(self.op.bound().len()));
         let mut image = |var| old.iter().position(|&it| it == var).map_or(var, |at| new[at]);
         let args = self.args.iter().map(|arg| arg.renamed(&mut image)).collect();
@@ -321,14 +327,14 @@ impl Node {
 
     /// With the variables numbered in order of appearance, `head` first. Two formulas that differ only in
     /// their variables thus become equal.
-    pub fn canonical(&self, head: &[Var]) -> Self {
+    pub fn canonical(&self, head: &[LiveVar]) -> Self {
         let mut seen = head.to_vec();
         self.renamed(&mut |var| {
             let at = seen.iter().position(|&it| it == var).unwrap_or_else(|| {
                 seen.push(var);
                 seen.len() - 1
             });
-            Var(at as u32)
+            LiveVar(at as u32)
         })
     }
 }

@@ -6,26 +6,26 @@
 //! Invariant: the term is empty exactly if the set is, and is otherwise its member.
 
 use embee_spec::{
-    BinaryOp, Builtin, Comparison, Constant, ExprId, ExprKind, Operand, Quantifier, Spec, VarId,
+    BinaryOp, Builtin, Comparison, Constant, ExprId, ExprKind, Operand, Quantifier, TypedSpec, VarId,
 };
 use embee_state::Part;
 
 use super::build::*;
-use super::lower::{Env, Lowered, Lowering, bounded};
-use super::{Fold, Node, Op, Unsupported};
+use super::lower::{LiveEnv, LiveLowering, Lowered, bounded};
+use super::{Fold, LiveNode, LiveOp, Unsupported};
 
-impl Lowering<'_> {
-    pub fn single(&mut self, set: ExprId, env: &Env) -> Lowered<Option<Node>> {
+impl LiveLowering<'_> {
+    pub fn single(&mut self, set: ExprId, env: &LiveEnv) -> Lowered<Option<LiveNode>> {
         if self.arity(set) == 1 { self.image(set, &[], env) } else { Ok(None) }
     }
 
     /// The value in the last column after `key`, if there cannot be several.
-    pub fn image(&mut self, relation: ExprId, key: &[Node], env: &Env) -> Lowered<Option<Node>> {
+    pub fn image(&mut self, relation: ExprId, key: &[LiveNode], env: &LiveEnv) -> Lowered<Option<LiveNode>> {
         let term = self.resolved(relation, env, |this, expr, env| this.image_of_kind(expr, key, env))?;
         term.map(bounded).transpose()
     }
 
-    fn image_of_kind(&mut self, expr: ExprId, key: &[Node], env: &Env) -> Lowered<Option<Node>> {
+    fn image_of_kind(&mut self, expr: ExprId, key: &[LiveNode], env: &LiveEnv) -> Lowered<Option<LiveNode>> {
         let stored = |table| self.store[table].is_function().then(|| lookup(table, key.to_vec()));
         Ok(match self.spec[expr].kind {
             ExprKind::Sig(sig) => stored(self.table(Part::Sig(sig))?),
@@ -50,7 +50,7 @@ impl Lowering<'_> {
     }
 
     /// The term of a set that is computed, and not selected from a relation.
-    pub fn scalar(&mut self, expr: ExprId, env: &Env) -> Lowered<Option<Node>> {
+    pub fn scalar(&mut self, expr: ExprId, env: &LiveEnv) -> Lowered<Option<LiveNode>> {
         let (spec, universe) = (self.spec, &self.store.universe);
         Ok(Some(match spec[expr].kind {
             ExprKind::Var(name) => env.term(name)?,
@@ -64,11 +64,11 @@ impl Lowering<'_> {
                 text.into()
             }
             ExprKind::Builtin(builtin, ref args) => {
-                Node::new(Op::Builtin(builtin), self.operands(builtin, args, env)?)
+                LiveNode::new(LiveOp::Builtin(builtin), self.operands(builtin, args, env)?)
             }
             ExprKind::Sum { ref decls, body } => {
                 let vars = self.fresh.vars(decls.len());
-                let summand = |this: &mut Self, env: &Env| this.operand(Operand::Number, body, env);
+                let summand = |this: &mut Self, env: &LiveEnv| this.operand(Operand::Number, body, env);
                 let (domain, summand) = self.declared(decls, &nodes(&vars), env, summand)?;
                 aggregate(Fold::Sum, &vars, domain, summand)
             }
@@ -76,16 +76,16 @@ impl Lowering<'_> {
         }))
     }
 
-    pub fn operands(&mut self, builtin: Builtin, args: &[ExprId], env: &Env) -> Lowered<Vec<Node>> {
+    pub fn operands(&mut self, builtin: Builtin, args: &[ExprId], env: &LiveEnv) -> Lowered<Vec<LiveNode>> {
         args.iter().zip(builtin.operands()).map(|(&arg, &operand)| self.operand(operand, arg, env)).collect()
     }
 
-    fn operand(&mut self, operand: Operand, set: ExprId, env: &Env) -> Lowered {
+    fn operand(&mut self, operand: Operand, set: ExprId, env: &LiveEnv) -> Lowered {
         if let Some(term) = self.single(set, env)? {
             return Ok(match operand {
                 Operand::Single => term,
                 Operand::Number => as_number(&term),
-                Operand::Either => Node::new(Op::Operand(operand), vec![term]),
+                Operand::Either => LiveNode::new(LiveOp::Operand(operand), vec![term]),
             });
         }
         let (vars, member) = self.tuples(set, env)?;
@@ -96,12 +96,12 @@ impl Lowering<'_> {
         }
     }
 
-    fn extreme(&mut self, Extreme { among, is_greatest, of_integers }: Extreme, env: &Env) -> Lowered {
+    fn extreme(&mut self, Extreme { among, is_greatest, of_integers }: Extreme, env: &LiveEnv) -> Lowered {
         let (vars, member) = self.tuples(among, env)?;
-        let mut value = Node::from(vars[0]);
+        let mut value = LiveNode::from(vars[0]);
         if of_integers && !self.makes_integer(&member, vars[0]) {
             // The set would keep a member that is no integer, so the term must fail on one.
-            value = Node::new(Op::Builtin(Builtin::Whole), vec![value]);
+            value = LiveNode::new(LiveOp::Builtin(Builtin::Whole), vec![value]);
         }
         Ok(aggregate(Fold::Extreme { is_greatest, is_checked: true }, &vars, member, value))
     }
@@ -114,7 +114,7 @@ struct Extreme {
 }
 
 /// Recognises `{ i: s | no j: s | i < j }` and `s - { i: s & Int | some j: s & Int | i < j }`, either way round.
-fn as_extreme(spec: &Spec, expr: ExprId) -> Option<Extreme> {
+fn as_extreme(spec: &TypedSpec, expr: ExprId) -> Option<Extreme> {
     let ExprKind::Binary(BinaryOp::Difference, among, beaten) = spec[expr].kind else {
         let (among, is_greatest) = rivalry(spec, expr, Quantifier::No)?;
         return Some(Extreme { among, is_greatest, of_integers: false });
@@ -126,7 +126,7 @@ fn as_extreme(spec: &Spec, expr: ExprId) -> Option<Extreme> {
 }
 
 /// The `s` of `{ i: s | Q j: s | i < j }`, and whether it is `j` that is the greater.
-fn rivalry(spec: &Spec, expr: ExprId, wanted: Quantifier) -> Option<(ExprId, bool)> {
+fn rivalry(spec: &TypedSpec, expr: ExprId, wanted: Quantifier) -> Option<(ExprId, bool)> {
     let ExprKind::Comprehension { ref decls, body } = spec[expr].kind else { return None };
     let ExprKind::Quantified { quantifier, decls: ref rivals, body } = spec[body].kind else { return None };
     let (&[own], &[rival]) = (&decls[..], &rivals[..]) else { return None };
@@ -152,7 +152,7 @@ fn rivalry(spec: &Spec, expr: ExprId, wanted: Quantifier) -> Option<(ExprId, boo
     (is_greatest || ascending == (rival.var, own.var)).then_some((own.domain, is_greatest))
 }
 
-fn are_alike(spec: &Spec, a: ExprId, b: ExprId) -> bool {
+fn are_alike(spec: &TypedSpec, a: ExprId, b: ExprId) -> bool {
     match (&spec[a].kind, &spec[b].kind) {
         (&ExprKind::Binary(op, a, b), &ExprKind::Binary(other, c, d)) => {
             op == other && embee_spec::with_stack(|| are_alike(spec, a, c) && are_alike(spec, b, d))

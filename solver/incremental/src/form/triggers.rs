@@ -10,34 +10,36 @@
 use foldhash::HashSet;
 
 use super::build::not;
-use super::{Fresh, Node, Op, TOO_LARGE, Unsupported, Var};
+use super::{Fresh, LiveNode, LiveOp, LiveVar, TOO_LARGE, Unsupported};
 use crate::store::{Delta, Time};
 
 const MAX_TRIGGERS: usize = 4000;
 
-pub type Trigger = Vec<Node>;
-type Found<T> = Result<Vec<T>, Unsupported>;
+pub type Trigger = Vec<LiveNode>;
+type Derived<T> = Result<Vec<T>, Unsupported>;
 
 /// The triggers for where `formula` holds at `now` and not at the other time. `head` has its free variables.
-pub fn rises(formula: &Node, now: Time, head: &[Var], fresh: &Fresh) -> Found<Trigger> {
-    Ok(distinct(Rules { fresh }.rises(formula, now)?.into_iter().map(Rise::into_trigger), head))
+pub fn rises(formula: &LiveNode, now: Time, head: &[LiveVar], fresh: &Fresh) -> Derived<Trigger> {
+    Ok(distinct(TriggerRules { fresh }.rises(formula, now)?.into_iter().map(Rise::into_trigger), head))
 }
 
 /// Triggers that hold at least wherever the term has changed.
-pub fn changes(term: &Node, head: &[Var], fresh: &Fresh) -> Found<Trigger> {
-    Ok(distinct(Rules { fresh }.changes(term)?.into_iter(), head))
+pub fn changes(term: &LiveNode, head: &[LiveVar], fresh: &Fresh) -> Derived<Trigger> {
+    Ok(distinct(TriggerRules { fresh }.changes(term)?.into_iter(), head))
 }
 
-fn distinct(triggers: impl Iterator<Item = Trigger>, head: &[Var]) -> Vec<Trigger> {
+fn distinct(triggers: impl Iterator<Item = Trigger>, head: &[LiveVar]) -> Vec<Trigger> {
     let mut seen = HashSet::default();
-    triggers.filter(|trigger| seen.insert(Node::new(Op::And, trigger.clone()).canonical(head))).collect()
+    triggers
+        .filter(|trigger| seen.insert(LiveNode::new(LiveOp::And, trigger.clone()).canonical(head)))
+        .collect()
 }
 
 /// A trigger in two parts, so that literals which change for one cause give equal triggers.
 struct Rise {
-    cause: Vec<Node>,
+    cause: Vec<LiveNode>,
     /// It implies the formula.
-    effect: Vec<Node>,
+    effect: Vec<LiveNode>,
 }
 
 impl Rise {
@@ -46,36 +48,37 @@ impl Rise {
     }
 }
 
-struct Rules<'a> {
+struct TriggerRules<'a> {
     fresh: &'a Fresh,
 }
 
-fn limited<T>(found: Vec<T>) -> Found<T> {
+fn limited<T>(found: Vec<T>) -> Derived<T> {
     if found.len() <= MAX_TRIGGERS { Ok(found) } else { Err(TOO_LARGE) }
 }
 
 /// Whether a conjunct's triggers may fire while it stays true, and would then start a search for the others.
 /// In `some Node and ...` each new node is such a trigger, so it pays to test that there was none before.
-fn is_gate(conjunct: &Node, conjunction: &Node) -> bool {
-    let is_exact = matches!(conjunct.unsigned().op, Op::Row(..))
-        || conjunct.op == Op::Not && conjunct.args[0].is_exists();
-    let is_search = |other: &Node| other != conjunct && (other.has_loop || !other.reads_only(&conjunct.free));
+fn is_gate(conjunct: &LiveNode, conjunction: &LiveNode) -> bool {
+    let is_exact = matches!(conjunct.unsigned().op, LiveOp::Row(..))
+        || conjunct.op == LiveOp::Not && conjunct.args[0].is_exists();
+    let is_search =
+        |other: &LiveNode| other != conjunct && (other.has_loop || !other.reads_only(&conjunct.free));
     !is_exact && !conjunct.is_partial && !conjunct.has_path && conjunction.args.iter().any(is_search)
 }
 
-impl Rules<'_> {
-    fn rises(&self, formula: &Node, now: Time) -> Found<Rise> {
+impl TriggerRules<'_> {
+    fn rises(&self, formula: &LiveNode, now: Time) -> Derived<Rise> {
         let args = &formula.args;
         let args_now = || args.iter().map(|arg| arg.at(now)).collect::<Vec<_>>();
         let mut found = Vec::new();
         let causes = match formula.op {
-            Op::Exists(_) => return self.rises(&formula.opened(self.fresh).1[0], now),
-            Op::And | Op::Or => {
-                let siblings = if formula.op == Op::And { args_now() } else { Vec::new() };
+            LiveOp::Exists(_) => return self.rises(&formula.opened(self.fresh).1[0], now),
+            LiveOp::And | LiveOp::Or => {
+                let siblings = if formula.op == LiveOp::And { args_now() } else { Vec::new() };
                 for (at, arg) in args.iter().enumerate() {
                     let (before, after) = (siblings.get(..at), siblings.get(at + 1..));
-                    let was_false = (formula.op == Op::And && is_gate(arg, formula))
-                        .then(|| Node::new(Op::Not, vec![arg.at(now.other())]));
+                    let was_false = (formula.op == LiveOp::And && is_gate(arg, formula))
+                        .then(|| LiveNode::new(LiveOp::Not, vec![arg.at(now.other())]));
                     found.extend(self.rises(arg, now)?.into_iter().map(|Rise { cause, effect }| {
                         Rise {
                             cause,
@@ -92,31 +95,31 @@ impl Rules<'_> {
                 }
                 return Ok(found);
             }
-            Op::Not => match args[0].op {
-                Op::Exists(_) | Op::Reach { .. } => self.triggers(&args[0], now.other())?,
-                Op::Row(table, _) => {
+            LiveOp::Not => match args[0].op {
+                LiveOp::Exists(_) | LiveOp::Reach { .. } => self.triggers(&args[0], now.other())?,
+                LiveOp::Row(table, _) => {
                     let tuple = args[0].args.iter().map(|arg| arg.at(now)).collect();
-                    let gone = Node::new(Op::Changed(table, Delta::Only(now.other())), tuple);
+                    let gone = LiveNode::new(LiveOp::Changed(table, Delta::Only(now.other())), tuple);
                     found.push(Rise { cause: Vec::new(), effect: vec![gone] });
                     self.changes_of_args(&args[0])?
                 }
                 _ => self.changes(&args[0])?,
             },
-            Op::Row(table, _) => {
-                let come = Node::new(Op::Changed(table, Delta::Only(now)), args_now());
+            LiveOp::Row(table, _) => {
+                let come = LiveNode::new(LiveOp::Changed(table, Delta::Only(now)), args_now());
                 found.push(Rise { cause: Vec::new(), effect: vec![come] });
                 self.changes_of_args(formula)?
             }
             // A new path has a new edge, with a path to it and a path from it.
-            Op::Reach { edges, .. } => {
+            LiveOp::Reach { edges, .. } => {
                 let args = args_now();
                 let (params, ends) = args.split_at(args.len() - 2);
-                let [tail, head] = [(); 2].map(|()| Node::from(self.fresh.var()));
-                let pair = |op, from: &Node, to: &Node| {
-                    Node::new(op, params.iter().chain([from, to]).cloned().collect())
+                let [tail, head] = [(); 2].map(|()| LiveNode::from(self.fresh.var()));
+                let pair = |op, from: &LiveNode, to: &LiveNode| {
+                    LiveNode::new(op, params.iter().chain([from, to]).cloned().collect())
                 };
-                let path = || Op::Reach { edges, time: now, is_reflexive: true };
-                let edge = pair(Op::Changed(edges, Delta::Only(now)), &tail, &head);
+                let path = || LiveOp::Reach { edges, time: now, is_reflexive: true };
+                let edge = pair(LiveOp::Changed(edges, Delta::Only(now)), &tail, &head);
                 let effect = vec![edge, pair(path(), &ends[0], &tail), pair(path(), &head, &ends[1])];
                 found.push(Rise { cause: Vec::new(), effect });
                 self.changes_of_args(formula)?
@@ -125,7 +128,7 @@ impl Rules<'_> {
         };
         let mut effect = vec![formula.at(now)];
         // When the end of a range moves, only the values between its two places need be tried.
-        if matches!(formula.op, Op::Less { .. })
+        if matches!(formula.op, LiveOp::Less { .. })
             && !formula.is_partial
             && args.iter().any(|arg| arg.as_var().is_some())
         {
@@ -135,40 +138,40 @@ impl Rules<'_> {
         limited(found)
     }
 
-    fn triggers(&self, formula: &Node, now: Time) -> Found<Trigger> {
+    fn triggers(&self, formula: &LiveNode, now: Time) -> Derived<Trigger> {
         Ok(self.rises(formula, now)?.into_iter().map(Rise::into_trigger).collect())
     }
 
-    fn flips(&self, formula: &Node) -> Found<Trigger> {
+    fn flips(&self, formula: &LiveNode) -> Derived<Trigger> {
         limited([self.triggers(formula, Time::New)?, self.triggers(formula, Time::Old)?].concat())
     }
 
-    fn changes_of_args(&self, node: &Node) -> Found<Trigger> {
+    fn changes_of_args(&self, node: &LiveNode) -> Derived<Trigger> {
         node.args.iter().try_fold(Vec::new(), |found, arg| limited([found, self.changes(arg)?].concat()))
     }
 
     /// Of a term or of a formula.
-    fn changes(&self, node: &Node) -> Found<Trigger> {
-        let guarded = |term: &Node, guard: &Node| -> Found<Trigger> {
+    fn changes(&self, node: &LiveNode) -> Derived<Trigger> {
+        let guarded = |term: &LiveNode, guard: &LiveNode| -> Derived<Trigger> {
             let guarded = |trigger: Trigger| [&trigger, guard.conjuncts()].concat();
             Ok(self.changes(term)?.into_iter().map(guarded).collect())
         };
-        let changed = |table, delta, tuple| vec![Node::new(Op::Changed(table, delta), tuple)];
+        let changed = |table, delta, tuple| vec![LiveNode::new(LiveOp::Changed(table, delta), tuple)];
         let found = match (&node.op, &node.args[..]) {
-            (Op::Exists(_) | Op::Reach { .. }, _) => self.flips(node)?,
-            (Op::Aggregate(..), _) => {
+            (LiveOp::Exists(_) | LiveOp::Reach { .. }, _) => self.flips(node)?,
+            (LiveOp::Aggregate(..), _) => {
                 let (_, args) = node.opened(self.fresh);
                 [self.flips(&args[0])?, guarded(&args[1], &args[0])?].concat()
             }
-            (Op::If, [condition, then, otherwise]) if then.has_loop || otherwise.has_loop => {
+            (LiveOp::If, [condition, then, otherwise]) if then.has_loop || otherwise.has_loop => {
                 let fails = not(condition);
                 [self.changes(condition)?, guarded(then, condition)?, guarded(otherwise, &fails)?].concat()
             }
-            (&Op::Lookup(table, _), key) => {
+            (&LiveOp::Lookup(table, _), key) => {
                 let tuple = key.iter().cloned().chain([self.fresh.var().into()]).collect();
                 [self.changes_of_args(node)?, vec![changed(table, Delta::Keys, tuple)]].concat()
             }
-            (&Op::Row(table, _), tuple) => {
+            (&LiveOp::Row(table, _), tuple) => {
                 let own =
                     [Time::New, Time::Old].map(|time| changed(table, Delta::Only(time), tuple.to_vec()));
                 [self.changes_of_args(node)?, own.to_vec()].concat()

@@ -4,87 +4,96 @@
 //! bound becomes a plan that looks for one row of `left`.
 
 use embee_spec::{ArithmeticOp, Builtin, Operand};
-use embee_state::Value;
+use embee_state::StateValue;
 
-use super::Plan;
-use crate::form::{Class, Fold, Fresh, Node, Op, Var, Vars};
-use crate::store::{TableId, Time};
+use super::QueryPlan;
+use crate::form::{Fold, Fresh, LiveNode, LiveOp, LiveVar, LiveVars, ValueClass};
+use crate::store::{KeptTableId, Time};
 
-/// Most variants mean what the [`Op`] of the same name does.
+/// Most variants mean what the [`LiveOp`] of the same name does.
 pub enum Code {
-    Var(Var),
-    Value(Value),
+    Var(LiveVar),
+    Value(StateValue),
     /// A lookup by one variable, which is the commonest term.
-    Field(TableId, Time, Var),
-    Lookup(TableId, Time, Box<[Code]>),
+    Field(KeptTableId, Time, LiveVar),
+    Lookup(KeptTableId, Time, Box<[Code]>),
     AsInt(Box<Code>),
     Arithmetic(ArithmeticOp, Box<[Code; 2]>),
     Operand(Operand, Box<Code>),
     Builtin(Builtin, Box<[Code]>),
     If(Box<[Code; 3]>),
     Combine(Fold, Box<[Code; 2]>),
-    Aggregate(Box<Aggregate>),
+    Aggregate(Box<AggregateCode>),
 
     /// A conjunction if the flag is false, and else a disjunction: an operand with that value settles it.
     Settled(bool, Box<[Code]>),
     Not(Box<Code>),
-    Exists(Plan),
-    Row(TableId, Time, Box<[Code]>),
+    Exists(QueryPlan),
+    Row(KeptTableId, Time, Box<[Code]>),
     Is(Box<[Code; 2]>),
     Same(Box<[Code; 2]>),
     Less(bool, Box<[Code; 2]>),
-    In(Class, Box<Code>),
+    In(ValueClass, Box<Code>),
     Reach {
-        edges: TableId,
+        edges: KeptTableId,
         time: Time,
         is_reflexive: bool,
         args: Box<[Code]>,
     },
     /// The code of this node, whose answers are kept while the tables stay as they are.
-    Remembered(Node, Box<Code>),
+    Remembered(LiveNode, Box<Code>),
 }
 
-pub struct Aggregate {
+pub struct AggregateCode {
     pub fold: Fold,
-    pub vars: Vars,
-    pub rows: Plan,
+    pub vars: LiveVars,
+    pub rows: QueryPlan,
     pub value: Code,
 }
 
 impl Code {
-    pub fn new(node: &Node, fresh: &Fresh) -> Self {
+    pub fn new(node: &LiveNode, fresh: &Fresh) -> Self {
         let arg = |at: usize| Self::new(&node.args[at], fresh);
         let (one, two) = (|| Box::new(arg(0)), || Box::new([arg(0), arg(1)]));
         let all = || (0..node.args.len()).map(arg).collect();
         match node.op {
-            Op::Var(var) => Self::Var(var),
-            Op::Value(value) => Self::Value(value),
-            Op::Lookup(table, time) => match node.args.first().and_then(Node::as_var) {
+            LiveOp::Var(var) => Self::Var(var),
+            LiveOp::Value(value) => Self::Value(value),
+            LiveOp::Lookup(table, time) => match node.args.first().and_then(LiveNode::as_var) {
                 Some(var) if node.args.len() == 1 => Self::Field(table, time, var),
                 _ => Self::Lookup(table, time, all()),
             },
-            Op::AsInt => Self::AsInt(one()),
-            Op::Arithmetic(op) => Self::Arithmetic(op, two()),
-            Op::Operand(operand) => Self::Operand(operand, one()),
-            Op::Builtin(builtin) => Self::Builtin(builtin, all()),
-            Op::If => Self::If(Box::new([arg(0), arg(1), arg(2)])),
-            Op::Combine(fold) => Self::Combine(fold, two()),
-            Op::Aggregate(fold, _) => {
+            LiveOp::AsInt => Self::AsInt(one()),
+            LiveOp::Arithmetic(op) => Self::Arithmetic(op, two()),
+            LiveOp::Operand(operand) => Self::Operand(operand, one()),
+            LiveOp::Builtin(builtin) => Self::Builtin(builtin, all()),
+            LiveOp::If => Self::If(Box::new([arg(0), arg(1), arg(2)])),
+            LiveOp::Combine(fold) => Self::Combine(fold, two()),
+            LiveOp::Aggregate(fold, _) => {
                 let (vars, args) = node.opened(fresh);
-                let rows = Plan::new(args[0].conjuncts(), &node.free, &vars);
-                Self::Aggregate(Box::new(Aggregate { fold, vars, rows, value: Self::new(&args[1], fresh) }))
+                let rows = QueryPlan::new(args[0].conjuncts(), &node.free, &vars);
+                Self::Aggregate(Box::new(AggregateCode {
+                    fold,
+                    vars,
+                    rows,
+                    value: Self::new(&args[1], fresh),
+                }))
             }
-            Op::And | Op::Or => Self::Settled(node.op == Op::Or, all()),
-            Op::Not => Self::Not(one()),
-            Op::Exists(_) => Self::Exists(Plan::new(node.opened(fresh).1[0].conjuncts(), &node.free, &[])),
-            Op::Row(table, time) => Self::Row(table, time, all()),
-            Op::Is => Self::Is(two()),
-            Op::Same => Self::Same(two()),
-            Op::Less { or_equal } => Self::Less(or_equal, two()),
-            Op::In(class) => Self::In(class, one()),
-            Op::Reach { edges, time, is_reflexive } => Self::Reach { edges, time, is_reflexive, args: all() },
-            Op::Changed(..) => Self::Exists(Plan::new(std::slice::from_ref(node), &node.free, &[])),
-            Op::Closure { .. } => unreachable!("closures are rewritten before anything is tested"),
+            LiveOp::And | LiveOp::Or => Self::Settled(node.op == LiveOp::Or, all()),
+            LiveOp::Not => Self::Not(one()),
+            LiveOp::Exists(_) => {
+                Self::Exists(QueryPlan::new(node.opened(fresh).1[0].conjuncts(), &node.free, &[]))
+            }
+            LiveOp::Row(table, time) => Self::Row(table, time, all()),
+            LiveOp::Is => Self::Is(two()),
+            LiveOp::Same => Self::Same(two()),
+            LiveOp::Less { or_equal } => Self::Less(or_equal, two()),
+            LiveOp::In(class) => Self::In(class, one()),
+            LiveOp::Reach { edges, time, is_reflexive } => {
+                Self::Reach { edges, time, is_reflexive, args: all() }
+            }
+            LiveOp::Changed(..) => Self::Exists(QueryPlan::new(std::slice::from_ref(node), &node.free, &[])),
+            LiveOp::Closure { .. } => unreachable!("closures are rewritten before anything is tested"),
         }
     }
 }

@@ -3,19 +3,19 @@
 //! Invariant: a term is one value or empty, and one that has no value halts the query. For example,
 //! `key[left[n]]` is empty if `n` has no left child, and a division of decimals by zero halts.
 
-use embee_state::Value;
+use embee_state::StateValue;
 use smallvec::SmallVec;
 
-use super::code::Aggregate;
+use super::code::AggregateCode;
 use super::numbers::{arithmetic, combine, compare, neutral};
 
-use super::{Code, Halt, Outcome, Run};
-use crate::form::{Class, Fold};
-use crate::store::Tuple;
+use super::{Code, QueryHalt, QueryResult, QueryRun};
+use crate::form::{Fold, ValueClass};
+use crate::store::KeptTuple;
 
-impl Run<'_> {
+impl QueryRun<'_> {
     #[inline]
-    pub fn value(&mut self, term: &Code) -> Outcome<Value> {
+    pub fn value(&mut self, term: &Code) -> QueryResult<StateValue> {
         match *term {
             Code::Var(var) => Ok(self.get(var)),
             Code::Value(value) => Ok(value),
@@ -24,7 +24,7 @@ impl Run<'_> {
     }
 
     #[inline]
-    pub(super) fn push_values(&mut self, terms: &[Code], values: &mut Tuple) -> Outcome<()> {
+    pub(super) fn push_values(&mut self, terms: &[Code], values: &mut KeptTuple) -> QueryResult<()> {
         for term in terms {
             values.push(self.value(term)?);
         }
@@ -33,13 +33,13 @@ impl Run<'_> {
 
     /// What `read` makes of the terms' values. Short tuples are the rule, and get code of their own.
     #[inline]
-    fn with_values<T>(&mut self, terms: &[Code], read: impl Fn(&[Value]) -> T) -> Outcome<T> {
+    fn with_values<T>(&mut self, terms: &[Code], read: impl Fn(&[StateValue]) -> T) -> QueryResult<T> {
         match terms {
             [] => Ok(read(&[])),
             [a] => Ok(read(&[self.value(a)?])),
             [a, b] => Ok(read(&[self.value(a)?, self.value(b)?])),
             _ => {
-                let mut values = Tuple::new();
+                let mut values = KeptTuple::new();
                 self.push_values(terms, &mut values)?;
                 Ok(read(&values))
             }
@@ -47,26 +47,26 @@ impl Run<'_> {
     }
 
     #[inline]
-    fn pair(&mut self, [a, b]: &[Code; 2]) -> Outcome<(Value, Value)> {
+    fn pair(&mut self, [a, b]: &[Code; 2]) -> QueryResult<(StateValue, StateValue)> {
         Ok((self.value(a)?, self.value(b)?))
     }
 
-    fn computed(&mut self, term: &Code) -> Outcome<Value> {
+    fn computed(&mut self, term: &Code) -> QueryResult<StateValue> {
         let (store, universe) = (self.store, &*self.store.universe);
         match term {
             &Code::Field(table, time, var) => Ok(store[table].get(&[self.get(var)], time)),
             Code::Lookup(table, time, key) => self.with_values(key, |key| store[*table].get(key, *time)),
             Code::AsInt(inner) => {
-                self.value(inner).map(|it| if it.is_integer() { it } else { Value::index(0) })
+                self.value(inner).map(|it| if it.is_integer() { it } else { StateValue::index(0) })
             }
             Code::Arithmetic(op, args) => self.pair(args).and_then(|(a, b)| arithmetic(universe, *op, a, b)),
             Code::Operand(operand, inner) => {
                 let value = Some(self.value(inner)?).filter(|value| !value.is_empty());
-                universe.operand(*operand, value.as_slice()).map_err(|_| Halt::Undefined)
+                universe.operand(*operand, value.as_slice()).map_err(|_| QueryHalt::Undefined)
             }
-            Code::Builtin(builtin, args) => {
-                self.with_values(args, |args| universe.apply(*builtin, args))?.map_err(|_| Halt::Undefined)
-            }
+            Code::Builtin(builtin, args) => self
+                .with_values(args, |args| universe.apply(*builtin, args))?
+                .map_err(|_| QueryHalt::Undefined),
             Code::If(args) => {
                 let branch = if self.holds(&args[0])? { &args[1] } else { &args[2] };
                 self.value(branch)
@@ -78,10 +78,13 @@ impl Run<'_> {
     }
 
     #[inline(never)]
-    fn aggregate(&mut self, Aggregate { fold, vars, rows, value }: &Aggregate) -> Outcome<Value> {
+    fn aggregate(
+        &mut self,
+        AggregateCode { fold, vars, rows, value }: &AggregateCode,
+    ) -> QueryResult<StateValue> {
         let (universe, mut total) = (&*self.store.universe, neutral(*fold));
         // Only a sum minds meeting a row twice.
-        let mut summands = SmallVec::<[(Tuple, Value); 4]>::new();
+        let mut summands = SmallVec::<[(KeptTuple, StateValue); 4]>::new();
         self.solve(rows, &mut |run| {
             let value = run.value(value)?;
             if *fold == Fold::Sum {
@@ -96,7 +99,7 @@ impl Run<'_> {
         summands.iter().try_fold(total, |total, &(_, value)| combine(universe, *fold, total, value))
     }
 
-    pub fn holds(&mut self, formula: &Code) -> Outcome<bool> {
+    pub fn holds(&mut self, formula: &Code) -> QueryResult<bool> {
         let store = self.store;
         match formula {
             Code::Not(inner) => self.holds(inner).map(|holds| !holds),
@@ -106,14 +109,14 @@ impl Run<'_> {
             Code::Is(args) => self.pair(args).map(|(a, b)| a == b && !a.is_empty()),
             Code::Same(args) => self.pair(args).map(|(a, b)| a == b),
             Code::Less(or_equal, args) => match self.pair(args)? {
-                (Value::EMPTY, _) | (_, Value::EMPTY) => Ok(false),
+                (StateValue::EMPTY, _) | (_, StateValue::EMPTY) => Ok(false),
                 (a, b) => compare(&store.universe, a, b).map(|order| order.is_lt() || *or_equal && a == b),
             },
             Code::In(class, term) => self.value(term).map(|value| match class {
-                Class::Any => !value.is_empty(),
-                Class::Integer => value.is_integer(),
-                Class::Number => value.is_number(),
-                Class::Instant => value.is_instant(),
+                ValueClass::Any => !value.is_empty(),
+                ValueClass::Integer => value.is_integer(),
+                ValueClass::Number => value.is_number(),
+                ValueClass::Instant => value.is_instant(),
             }),
             Code::Settled(by, operands) => {
                 let mut answer = Ok(!by);
@@ -132,10 +135,10 @@ impl Run<'_> {
     }
 
     #[inline(never)]
-    fn holds_after_search(&mut self, formula: &Code) -> Outcome<bool> {
+    fn holds_after_search(&mut self, formula: &Code) -> QueryResult<bool> {
         match *formula {
             Code::Reach { edges, time, is_reflexive, ref args } => {
-                let mut values = Tuple::new();
+                let mut values = KeptTuple::new();
                 self.push_values(args, &mut values)?;
                 match values[..] {
                     [.., from, to] if is_reflexive && from == to => Ok(!from.is_empty()),

@@ -7,111 +7,113 @@
 use std::cell::OnceCell;
 
 use super::planner::{Goal, Move};
-use super::{Code, Graph, Planner};
-use crate::form::{Node, Op, Trigger, Var};
-use crate::store::{Columns, Delta, Store, TableId, Time};
+use super::{Code, DirectedEdges, QueryPlanner};
+use crate::form::{LiveNode, LiveOp, LiveVar, Trigger};
+use crate::store::{Columns, Delta, KeptTableId, TableStore, Time};
 
-pub struct Plan {
+pub struct QueryPlan {
     goal: Box<Goal>,
-    pub(super) step: OnceCell<Box<Step>>,
+    pub(super) step: OnceCell<Box<QueryStep>>,
 }
 
-pub enum Step {
+pub enum QueryStep {
     Done,
     Stuck,
-    Test(Code, Plan),
-    Assign(Var, Code, Plan),
-    Scan(Scan, Plan),
-    Walk(Walk, Plan),
-    Range { var: Var, lows: Vec<Code>, highs: Vec<Code>, next: Plan },
-    Branch(Vec<Plan>),
+    Test(Code, QueryPlan),
+    Assign(LiveVar, Code, QueryPlan),
+    Scan(TableScan, QueryPlan),
+    Walk(WalkStep, QueryPlan),
+    Range { var: LiveVar, lows: Vec<Code>, highs: Vec<Code>, next: QueryPlan },
+    Branch(Vec<QueryPlan>),
 }
 
 #[derive(Clone, Copy)]
-pub enum Rows {
+pub enum RowSource {
     All(Time),
     /// Those that an index has under the first so many of the given values.
     Indexed(Time, Columns, usize),
     Changed(Delta),
 }
 
-pub struct Scan {
-    pub table: TableId,
-    pub rows: Rows,
+pub struct TableScan {
+    pub table: KeptTableId,
+    pub rows: RowSource,
     /// The columns whose values are known, in ascending order, and those values.
     pub columns: Vec<usize>,
     pub given: Vec<Code>,
-    pub binds: Vec<(usize, Var)>,
+    pub binds: Vec<(usize, LiveVar)>,
 }
 
-pub struct Walk {
-    pub graph: Graph,
+pub struct WalkStep {
+    pub graph: DirectedEdges,
     pub time: Time,
     pub is_reflexive: bool,
     /// The graph's parameters, and then the node to start from.
     pub start: Vec<Code>,
-    pub binds: Var,
+    pub binds: LiveVar,
 }
 
-impl Plan {
-    pub fn new(literals: &[Node], bound: &[Var], outputs: &[Var]) -> Self {
+impl QueryPlan {
+    pub fn new(literals: &[LiveNode], bound: &[LiveVar], outputs: &[LiveVar]) -> Self {
         Goal { literals: literals.to_vec(), bound: bound.into(), outputs: outputs.into() }.into()
     }
 
-    pub(super) fn first_step(&self, planner: &Planner) -> Step {
+    pub(super) fn first_step(&self, planner: &QueryPlanner) -> QueryStep {
         let mut rest = Goal::clone(&self.goal);
-        let code = |node: &Node| Code::new(node, planner.fresh);
-        let codes = |nodes: Vec<Node>| nodes.iter().map(code).collect();
+        let code = |node: &LiveNode| Code::new(node, planner.fresh);
+        let codes = |nodes: Vec<LiveNode>| nodes.iter().map(code).collect();
         match planner.advance(&mut rest) {
-            Move::Done => Step::Done,
-            Move::Stuck => Step::Stuck,
+            Move::Done => QueryStep::Done,
+            Move::Stuck => QueryStep::Stuck,
             Move::Test(test) if test.has_loop => {
-                Step::Test(Code::Remembered(test.clone(), code(&test).into()), rest.into())
+                QueryStep::Test(Code::Remembered(test.clone(), code(&test).into()), rest.into())
             }
-            Move::Test(test) => Step::Test(code(&test), rest.into()),
-            Move::Assign(var, value) => Step::Assign(var, code(&value), rest.into()),
+            Move::Test(test) => QueryStep::Test(code(&test), rest.into()),
+            Move::Assign(var, value) => QueryStep::Assign(var, code(&value), rest.into()),
             Move::Range { var, lows, highs } => {
-                Step::Range { var, lows: codes(lows), highs: codes(highs), next: rest.into() }
+                QueryStep::Range { var, lows: codes(lows), highs: codes(highs), next: rest.into() }
             }
-            Move::Branch(branches) => Step::Branch(branches.iter().map(|it| rest.with(it).into()).collect()),
+            Move::Branch(branches) => {
+                QueryStep::Branch(branches.iter().map(|it| rest.with(it).into()).collect())
+            }
             Move::Visit { literal, binds, fanout } => {
                 tracing::trace!(
                     "visit {literal} for {binds:?}, about {fanout:.0} rows, then {}",
-                    Node::new(Op::And, rest.literals.clone())
+                    LiveNode::new(LiveOp::And, rest.literals.clone())
                 );
                 let is_given = |&column: &usize| !literal.args[column].reads_any(&binds);
                 let (columns, open): (Vec<_>, Vec<_>) = (0..literal.args.len()).partition(is_given);
                 let given = columns.iter().map(|&column| code(&literal.args[column])).collect();
                 let (table, rows) = match literal.op {
-                    Op::Reach { edges, time, is_reflexive } => {
-                        let graph = Graph { edges, is_forward: open[0] == columns.len() };
-                        let walk = Walk { graph, time, is_reflexive, start: given, binds: binds[0] };
-                        return Step::Walk(walk, rest.into());
+                    LiveOp::Reach { edges, time, is_reflexive } => {
+                        let graph = DirectedEdges { edges, is_forward: open[0] == columns.len() };
+                        let walk = WalkStep { graph, time, is_reflexive, start: given, binds: binds[0] };
+                        return QueryStep::Walk(walk, rest.into());
                     }
-                    Op::Changed(table, delta) => (table, Rows::Changed(delta)),
-                    Op::Row(table, time) => {
+                    LiveOp::Changed(table, delta) => (table, RowSource::Changed(delta)),
+                    LiveOp::Row(table, time) => {
                         (table, rows_by(&columns, planner.store()[table].key_len(), time))
                     }
                     _ => unreachable!("only rows and paths are visited"),
                 };
                 let binds = open.into_iter().zip(binds).collect();
-                Step::Scan(Scan { table, rows, columns, given, binds }, rest.into())
+                QueryStep::Scan(TableScan { table, rows, columns, given, binds }, rest.into())
             }
         }
     }
 }
 
 /// The index on the key serves whenever the key is given.
-fn rows_by(columns: &[usize], key_len: usize, time: Time) -> Rows {
+fn rows_by(columns: &[usize], key_len: usize, time: Time) -> RowSource {
     let has_key = (0..key_len).all(|column| columns.contains(&column));
     let indexed = if has_key { &columns[..key_len] } else { columns };
     if indexed.is_empty() && !has_key {
-        return Rows::All(time);
+        return RowSource::All(time);
     }
-    Rows::Indexed(time, indexed.iter().map(|column| 1 << column).sum(), indexed.len())
+    RowSource::Indexed(time, indexed.iter().map(|column| 1 << column).sum(), indexed.len())
 }
 
-impl From<Goal> for Plan {
+impl From<Goal> for QueryPlan {
     fn from(goal: Goal) -> Self {
         Self { goal: Box::new(goal), step: OnceCell::new() }
     }
@@ -119,18 +121,18 @@ impl From<Goal> for Plan {
 
 /// The plans of some triggers, by the rows that they start from.
 #[derive(Default)]
-pub struct Triggers(Vec<(TableId, Delta, Vec<Plan>)>);
+pub struct Triggers(Vec<(KeptTableId, Delta, Vec<QueryPlan>)>);
 
 impl Triggers {
-    pub fn new(triggers: Vec<Trigger>, outputs: &[Var]) -> Self {
-        let mut groups: Vec<(TableId, Delta, Vec<Plan>)> = Vec::new();
+    pub fn new(triggers: Vec<Trigger>, outputs: &[LiveVar]) -> Self {
+        let mut groups: Vec<(KeptTableId, Delta, Vec<QueryPlan>)> = Vec::new();
         for trigger in triggers {
             let start = trigger.iter().find_map(|literal| match literal.op {
-                Op::Changed(table, delta) => Some((table, delta)),
+                LiveOp::Changed(table, delta) => Some((table, delta)),
                 _ => None,
             });
             let (table, delta) = start.expect("each trigger starts from a change");
-            let plan = Plan::new(&trigger, &[], outputs);
+            let plan = QueryPlan::new(&trigger, &[], outputs);
             match groups.iter_mut().find(|group| (group.0, group.1) == (table, delta)) {
                 Some((.., plans)) => plans.push(plan),
                 None => groups.push((table, delta, vec![plan])),
@@ -140,7 +142,7 @@ impl Triggers {
     }
 
     /// Those that have a row to start from.
-    pub fn fired<'a>(&'a self, store: &'a Store) -> impl Iterator<Item = &'a Plan> {
+    pub fn fired<'a>(&'a self, store: &'a TableStore) -> impl Iterator<Item = &'a QueryPlan> {
         let fired = self.0.iter().filter(|(table, delta, _)| !store[*table].delta(*delta).is_empty());
         fired.flat_map(|(.., plans)| plans)
     }

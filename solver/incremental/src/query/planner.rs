@@ -10,7 +10,7 @@ use std::cell::Cell;
 
 use super::rephrase::rephrased;
 use crate::form::*;
-use crate::store::{Columns, Store};
+use crate::store::{Columns, TableStore};
 
 /// Estimates would otherwise take time exponential in the depth of nesting.
 const MOVES_TO_ESTIMATE: u32 = 300;
@@ -24,14 +24,14 @@ const GUARDED_FANOUT: f64 = 2.0;
 /// What is left of a query.
 #[derive(Clone)]
 pub struct Goal {
-    pub literals: Vec<Node>,
-    pub bound: Vars,
+    pub literals: Vec<LiveNode>,
+    pub bound: LiveVars,
     /// These must be bound at the end.
-    pub outputs: Vars,
+    pub outputs: LiveVars,
 }
 
 impl Goal {
-    pub fn with(&self, formula: &Node) -> Self {
+    pub fn with(&self, formula: &LiveNode) -> Self {
         Self { literals: [formula.conjuncts(), &self.literals].concat(), ..self.clone() }
     }
 }
@@ -39,42 +39,42 @@ impl Goal {
 pub enum Move {
     Done,
     Stuck,
-    Test(Node),
-    Assign(Var, Node),
+    Test(LiveNode),
+    Assign(LiveVar, LiveNode),
     /// A row or a path. Each operand is either bound, or a variable of its own among `binds`.
     Visit {
-        literal: Node,
-        binds: Vars,
+        literal: LiveNode,
+        binds: LiveVars,
         fanout: f64,
     },
     /// Tries the integers from the greatest of `lows` to the least of `highs`.
     Range {
-        var: Var,
-        lows: Vec<Node>,
-        highs: Vec<Node>,
+        var: LiveVar,
+        lows: Vec<LiveNode>,
+        highs: Vec<LiveNode>,
     },
-    Branch(Vec<Node>),
+    Branch(Vec<LiveNode>),
 }
 
-pub struct Planner<'a> {
-    store: &'a Store,
+pub struct QueryPlanner<'a> {
+    store: &'a TableStore,
     pub fresh: &'a Fresh,
     moves_left: Cell<u32>,
 }
 
-impl<'a> Planner<'a> {
-    pub fn new(store: &'a Store, fresh: &'a Fresh) -> Self {
+impl<'a> QueryPlanner<'a> {
+    pub fn new(store: &'a TableStore, fresh: &'a Fresh) -> Self {
         Self { store, fresh, moves_left: Cell::new(MOVES_TO_ESTIMATE) }
     }
 
-    pub fn store(&self) -> &Store {
+    pub fn store(&self) -> &TableStore {
         self.store
     }
 
     /// The next move. `goal` becomes what is left after it.
     pub fn advance(&self, goal: &mut Goal) -> Move {
         let Goal { literals, bound, outputs } = goal;
-        if let Some(at) = literals.iter().position(|literal| matches!(literal.op, Op::Changed(..))) {
+        if let Some(at) = literals.iter().position(|literal| matches!(literal.op, LiveOp::Changed(..))) {
             return self.visit(goal, at, 1.0);
         }
         let (tests, open): (Vec<_>, Vec<_>) =
@@ -101,45 +101,45 @@ impl<'a> Planner<'a> {
             self.generate(goal, at, fanout)
         } else {
             let compound =
-                open.into_iter().find(|&at| matches!(goal.literals[at].op, Op::Or | Op::Exists(_)));
+                open.into_iter().find(|&at| matches!(goal.literals[at].op, LiveOp::Or | LiveOp::Exists(_)));
             compound.map_or(Move::Stuck, |at| self.generate(goal, at, fanout))
         }
     }
 
     /// About how many bindings a literal with unbound variables gives. Infinite if it cannot list them.
-    fn fanout(&self, literal: &Node, siblings: &[Node], bound: &[Var]) -> f64 {
-        let is_bound = |node: &Node| node.reads_only(bound);
-        let of_conjunction = |all: &[Node]| {
+    fn fanout(&self, literal: &LiveNode, siblings: &[LiveNode], bound: &[LiveVar]) -> f64 {
+        let is_bound = |node: &LiveNode| node.reads_only(bound);
+        let of_conjunction = |all: &[LiveNode]| {
             let (open, siblings) = (all.iter().filter(|it| !is_bound(it)), [all, siblings].concat());
             open.map(|it| self.fanout(it, &siblings, bound)).fold(f64::INFINITY, f64::min)
         };
-        let of_branch = |branch: &Node| {
+        let of_branch = |branch: &LiveNode| {
             let (all, is_guarded) = (branch.conjuncts(), branch.conjuncts().iter().any(is_bound));
             of_conjunction(all).min(if is_guarded { GUARDED_FANOUT } else { f64::INFINITY })
         };
         match (&literal.op, &literal.args[..]) {
-            (&Op::Row(table, _), args) => {
+            (&LiveOp::Row(table, _), args) => {
                 let given = (0..).zip(args).filter(|(_, arg)| is_bound(arg));
                 self.store[table].fanout(given.map(|(column, _): (usize, _)| 1 << column).sum::<Columns>())
             }
-            (&Op::Reach { edges, .. }, [params @ .., from, to])
+            (&LiveOp::Reach { edges, .. }, [params @ .., from, to])
                 if params.iter().all(is_bound) && (is_bound(from) || is_bound(to)) =>
             {
                 4.0 + (self.store[edges].len() as f64).sqrt()
             }
-            (Op::Changed(..), _) => CHANGED_FANOUT,
-            (Op::Is, _) if assignment(literal, bound).is_some() => 0.5,
-            (Op::In(Class::Integer), _) if range(literal, siblings, bound).is_some() => RANGE_FANOUT,
-            (Op::And, all) => of_conjunction(all),
-            (Op::Exists(_), [body]) => of_conjunction(body.conjuncts()) + 0.1,
-            (Op::Or, branches) => branches.iter().map(of_branch).sum::<f64>() + 0.1,
+            (LiveOp::Changed(..), _) => CHANGED_FANOUT,
+            (LiveOp::Is, _) if assignment(literal, bound).is_some() => 0.5,
+            (LiveOp::In(ValueClass::Integer), _) if range(literal, siblings, bound).is_some() => RANGE_FANOUT,
+            (LiveOp::And, all) => of_conjunction(all),
+            (LiveOp::Exists(_), [body]) => of_conjunction(body.conjuncts()) + 0.1,
+            (LiveOp::Or, branches) => branches.iter().map(of_branch).sum::<f64>() + 0.1,
             _ => rephrased(literal, siblings, bound, self.store, self.fresh)
                 .map_or(f64::INFINITY, |formula| of_branch(&formula).max(0.6)),
         }
     }
 
     fn generate(&self, goal: &mut Goal, at: usize, fanout: f64) -> Move {
-        if matches!(goal.literals[at].op, Op::Row(..) | Op::Reach { .. }) {
+        if matches!(goal.literals[at].op, LiveOp::Row(..) | LiveOp::Reach { .. }) {
             return self.visit(goal, at, fanout);
         }
         let literal = goal.literals.remove(at);
@@ -152,12 +152,12 @@ impl<'a> Planner<'a> {
             return binding;
         }
         let formula = match literal.op {
-            Op::Exists(_) => Some(literal.opened(self.fresh).1.remove(0)),
-            Op::And | Op::Or => Some(literal),
+            LiveOp::Exists(_) => Some(literal.opened(self.fresh).1.remove(0)),
+            LiveOp::And | LiveOp::Or => Some(literal),
             _ => rephrased(&literal, &goal.literals, &goal.bound, self.store, self.fresh),
         };
         match formula {
-            Some(formula) if formula.op == Op::Or => Move::Branch(formula.args.clone()),
+            Some(formula) if formula.op == LiveOp::Or => Move::Branch(formula.args.clone()),
             Some(formula) => {
                 *goal = goal.with(&formula);
                 self.advance(goal)
@@ -168,7 +168,7 @@ impl<'a> Planner<'a> {
 
     fn visit(&self, goal: &mut Goal, at: usize, fanout: f64) -> Move {
         let literal = goal.literals.remove(at);
-        let (mut binds, mut args) = (Vars::new(), literal.args.clone());
+        let (mut binds, mut args) = (LiveVars::new(), literal.args.clone());
         for arg in args.iter_mut().filter(|arg| !arg.reads_only(&goal.bound)) {
             let var = arg.as_var().filter(|var| !binds.contains(var)).unwrap_or_else(|| {
                 let var = self.fresh.var();
@@ -179,12 +179,12 @@ impl<'a> Planner<'a> {
             *arg = var.into();
         }
         goal.bound.extend_from_slice(&binds);
-        Move::Visit { literal: Node::new(literal.op.clone(), args), binds, fanout }
+        Move::Visit { literal: LiveNode::new(literal.op.clone(), args), binds, fanout }
     }
 
     /// About how many steps it takes to evaluate a node whose variables are bound.
-    pub fn cost_of(&self, node: &Node) -> f64 {
-        let search = |body: &Node, outputs: &[Var]| {
+    pub fn cost_of(&self, node: &LiveNode) -> f64 {
+        let search = |body: &LiveNode, outputs: &[LiveVar]| {
             self.cost(Goal {
                 literals: body.conjuncts().to_vec(),
                 bound: node.free.clone(),
@@ -194,9 +194,9 @@ impl<'a> Planner<'a> {
         match &node.op {
             _ if !node.has_loop => 0.0,
             _ if node.is_probe() => 1.0,
-            Op::Exists(_) => search(&node.args[0], &[]),
-            Op::Aggregate(_, vars) => search(&node.args[0], vars),
-            &Op::Reach { edges, .. } => 4.0 + (self.store[edges].len() as f64).sqrt(),
+            LiveOp::Exists(_) => search(&node.args[0], &[]),
+            LiveOp::Aggregate(_, vars) => search(&node.args[0], vars),
+            &LiveOp::Reach { edges, .. } => 4.0 + (self.store[edges].len() as f64).sqrt(),
             _ => node.args.iter().map(|arg| self.cost_of(arg)).sum(),
         }
     }
@@ -231,7 +231,10 @@ fn detach(goal: &mut Goal, kept: usize) -> bool {
             && !literals[kept].reads_any(vars)
             && !vars.iter().any(|var| outputs.contains(var))
         {
-            *group = vec![Node::new(Op::Exists(vars.clone()), vec![Node::new(Op::And, group.clone())])];
+            *group = vec![LiveNode::new(
+                LiveOp::Exists(vars.clone()),
+                vec![LiveNode::new(LiveOp::And, group.clone())],
+            )];
             found = true;
         }
     }
@@ -241,17 +244,17 @@ fn detach(goal: &mut Goal, kept: usize) -> bool {
     found
 }
 
-fn assignment(literal: &Node, bound: &[Var]) -> Option<Move> {
-    let (Op::Is, [a, b]) = (&literal.op, &literal.args[..]) else { return None };
+fn assignment(literal: &LiveNode, bound: &[LiveVar]) -> Option<Move> {
+    let (LiveOp::Is, [a, b]) = (&literal.op, &literal.args[..]) else { return None };
     let (var, value) = if b.reads_only(bound) { (a, b) } else { (b, a) };
     Some(Move::Assign(var.as_var().filter(|_| value.reads_only(bound))?, value.clone()))
 }
 
 /// The integers to try for a variable in `Int`, if the siblings limit it on both sides.
-fn range(literal: &Node, siblings: &[Node], bound: &[Var]) -> Option<Move> {
-    let var = (literal.op == Op::In(Class::Integer)).then(|| literal.args[0].as_var())??;
-    let limits = |side: usize| -> Vec<Node> {
-        let comparisons = siblings.iter().filter(|it| matches!(it.op, Op::Less { .. }));
+fn range(literal: &LiveNode, siblings: &[LiveNode], bound: &[LiveVar]) -> Option<Move> {
+    let var = (literal.op == LiveOp::In(ValueClass::Integer)).then(|| literal.args[0].as_var())??;
+    let limits = |side: usize| -> Vec<LiveNode> {
+        let comparisons = siblings.iter().filter(|it| matches!(it.op, LiveOp::Less { .. }));
         let of_var = comparisons.filter(|it| it.args[1 - side].as_var() == Some(var));
         of_var.map(|it| it.args[side].clone()).filter(|limit| limit.reads_only(bound)).collect()
     };

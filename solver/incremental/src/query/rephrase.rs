@@ -8,32 +8,32 @@
 use embee_spec::ArithmeticOp::{Add, Divide, Multiply, Remainder, Subtract};
 
 use crate::form::*;
-use crate::store::Store;
+use crate::store::TableStore;
 
 /// A quotient by more than this has too many dividends to list.
 const MAX_DIVISOR: i64 = 16;
 
 /// The result need be equivalent only where the `siblings` hold.
 pub fn rephrased(
-    literal: &Node,
-    siblings: &[Node],
-    bound: &[Var],
-    store: &Store,
+    literal: &LiveNode,
+    siblings: &[LiveNode],
+    bound: &[LiveVar],
+    store: &TableStore,
     fresh: &Fresh,
-) -> Option<Node> {
+) -> Option<LiveNode> {
     match (&literal.op, &literal.args[..]) {
-        (&Op::In(class), [term]) if matches!(term.op, Op::Lookup(..) | Op::If) => {
-            let value = Node::from(fresh.var());
+        (&LiveOp::In(class), [term]) if matches!(term.op, LiveOp::Lookup(..) | LiveOp::If) => {
+            let value = LiveNode::from(fresh.var());
             Some(and([is(term, &value), is_in(class, &value)]))
         }
-        (Op::Not, [test]) => as_gap(test, siblings, store),
-        (Op::Same, [a, b]) if a.is_total() || b.is_total() => Some(is(a, b)),
-        (Op::Same, [a, b]) => Some(or([is(a, b), and([not(&defined(a)), not(&defined(b))])])),
-        (Op::Is, [a, b]) if b.reads_only(bound) => solved(a, b, bound),
-        (Op::Is, [a, b]) if a.reads_only(bound) => solved(b, a, bound),
-        (&Op::Less { or_equal }, [limit, total]) if limit.as_small()? >= i64::from(or_equal) => {
+        (LiveOp::Not, [test]) => as_gap(test, siblings, store),
+        (LiveOp::Same, [a, b]) if a.is_total() || b.is_total() => Some(is(a, b)),
+        (LiveOp::Same, [a, b]) => Some(or([is(a, b), and([not(&defined(a)), not(&defined(b))])])),
+        (LiveOp::Is, [a, b]) if b.reads_only(bound) => solved(a, b, bound),
+        (LiveOp::Is, [a, b]) if a.reads_only(bound) => solved(b, a, bound),
+        (&LiveOp::Less { or_equal }, [limit, total]) if limit.as_small()? >= i64::from(or_equal) => {
             // As a negation the comparison is only ever tested, so it is not rephrased again.
-            let exceeds = Node::new(Op::Not, vec![less(total, limit, !or_equal)]);
+            let exceeds = LiveNode::new(LiveOp::Not, vec![less(total, limit, !or_equal)]);
             Some(and([has_rows(total, fresh)?, exceeds]))
         }
         _ => None,
@@ -41,23 +41,25 @@ pub fn rephrased(
 }
 
 /// The atoms for which `test` fails, if it says that a field has a value and a sibling names the field's owner.
-fn as_gap(test: &Node, siblings: &[Node], store: &Store) -> Option<Node> {
-    let (&Op::In(class), [value]) = (&test.op, &test.args[..]) else { return None };
-    let Op::Lookup(field, time) = value.op else { return None };
-    if class != Class::Any && (class != Class::Integer || !store.holds_integers(field, 1)) {
+fn as_gap(test: &LiveNode, siblings: &[LiveNode], store: &TableStore) -> Option<LiveNode> {
+    let (&LiveOp::In(class), [value]) = (&test.op, &test.args[..]) else { return None };
+    let LiveOp::Lookup(field, time) = value.op else { return None };
+    if class != ValueClass::Any && (class != ValueClass::Integer || !store.holds_integers(field, 1)) {
         return None;
     }
     siblings.iter().filter(|sibling| sibling.args == value.args).find_map(|sibling| match sibling.op {
-        Op::Row(owner, at) if at == time => Some(row(store.gaps(field, owner)?, value.args.clone()).at(time)),
+        LiveOp::Row(owner, at) if at == time => {
+            Some(row(store.gaps(field, owner)?, value.args.clone()).at(time))
+        }
         _ => None,
     })
 }
 
 /// A formula that holds wherever the total is not 0.
-fn has_rows(total: &Node, fresh: &Fresh) -> Option<Node> {
+fn has_rows(total: &LiveNode, fresh: &Fresh) -> Option<LiveNode> {
     match &total.op {
-        Op::Aggregate(Fold::Sum, vars) => Some(exists(vars, total.args[0].clone())),
-        Op::AsInt if matches!(total.args[0].op, Op::Lookup(..)) => {
+        LiveOp::Aggregate(Fold::Sum, vars) => Some(exists(vars, total.args[0].clone())),
+        LiveOp::AsInt if matches!(total.args[0].op, LiveOp::Lookup(..)) => {
             Some(is(&total.args[0], &fresh.var().into()))
         }
         _ => None,
@@ -65,14 +67,14 @@ fn has_rows(total: &Node, fresh: &Fresh) -> Option<Node> {
 }
 
 /// That `term` is `known`, with the outermost operator of `term` undone.
-fn solved(term: &Node, known: &Node, bound: &[Var]) -> Option<Node> {
+fn solved(term: &LiveNode, known: &LiveNode, bound: &[LiveVar]) -> Option<LiveNode> {
     let zero = number(0);
     let formula = match (&term.op, &term.args[..]) {
-        (Op::If, [condition, a, b]) => return Some(cases(condition, is(a, known), is(b, known))),
-        (Op::AsInt, [inner]) => {
-            or([is(inner, known), and([is(known, &zero), not(&is_in(Class::Integer, inner))])])
+        (LiveOp::If, [condition, a, b]) => return Some(cases(condition, is(a, known), is(b, known))),
+        (LiveOp::AsInt, [inner]) => {
+            or([is(inner, known), and([is(known, &zero), not(&is_in(ValueClass::Integer, inner))])])
         }
-        (&Op::Arithmetic(op), [a, b]) => {
+        (&LiveOp::Arithmetic(op), [a, b]) => {
             let is_first_unknown = b.reads_only(bound);
             let (unknown, other) = if is_first_unknown { (a, b) } else { (b, a) };
             let with_other = |op| arithmetic(op, known, other);
@@ -101,5 +103,5 @@ fn solved(term: &Node, known: &Node, bound: &[Var]) -> Option<Node> {
         }
         _ => return None,
     };
-    Some(and([is_in(Class::Integer, known), formula]))
+    Some(and([is_in(ValueClass::Integer, known), formula]))
 }

@@ -16,34 +16,34 @@
 
 use super::Rewriter;
 use crate::form::*;
-use crate::query::{Graph, Halt, Outcome};
-use crate::store::{TableId, Time};
+use crate::query::{DirectedEdges, QueryHalt, QueryResult};
+use crate::store::{KeptTableId, Time};
 
 /// A closure whose edges are in a table.
-struct Path {
-    edges: TableId,
-    params: Vars,
+struct ClosurePath {
+    edges: KeptTableId,
+    params: LiveVars,
     /// The start and the finish, in the direction of the table.
-    ends: [Node; 2],
+    ends: [LiveNode; 2],
     is_reflexive: bool,
     /// The end that the closure was written to start from.
     origin: usize,
 }
 
-type Rewritten<T = Node> = Result<T, Unsupported>;
+type Rewritten<T = LiveNode> = Result<T, Unsupported>;
 
 impl Rewriter<'_> {
-    pub(super) fn closures(&mut self, node: &Node, known: &[Node]) -> Rewritten {
+    pub(super) fn closures(&mut self, node: &LiveNode, known: &[LiveNode]) -> Rewritten {
         match &node.op {
             _ if !node.has_path => Ok(node.clone()),
-            Op::Exists(vars) => self.conjunction(vars, node.args[0].conjuncts(), known),
-            Op::And | Op::Closure { .. } => self.conjunction(&[], node.conjuncts(), known),
-            Op::Not if matches!(node.args[0].op, Op::Closure { .. }) => {
+            LiveOp::Exists(vars) => self.conjunction(vars, node.args[0].conjuncts(), known),
+            LiveOp::And | LiveOp::Closure { .. } => self.conjunction(&[], node.conjuncts(), known),
+            LiveOp::Not if matches!(node.args[0].op, LiveOp::Closure { .. }) => {
                 let path = self.path(&node.args[0], known)?;
                 let kept = self.kept(&path, &[], &mut Vec::new(), known).or_else(|| self.by_rank(&path));
                 Ok(not(&kept.unwrap_or_else(|| walked(&path))))
             }
-            Op::Aggregate(..) => {
+            LiveOp::Aggregate(..) => {
                 let body = self.closures(&node.args[0], known)?;
                 let value = self.closures(&node.args[1], &[known, body.conjuncts()].concat())?;
                 Ok(make(&node.op, vec![body, value]))
@@ -54,14 +54,14 @@ impl Rewriter<'_> {
         }
     }
 
-    fn conjunction(&mut self, vars: &[Var], literals: &[Node], known: &[Node]) -> Rewritten {
+    fn conjunction(&mut self, vars: &[LiveVar], literals: &[LiveNode], known: &[LiveNode]) -> Rewritten {
         let (pending, mut done): (Vec<_>, Vec<_>) = literals.iter().cloned().partition(|it| it.has_path);
         for (at, literal) in pending.iter().enumerate() {
             let known = [known, &done].concat();
-            let rewritten = if matches!(literal.op, Op::Closure { .. }) {
+            let rewritten = if matches!(literal.op, LiveOp::Closure { .. }) {
                 let path = self.path(literal, &known)?;
-                let is_settled = |var: &Var| !pending[at + 1..].iter().any(|later| later.reads(*var));
-                let settled: Vars = vars.iter().copied().filter(is_settled).collect();
+                let is_settled = |var: &LiveVar| !pending[at + 1..].iter().any(|later| later.reads(*var));
+                let settled: LiveVars = vars.iter().copied().filter(is_settled).collect();
                 self.kept(&path, &settled, &mut done, &known).unwrap_or_else(|| walked(&path))
             } else {
                 self.closures(literal, &known)?
@@ -71,8 +71,8 @@ impl Rewriter<'_> {
         Ok(exists(vars, and(done)))
     }
 
-    fn path(&mut self, closure: &Node, known: &[Node]) -> Rewritten<Path> {
-        let Op::Closure { ends: mut vars, is_reflexive } = closure.op else {
+    fn path(&mut self, closure: &LiveNode, known: &[LiveNode]) -> Rewritten<ClosurePath> {
+        let LiveOp::Closure { ends: mut vars, is_reflexive } = closure.op else {
             unreachable!("it is a closure")
         };
         let edge = self.closures(&closure.args[0], known)?;
@@ -80,49 +80,62 @@ impl Rewriter<'_> {
         let mut ends = [self.closures(&closure.args[1], known)?, self.closures(&closure.args[2], known)?];
         // The edges of `~f` need no table of their own.
         let is_transposed =
-            matches!(edge.op, Op::Row(..)) && edge.args.ends_with(&nodes(&[vars[1], vars[0]]));
+            matches!(edge.op, LiveOp::Row(..)) && edge.args.ends_with(&nodes(&[vars[1], vars[0]]));
         if is_transposed {
             vars.reverse();
             ends.reverse();
         }
-        let params: Vars = edge.free.iter().copied().filter(|var| !vars.contains(var)).collect();
+        let params: LiveVars = edge.free.iter().copied().filter(|var| !vars.contains(var)).collect();
         let edges = self.guarded_rows(&[&params[..], &vars].concat(), &edge, known);
         let edges = edges.map_err(|_| Unsupported("the edges of a closure are too many to keep"))?;
-        Ok(Path { edges, params, ends, is_reflexive, origin: is_transposed.into() })
+        Ok(ClosurePath { edges, params, ends, is_reflexive, origin: is_transposed.into() })
     }
 
-    fn guarded_rows(&mut self, head: &[Var], body: &Node, known: &[Node]) -> Outcome<TableId> {
+    fn guarded_rows(
+        &mut self,
+        head: &[LiveVar],
+        body: &LiveNode,
+        known: &[LiveNode],
+    ) -> QueryResult<KeptTableId> {
         match self.factory.rows(head, body) {
-            Err(Halt::Unbounded) => self.factory.rows(head, &and([body.clone(), self.guards(head, known)])),
+            Err(QueryHalt::Unbounded) => {
+                self.factory.rows(head, &and([body.clone(), self.guards(head, known)]))
+            }
             outcome => outcome,
         }
     }
 
     /// What the known literals say of the variables in `head`.
-    pub(super) fn guards(&self, head: &[Var], known: &[Node]) -> Node {
-        let is_guard = |literal: &&Node| {
+    pub(super) fn guards(&self, head: &[LiveVar], known: &[LiveNode]) -> LiveNode {
+        let is_guard = |literal: &&LiveNode| {
             literal.reads_any(head)
                 && !literal.has_path
-                && (matches!(literal.op, Op::Row(..))
-                    || matches!(literal.op, Op::Exists(_) | Op::Or) && literal.reads_only(head))
+                && (matches!(literal.op, LiveOp::Row(..))
+                    || matches!(literal.op, LiveOp::Exists(_) | LiveOp::Or) && literal.reads_only(head))
         };
         and(known.iter().filter(is_guard).map(|literal| {
-            let others: Vars = literal.free.iter().copied().filter(|var| !head.contains(var)).collect();
-            let (others, args) =
-                Node::new(Op::Exists(others), vec![literal.clone()]).opened(&self.factory.scratch.fresh);
+            let others: LiveVars = literal.free.iter().copied().filter(|var| !head.contains(var)).collect();
+            let (others, args) = LiveNode::new(LiveOp::Exists(others), vec![literal.clone()])
+                .opened(&self.factory.scratch.fresh);
             exists(&others, args[0].clone())
         }))
     }
 
     /// The path as a formula that takes no walk. It may absorb one of `vars`, with the siblings that read it.
-    fn kept(&mut self, path: &Path, vars: &[Var], siblings: &mut Vec<Node>, known: &[Node]) -> Option<Node> {
+    fn kept(
+        &mut self,
+        path: &ClosurePath,
+        vars: &[LiveVar],
+        siblings: &mut Vec<LiveNode>,
+        known: &[LiveNode],
+    ) -> Option<LiveNode> {
         let [from, to] = &path.ends;
         if from == to && path.is_reflexive {
             return Some(defined(from));
         } else if from == to && !from.is_partial {
             return self.on_cycle(path);
         }
-        let is_attribute = |end: &Node| end.as_var().is_none() && !end.free.is_empty();
+        let is_attribute = |end: &LiveNode| end.as_var().is_none() && !end.free.is_empty();
         if path.ends.iter().all(is_attribute)
             && from.free != to.free
             && let Some(comparison) = self.by_rank(path)
@@ -151,13 +164,13 @@ impl Rewriter<'_> {
         }
         let sides = sides.into_iter().filter(|&side| path.ends[side].as_var().is_some());
         let members: Vec<_> = sides.filter_map(|side| self.seeded_by_term(path, side, known)).collect();
-        let size = |member: &Node| {
-            if let Op::Row(table, _) = member.op { self.factory.store[table].len() } else { 0 }
+        let size = |member: &LiveNode| {
+            if let LiveOp::Row(table, _) = member.op { self.factory.store[table].len() } else { 0 }
         };
         members.into_iter().min_by_key(size)
     }
 
-    fn on_cycle(&mut self, path: &Path) -> Option<Node> {
+    fn on_cycle(&mut self, path: &ClosurePath) -> Option<LiveNode> {
         if let Ok(ranks) = self.factory.ranks(path.edges, false) {
             self.assumed.push(ranks);
             return Some(truth(false));
@@ -170,16 +183,23 @@ impl Rewriter<'_> {
         ))
     }
 
-    fn seeded_by_term(&mut self, path: &Path, side: usize, known: &[Node]) -> Option<Node> {
+    fn seeded_by_term(&mut self, path: &ClosurePath, side: usize, known: &[LiveNode]) -> Option<LiveNode> {
         let seed = self.factory.scratch.fresh.var();
         self.seeded(path, side, seed, &is(&path.ends[side], &seed.into()), known)
     }
 
     /// That the path's other end is reached from some `seed` for which `seeds` holds.
-    fn seeded(&mut self, path: &Path, side: usize, seed: Var, seeds: &Node, known: &[Node]) -> Option<Node> {
-        let graph = Graph { edges: path.edges, is_forward: side == 0 };
+    fn seeded(
+        &mut self,
+        path: &ClosurePath,
+        side: usize,
+        seed: LiveVar,
+        seeds: &LiveNode,
+        known: &[LiveNode],
+    ) -> Option<LiveNode> {
+        let graph = DirectedEdges { edges: path.edges, is_forward: side == 0 };
         let others = seeds.free.iter().filter(|var| **var != seed && !path.params.contains(var));
-        let group: Vars = path.params.iter().chain(others).copied().collect();
+        let group: LiveVars = path.params.iter().chain(others).copied().collect();
         let (first, seeds) = if path.is_reflexive {
             (seed, seeds.clone())
         } else {
@@ -195,7 +215,7 @@ impl Rewriter<'_> {
         Some(row(reached, [nodes(&group), vec![path.ends[1 - side].clone()]].concat()))
     }
 
-    fn by_rank(&mut self, path: &Path) -> Option<Node> {
+    fn by_rank(&mut self, path: &ClosurePath) -> Option<LiveNode> {
         if !path.params.is_empty() || self.factory.store[path.edges].len() < 2 {
             return None;
         }
@@ -206,7 +226,7 @@ impl Rewriter<'_> {
     }
 }
 
-fn walked(path: &Path) -> Node {
-    let op = Op::Reach { edges: path.edges, time: Time::New, is_reflexive: path.is_reflexive };
-    Node::new(op, [&nodes(&path.params)[..], &path.ends].concat())
+fn walked(path: &ClosurePath) -> LiveNode {
+    let op = LiveOp::Reach { edges: path.edges, time: Time::New, is_reflexive: path.is_reflexive };
+    LiveNode::new(op, [&nodes(&path.params)[..], &path.ends].concat())
 }

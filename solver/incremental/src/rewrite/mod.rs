@@ -13,24 +13,24 @@ mod closures;
 mod extremes;
 mod keys;
 
-use crate::Options;
-use crate::form::{Node, Unsupported};
-use crate::store::TableId;
+use crate::RecheckOptions;
+use crate::form::{LiveNode, Unsupported};
+use crate::store::KeptTableId;
 use crate::views::ViewFactory;
 
 struct Rewriter<'a> {
     factory: ViewFactory<'a>,
-    options: Options,
+    options: RecheckOptions,
     /// Views that the result does not read, but is right only with.
-    assumed: Vec<TableId>,
+    assumed: Vec<KeptTableId>,
 }
 
 /// The formula without `Closure` nodes, and the tables that it depends on.
 pub fn with_views(
-    formula: &Node,
+    formula: &LiveNode,
     factory: ViewFactory,
-    options: Options,
-) -> Result<(Node, Vec<TableId>), Unsupported> {
+    options: RecheckOptions,
+) -> Result<(LiveNode, Vec<KeptTableId>), Unsupported> {
     let mut rewriter = Rewriter { factory, options, assumed: Vec::new() };
     let formula = rewriter.keys(formula, &[]);
     let formula = rewriter.closures(&formula, &[])?;

@@ -5,43 +5,43 @@
 //!
 //! Invariant: each count is the number of cells of new rows that hold the value.
 
-use embee_state::Value;
+use embee_state::StateValue;
 use foldhash::HashMap;
 
 #[derive(Clone, Copy, Default)]
-struct Counts {
+struct AtomCounts {
     /// In top-level signatures.
     homes: u32,
     /// Everywhere else.
     mentions: u32,
 }
 
-impl Counts {
+impl AtomCounts {
     fn is_stray(self) -> bool {
         self.mentions > 0 && self.homes == 0
     }
 }
 
 #[derive(Default)]
-pub struct Census {
+pub struct ValueCounts {
     /// With an `embee/` module, `univ` holds every decimal and instant.
     has_value_modules: bool,
-    atoms: Vec<Counts>,
-    strings: HashMap<Value, u32>,
+    atoms: Vec<AtomCounts>,
+    strings: HashMap<StateValue, u32>,
     strays: u32,
 }
 
-impl Census {
+impl ValueCounts {
     pub fn new(has_value_modules: bool) -> Self {
         Self { has_value_modules, ..Self::default() }
     }
 
     /// Adds 1 or -1 to a count of the value. Says whether it is a string that thereby came or went.
     #[inline]
-    pub fn count(&mut self, value: Value, is_home: bool, by: i32) -> bool {
+    pub fn count(&mut self, value: StateValue, is_home: bool, by: i32) -> bool {
         if let Some(atom) = value.as_atom() {
             if self.atoms.len() <= atom as usize {
-                self.atoms.resize(atom as usize + 1, Counts::default());
+                self.atoms.resize(atom as usize + 1, AtomCounts::default());
             }
             let counts = &mut self.atoms[atom as usize];
             self.strays -= u32::from(counts.is_stray());
@@ -64,11 +64,11 @@ impl Census {
     }
 
     /// Whether it is an atom that no field holds.
-    pub fn is_unmentioned(&self, value: Value) -> bool {
+    pub fn is_unmentioned(&self, value: StateValue) -> bool {
         value.as_atom().is_some_and(|atom| self.atoms.get(atom as usize).is_none_or(|it| it.mentions == 0))
     }
 
-    pub fn strings(&self) -> Vec<Value> {
+    pub fn strings(&self) -> Vec<StateValue> {
         self.strings.keys().copied().collect()
     }
 }

@@ -8,47 +8,47 @@
 
 use std::hash::{BuildHasher, Hasher};
 
-use embee_state::Value;
+use embee_state::StateValue;
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
 use smallvec::SmallVec;
 
-use super::{Row, Tuple};
+use super::{KeptTuple, RowId};
 
-pub const NO_ROW: Row = Row::MAX;
+pub const NO_ROW: RowId = RowId::MAX;
 
 /// The rows of a table, laid end to end.
 #[derive(Clone, Copy)]
-pub struct Cells<'a> {
-    pub values: &'a [Value],
+pub struct TableCells<'a> {
+    pub values: &'a [StateValue],
     pub arity: usize,
 }
 
-impl<'a> Cells<'a> {
+impl<'a> TableCells<'a> {
     #[inline]
-    pub fn row(self, row: Row) -> &'a [Value] {
+    pub fn row(self, row: RowId) -> &'a [StateValue] {
         &self.values[row as usize * self.arity..][..self.arity]
     }
 }
 
 #[derive(Clone, Copy)]
 struct Links {
-    previous: Row,
-    next: Row,
+    previous: RowId,
+    next: RowId,
 }
 
 #[derive(Default)]
-pub struct Index {
+pub struct TableIndex {
     columns: SmallVec<[usize; 4]>,
-    by_atom: Vec<Row>,
-    by_hash: HashTable<Row>,
+    by_atom: Vec<RowId>,
+    by_hash: HashTable<RowId>,
     hasher: RandomState,
     links: Vec<Links>,
 }
 
 #[inline]
-fn position(key: &[Value]) -> Option<usize> {
+fn position(key: &[StateValue]) -> Option<usize> {
     match key {
         [] => Some(0),
         [only] => only.as_atom().map(|atom| atom as usize),
@@ -57,41 +57,41 @@ fn position(key: &[Value]) -> Option<usize> {
 }
 
 #[inline]
-fn hash(hasher: &RandomState, key: impl Iterator<Item = Value>) -> u64 {
+fn hash(hasher: &RandomState, key: impl Iterator<Item = StateValue>) -> u64 {
     let mut hasher = hasher.build_hasher();
     key.for_each(|value| hasher.write_u64(value.bits()));
     hasher.finish()
 }
 
 #[inline]
-fn has_key(columns: &[usize], tuple: &[Value], key: &[Value]) -> bool {
+fn has_key(columns: &[usize], tuple: &[StateValue], key: &[StateValue]) -> bool {
     columns.iter().zip(key).all(|(&column, &value)| tuple[column] == value)
 }
 
-impl Index {
+impl TableIndex {
     pub fn new(columns: impl Iterator<Item = usize>) -> Self {
         Self { columns: columns.collect(), ..Self::default() }
     }
 
     #[inline]
-    pub fn first(&self, cells: Cells, key: &[Value]) -> Row {
+    pub fn first(&self, cells: TableCells, key: &[StateValue]) -> RowId {
         match position(key) {
             Some(at) => self.by_atom.get(at).copied().unwrap_or(NO_ROW),
             None => self.first_by_hash(cells, key),
         }
     }
 
-    fn first_by_hash(&self, cells: Cells, key: &[Value]) -> Row {
-        let is_head = |&row: &Row| has_key(&self.columns, cells.row(row), key);
+    fn first_by_hash(&self, cells: TableCells, key: &[StateValue]) -> RowId {
+        let is_head = |&row: &RowId| has_key(&self.columns, cells.row(row), key);
         self.by_hash.find(hash(&self.hasher, key.iter().copied()), is_head).copied().unwrap_or(NO_ROW)
     }
 
     #[inline]
-    pub fn next(&self, row: Row) -> Row {
+    pub fn next(&self, row: RowId) -> RowId {
         self.links[row as usize].next
     }
 
-    pub fn add(&mut self, cells: Cells, row: Row) {
+    pub fn add(&mut self, cells: TableCells, row: RowId) {
         let next = self.replace_head(cells, row, row);
         if self.links.len() <= row as usize {
             self.links.resize(row as usize + 1, Links { previous: NO_ROW, next: NO_ROW });
@@ -102,7 +102,7 @@ impl Index {
         }
     }
 
-    pub fn remove(&mut self, cells: Cells, row: Row) {
+    pub fn remove(&mut self, cells: TableCells, row: RowId) {
         let Links { previous, next } = self.links[row as usize];
         if previous == NO_ROW {
             self.replace_head(cells, row, next);
@@ -115,17 +115,17 @@ impl Index {
     }
 
     /// Starts the list for the key of `row` at `head`, and gives the head that it had.
-    fn replace_head(&mut self, cells: Cells, row: Row, head: Row) -> Row {
+    fn replace_head(&mut self, cells: TableCells, row: RowId, head: RowId) -> RowId {
         let Self { columns, by_atom, by_hash, hasher, .. } = self;
-        let key_of = |row: Row| columns.iter().map(move |&column| cells.row(row)[column]);
-        let key: Tuple = key_of(row).collect();
+        let key_of = |row: RowId| columns.iter().map(move |&column| cells.row(row)[column]);
+        let key: KeptTuple = key_of(row).collect();
         if let Some(at) = position(&key) {
             if by_atom.len() <= at {
                 by_atom.resize(at + 1, NO_ROW);
             }
             return std::mem::replace(&mut by_atom[at], head);
         }
-        let is_head = |&other: &Row| has_key(columns, cells.row(other), &key);
+        let is_head = |&other: &RowId| has_key(columns, cells.row(other), &key);
         match by_hash.entry(hash(hasher, key_of(row)), is_head, |&other| hash(hasher, key_of(other))) {
             Entry::Occupied(entry) if head == NO_ROW => entry.remove().0,
             Entry::Occupied(mut entry) => std::mem::replace(entry.get_mut(), head),

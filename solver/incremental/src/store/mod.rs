@@ -14,30 +14,30 @@ mod table;
 use std::ops::{Index, IndexMut};
 use std::sync::Arc;
 
-use embee_spec::{Column, Kind, Multiplicity, SigKind, Spec};
-use embee_state::{Part, Relation, State, Universe, Value};
+use embee_spec::{DeclaredColumn, Kind, Multiplicity, SigKind, TypedSpec};
+use embee_state::{Part, Relation, State, StateValue, Universe};
 use smallvec::SmallVec;
 
-use census::Census;
+use census::ValueCounts;
 use gaps::Gaps;
-pub use table::{Columns, Delta, MAX_ARITY, Table, Time};
+pub use table::{Columns, Delta, KeptTable, MAX_ARITY, Time};
 
-pub type Row = u32;
-pub type Tuple = SmallVec<[Value; 4]>;
+pub type RowId = u32;
+pub type KeptTuple = SmallVec<[StateValue; 4]>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct TableId(pub usize);
+pub struct KeptTableId(pub usize);
 
 /// Insertions and removals, in their order.
 #[derive(Default)]
-pub struct Changes {
+pub struct TupleChanges {
     /// Each with whether it inserts.
-    entries: Vec<(TableId, bool)>,
-    values: Vec<Value>,
+    entries: Vec<(KeptTableId, bool)>,
+    values: Vec<StateValue>,
 }
 
-impl Changes {
-    pub fn push(&mut self, table: TableId, is_inserted: bool, tuple: &[Value]) {
+impl TupleChanges {
+    pub fn push(&mut self, table: KeptTableId, is_inserted: bool, tuple: &[StateValue]) {
         self.entries.push((table, is_inserted));
         self.values.extend_from_slice(tuple);
     }
@@ -54,21 +54,21 @@ impl Changes {
     }
 }
 
-pub struct Store {
+pub struct TableStore {
     pub universe: Arc<Universe>,
-    tables: Vec<Table>,
+    tables: Vec<KeptTable>,
     /// By signature and field, whether it is a top-level signature.
     is_home: Vec<bool>,
     /// By signature and field, the columns declared as `Int`, each with the number of other values in it.
     integer_columns: Vec<Vec<(usize, usize)>>,
     gaps: Vec<Gaps>,
-    census: Census,
-    literals: Vec<Value>,
+    census: ValueCounts,
+    literals: Vec<StateValue>,
 }
 
-impl Store {
-    pub fn new(spec: &Spec, state: &State, literals: &[Value]) -> Self {
-        let mut census = Census::new(spec.opens_value_modules());
+impl TableStore {
+    pub fn new(spec: &TypedSpec, state: &State, literals: &[StateValue]) -> Self {
+        let mut census = ValueCounts::new(spec.opens_value_modules());
         let (mut tables, mut homes, mut integer_columns) = (Vec::new(), Vec::new(), Vec::new());
         for part in Part::all(spec) {
             let (multiplicity, is_home) = match part {
@@ -76,7 +76,7 @@ impl Store {
                 Part::Field(field) => (spec[field].columns.last().and_then(|last| last.multiplicity), false),
             };
             let is_single = matches!(multiplicity, Some(Multiplicity::One | Multiplicity::Lone));
-            let mut table = if is_single { Table::function } else { Table::set }(state[part].arity());
+            let mut table = if is_single { KeptTable::function } else { KeptTable::set }(state[part].arity());
             table.load(&state[part]);
             for &value in table.all(Time::New).flat_map(|row| table.tuple(row)) {
                 census.count(value, is_home, 1);
@@ -90,15 +90,15 @@ impl Store {
         for &literal in literals {
             census.count(literal, false, 1);
         }
-        let mut strings = Table::set(1);
+        let mut strings = KeptTable::set(1);
         strings.load(&Relation::from_cells(1, census.strings()));
         tables.push(strings);
         let mut gaps = Vec::new();
         for field in spec.field_ids() {
-            if let [Column { multiplicity: Some(Multiplicity::One), .. }] = spec[field].columns[..] {
+            if let [DeclaredColumn { multiplicity: Some(Multiplicity::One), .. }] = spec[field].columns[..] {
                 let [field, owner] =
-                    [Part::Field(field), Part::Sig(spec[field].owner)].map(|it| TableId(it.index(spec)));
-                gaps.push(Gaps { field, owner, table: TableId(tables.len()) });
+                    [Part::Field(field), Part::Sig(spec[field].owner)].map(|it| KeptTableId(it.index(spec)));
+                gaps.push(Gaps { field, owner, table: KeptTableId(tables.len()) });
                 tables.push(gaps[gaps.len() - 1].find_all(&tables));
             }
         }
@@ -113,18 +113,18 @@ impl Store {
         }
     }
 
-    pub fn strings(&self) -> TableId {
-        TableId(self.is_home.len())
+    pub fn strings(&self) -> KeptTableId {
+        KeptTableId(self.is_home.len())
     }
 
     /// The tables that are not views.
-    pub fn stored(&self) -> &[Table] {
+    pub fn stored(&self) -> &[KeptTable] {
         &self.tables[..=self.strings().0]
     }
 
     /// The number of tuples in the state.
     pub fn size(&self) -> usize {
-        self.stored().iter().map(Table::len).sum()
+        self.stored().iter().map(KeptTable::len).sum()
     }
 
     pub fn has_strays(&self) -> bool {
@@ -132,35 +132,35 @@ impl Store {
     }
 
     /// Whether the column is declared to hold integers, and holds nothing else.
-    pub fn holds_integers(&self, table: TableId, column: usize) -> bool {
+    pub fn holds_integers(&self, table: KeptTableId, column: usize) -> bool {
         self.integer_columns.get(table.0).is_some_and(|columns| columns.contains(&(column, 0)))
     }
 
     /// All that a lowering may take for granted about a stored table: whether it is a function, and which
     /// columns hold only integers.
-    pub fn traits(&self, table: TableId) -> u64 {
+    pub fn traits(&self, table: KeptTableId) -> u64 {
         let columns = self.integer_columns.get(table.0).into_iter().flatten();
         let integers = columns.filter(|&&(_, misfits)| misfits == 0).map(|(column, _)| 1 << column);
         integers.sum::<u64>() | u64::from(self[table].is_function())
     }
 
     /// The table of the atoms of `owner` that have no value in `field`, if that is kept.
-    pub fn gaps(&self, field: TableId, owner: TableId) -> Option<TableId> {
+    pub fn gaps(&self, field: KeptTableId, owner: KeptTableId) -> Option<KeptTableId> {
         self.gaps.iter().find(|gaps| (gaps.field, gaps.owner) == (field, owner)).map(|gaps| gaps.table)
     }
 
     /// Whether the string is in `String` whatever the fields hold.
-    pub fn is_literal(&self, text: Value) -> bool {
+    pub fn is_literal(&self, text: StateValue) -> bool {
         self.literals.contains(&text)
     }
 
     /// Whether it is known, without an index, that no new row of the table holds the value.
-    pub fn lacks(&self, table: TableId, value: Value) -> bool {
+    pub fn lacks(&self, table: KeptTableId, value: StateValue) -> bool {
         self.is_home.get(table.0) == Some(&false) && self.census.is_unmentioned(value)
     }
 
     /// By stored table, whether the changes may write it.
-    pub fn written_by(&self, changes: &Changes) -> SmallVec<[bool; 64]> {
+    pub fn written_by(&self, changes: &TupleChanges) -> SmallVec<[bool; 64]> {
         let mut written = SmallVec::from_elem(false, self.stored().len());
         changes.entries.iter().for_each(|(table, _)| written[table.0] = true);
         written[self.strings().0] = changes.values.iter().any(|value| value.is_string());
@@ -168,7 +168,7 @@ impl Store {
     }
 
     /// Writes the changes and seals the stored tables.
-    pub fn apply(&mut self, changes: &Changes) {
+    pub fn apply(&mut self, changes: &TupleChanges) {
         let mut values = &changes.values[..];
         for &(table, is_inserted) in &changes.entries {
             let (tuple, rest) = values.split_at(self[table].arity());
@@ -209,43 +209,43 @@ impl Store {
     }
 
     pub fn commit(&mut self) {
-        self.tables.iter_mut().for_each(Table::commit);
+        self.tables.iter_mut().for_each(KeptTable::commit);
     }
 
-    pub fn add_view(&mut self, table: Table) -> TableId {
+    pub fn add_view(&mut self, table: KeptTable) -> KeptTableId {
         self.tables.push(table);
-        TableId(self.tables.len() - 1)
+        KeptTableId(self.tables.len() - 1)
     }
 
     /// Drops the views, and the indexes that queries asked for.
     pub fn forget_queries(&mut self) {
         self.tables.truncate(self.stored().len() + self.gaps.len());
-        self.tables.iter_mut().for_each(Table::forget_queries);
+        self.tables.iter_mut().for_each(KeptTable::forget_queries);
     }
 }
 
-fn declared_as_integers(spec: &Spec, part: Part) -> Vec<usize> {
+fn declared_as_integers(spec: &TypedSpec, part: Part) -> Vec<usize> {
     let Part::Field(field) = part else { return Vec::new() };
     let is_integer = |kind: &Kind| matches!(kind, Kind::Int | Kind::SeqInt);
     let columns = (1..MAX_ARITY).zip(&spec[field].columns);
     columns.filter(|(_, column)| column.kinds.iter().all(is_integer)).map(|(at, _)| at).collect()
 }
 
-fn misfits<'a>(tuples: impl Iterator<Item = &'a [Value]>, column: usize) -> usize {
+fn misfits<'a>(tuples: impl Iterator<Item = &'a [StateValue]>, column: usize) -> usize {
     tuples.filter(|tuple| !tuple[column].is_integer()).count()
 }
 
-impl Index<TableId> for Store {
-    type Output = Table;
+impl Index<KeptTableId> for TableStore {
+    type Output = KeptTable;
 
     #[inline]
-    fn index(&self, table: TableId) -> &Table {
+    fn index(&self, table: KeptTableId) -> &KeptTable {
         &self.tables[table.0]
     }
 }
 
-impl IndexMut<TableId> for Store {
-    fn index_mut(&mut self, table: TableId) -> &mut Table {
+impl IndexMut<KeptTableId> for TableStore {
+    fn index_mut(&mut self, table: KeptTableId) -> &mut KeptTable {
         &mut self.tables[table.0]
     }
 }

@@ -9,11 +9,11 @@
 
 use std::cell::{OnceCell, RefCell};
 
-use embee_state::{Layout, Relation, Value};
+use embee_state::{Layout, Relation, StateValue};
 use foldhash::HashMap;
 
-use super::index::{Cells, Index, NO_ROW};
-use super::{Row, Tuple};
+use super::index::{NO_ROW, TableCells, TableIndex};
+use super::{KeptTuple, RowId};
 
 /// A wider table has no index but that on its key, so no query may read it.
 pub const MAX_ARITY: usize = 8;
@@ -50,27 +50,27 @@ const TOUCHED: u8 = 4;
 const LINKED: u8 = 8;
 
 #[derive(Default)]
-pub struct Table {
+pub struct KeptTable {
     arity: usize,
     /// So many leading columns are expected to determine the row.
     key_len: usize,
-    values: Vec<Value>,
+    values: Vec<StateValue>,
     marks: Vec<u8>,
-    free: Vec<Row>,
+    free: Vec<RowId>,
     len: usize,
     /// How many more new rows there are than keys.
     surplus: usize,
-    by_key: Index,
+    by_key: TableIndex,
     /// By their columns. Each is built when it is first read.
-    indexes: Vec<OnceCell<Box<Index>>>,
+    indexes: Vec<OnceCell<Box<TableIndex>>>,
     fanouts: RefCell<HashMap<Columns, f64>>,
-    touched: Vec<Row>,
-    added: Vec<Row>,
-    removed: Vec<Row>,
-    changed_keys: Vec<Row>,
+    touched: Vec<RowId>,
+    added: Vec<RowId>,
+    removed: Vec<RowId>,
+    changed_keys: Vec<RowId>,
 }
 
-impl Table {
+impl KeptTable {
     pub fn set(arity: usize) -> Self {
         Self::new(arity, arity)
     }
@@ -83,7 +83,7 @@ impl Table {
     fn new(arity: usize, key_len: usize) -> Self {
         let count = if arity <= MAX_ARITY { 1 << arity } else { 0 };
         let indexes = std::iter::repeat_with(OnceCell::new).take(count).collect();
-        Self { arity, key_len, by_key: Index::new(0..key_len), indexes, ..Self::default() }
+        Self { arity, key_len, by_key: TableIndex::new(0..key_len), indexes, ..Self::default() }
     }
 
     /// Fills an empty table, outside any change.
@@ -115,26 +115,26 @@ impl Table {
     }
 
     #[inline]
-    fn cells(&self) -> Cells<'_> {
-        Cells { values: &self.values, arity: self.arity }
+    fn cells(&self) -> TableCells<'_> {
+        TableCells { values: &self.values, arity: self.arity }
     }
 
     #[inline]
-    pub fn tuple(&self, row: Row) -> &[Value] {
+    pub fn tuple(&self, row: RowId) -> &[StateValue] {
         self.cells().row(row)
     }
 
     #[inline]
-    pub fn has(&self, row: Row, time: Time) -> bool {
+    pub fn has(&self, row: RowId, time: Time) -> bool {
         self.marks[row as usize] & time as u8 != 0
     }
 
-    pub fn all(&self, time: Time) -> impl Iterator<Item = Row> {
-        (0..self.marks.len() as Row).filter(move |&row| self.has(row, time))
+    pub fn all(&self, time: Time) -> impl Iterator<Item = RowId> {
+        (0..self.marks.len() as RowId).filter(move |&row| self.has(row, time))
     }
 
     #[inline]
-    fn chain<'a>(&self, index: &'a Index, key: &[Value]) -> impl Iterator<Item = Row> + use<'a> {
+    fn chain<'a>(&self, index: &'a TableIndex, key: &[StateValue]) -> impl Iterator<Item = RowId> + use<'a> {
         let mut next = index.first(self.cells(), key);
         std::iter::from_fn(move || {
             let row = Some(next).filter(|&row| row != NO_ROW)?;
@@ -156,9 +156,9 @@ impl Table {
     pub fn matching<'a>(
         &'a self,
         columns: Columns,
-        key: &[Value],
+        key: &[StateValue],
         time: Time,
-    ) -> impl Iterator<Item = Row> + use<'a> {
+    ) -> impl Iterator<Item = RowId> + use<'a> {
         let index = if self.is_key(columns) {
             &self.by_key
         } else {
@@ -168,8 +168,9 @@ impl Table {
     }
 
     #[cold]
-    fn build_index(&self, columns: Columns) -> Box<Index> {
-        let mut index = Box::new(Index::new((0..self.arity).filter(|column| columns >> column & 1 == 1)));
+    fn build_index(&self, columns: Columns) -> Box<TableIndex> {
+        let mut index =
+            Box::new(TableIndex::new((0..self.arity).filter(|column| columns >> column & 1 == 1)));
         for (row, _) in (0..).zip(&self.marks).filter(|&(_, &mark)| mark & LINKED != 0) {
             index.add(self.cells(), row);
         }
@@ -177,30 +178,30 @@ impl Table {
     }
 
     #[inline]
-    fn with_key(&self, key: &[Value], time: Time) -> Option<Row> {
+    fn with_key(&self, key: &[StateValue], time: Time) -> Option<RowId> {
         self.chain(&self.by_key, key).find(|&row| self.has(row, time))
     }
 
-    /// The value of a function, or [`Value::EMPTY`].
+    /// The value of a function, or [`StateValue::EMPTY`].
     #[inline]
-    pub fn get(&self, key: &[Value], time: Time) -> Value {
-        let value = |row: Row| self.values[row as usize * self.arity + self.key_len];
-        self.with_key(key, time).map_or(Value::EMPTY, value)
+    pub fn get(&self, key: &[StateValue], time: Time) -> StateValue {
+        let value = |row: RowId| self.values[row as usize * self.arity + self.key_len];
+        self.with_key(key, time).map_or(StateValue::EMPTY, value)
     }
 
     #[inline]
-    fn locate(&self, tuple: &[Value]) -> Option<Row> {
+    fn locate(&self, tuple: &[StateValue]) -> Option<RowId> {
         debug_assert_eq!(tuple.len(), self.arity);
         let (key, rest) = tuple.split_at(self.key_len);
         self.chain(&self.by_key, key).find(|&row| rest.is_empty() || self.tuple(row)[self.key_len] == rest[0])
     }
 
     #[inline]
-    pub fn find(&self, tuple: &[Value], time: Time) -> Option<Row> {
+    pub fn find(&self, tuple: &[StateValue], time: Time) -> Option<RowId> {
         self.locate(tuple).filter(|&row| self.has(row, time))
     }
 
-    pub fn insert(&mut self, tuple: &[Value]) -> Row {
+    pub fn insert(&mut self, tuple: &[StateValue]) -> RowId {
         let row = self.locate(tuple).unwrap_or_else(|| self.allocate(tuple, 0));
         if !self.has(row, Time::New) {
             self.surplus += usize::from(self.has_rival(row));
@@ -210,13 +211,13 @@ impl Table {
         row
     }
 
-    pub fn remove(&mut self, tuple: &[Value]) {
+    pub fn remove(&mut self, tuple: &[StateValue]) {
         if let Some(row) = self.find(tuple, Time::New) {
             self.remove_row(row);
         }
     }
 
-    pub fn remove_row(&mut self, row: Row) {
+    pub fn remove_row(&mut self, row: RowId) {
         debug_assert!(self.has(row, Time::New));
         self.toggle(row);
         self.len -= 1;
@@ -228,24 +229,24 @@ impl Table {
     }
 
     /// Sets the value of a function, or removes it if `value` is empty. Says whether that changed it.
-    pub fn put(&mut self, key: &[Value], value: Value) -> bool {
+    pub fn put(&mut self, key: &[StateValue], value: StateValue) -> bool {
         let row = self.with_key(key, Time::New);
-        if row.map_or(Value::EMPTY, |row| self.tuple(row)[self.key_len]) == value {
+        if row.map_or(StateValue::EMPTY, |row| self.tuple(row)[self.key_len]) == value {
             return false;
         }
         row.into_iter().for_each(|row| self.remove_row(row));
         if !value.is_empty() {
-            self.insert(&key.iter().copied().chain([value]).collect::<Tuple>());
+            self.insert(&key.iter().copied().chain([value]).collect::<KeptTuple>());
         }
         true
     }
 
     /// Whether a new row has the key of this one, which is not new.
-    fn has_rival(&self, row: Row) -> bool {
+    fn has_rival(&self, row: RowId) -> bool {
         self.key_len < self.arity && self.with_key(&self.tuple(row)[..self.key_len], Time::New).is_some()
     }
 
-    fn toggle(&mut self, row: Row) {
+    fn toggle(&mut self, row: RowId) {
         let mark = &mut self.marks[row as usize];
         if *mark & TOUCHED == 0 {
             self.touched.push(row);
@@ -253,7 +254,7 @@ impl Table {
         *mark = (*mark ^ NEW) | TOUCHED;
     }
 
-    fn allocate(&mut self, tuple: &[Value], mark: u8) -> Row {
+    fn allocate(&mut self, tuple: &[StateValue], mark: u8) -> RowId {
         let row = if let Some(row) = self.free.pop() {
             self.values[row as usize * self.arity..][..self.arity].copy_from_slice(tuple);
             self.marks[row as usize] |= mark | LINKED;
@@ -261,20 +262,20 @@ impl Table {
         } else {
             self.values.extend_from_slice(tuple);
             self.marks.push(mark | LINKED);
-            self.marks.len() as Row - 1
+            self.marks.len() as RowId - 1
         };
         self.in_each_index(|index, cells| index.add(cells, row));
         row
     }
 
-    fn release(&mut self, row: Row) {
+    fn release(&mut self, row: RowId) {
         self.in_each_index(|index, cells| index.remove(cells, row));
         self.marks[row as usize] &= TOUCHED;
         self.free.push(row);
     }
 
-    fn in_each_index(&mut self, mut update: impl FnMut(&mut Index, Cells)) {
-        let cells = Cells { values: &self.values, arity: self.arity };
+    fn in_each_index(&mut self, mut update: impl FnMut(&mut TableIndex, TableCells)) {
+        let cells = TableCells { values: &self.values, arity: self.arity };
         update(&mut self.by_key, cells);
         self.indexes.iter_mut().filter_map(OnceCell::get_mut).for_each(|index| update(index, cells));
     }
@@ -295,7 +296,7 @@ impl Table {
     }
 
     #[inline]
-    pub fn delta(&self, delta: Delta) -> &[Row] {
+    pub fn delta(&self, delta: Delta) -> &[RowId] {
         match delta {
             Delta::Only(Time::New) => &self.added,
             Delta::Only(Time::Old) => &self.removed,
@@ -304,7 +305,7 @@ impl Table {
     }
 
     /// The tuples that are there at this time and not at the other.
-    pub fn only(&self, time: Time) -> impl Iterator<Item = &[Value]> {
+    pub fn only(&self, time: Time) -> impl Iterator<Item = &[StateValue]> {
         self.delta(Delta::Only(time)).iter().map(|&row| self.tuple(row))
     }
 
@@ -344,15 +345,15 @@ impl Table {
     fn sampled_fanout(&self, columns: Columns) -> f64 {
         let mut rng = fastrand::Rng::with_seed(0);
         let (slots, wanted) = (self.marks.len(), 64 + 4 * self.marks.len().isqrt());
-        let mut sample: Vec<Row> = if slots <= wanted {
-            (0..slots as Row).collect()
+        let mut sample: Vec<RowId> = if slots <= wanted {
+            (0..slots as RowId).collect()
         } else {
-            (0..wanted).map(|_| rng.u32(..slots as Row)).collect()
+            (0..wanted).map(|_| rng.u32(..slots as RowId)).collect()
         };
         sample.sort_unstable();
         sample.dedup();
         sample.retain(|&row| self.has(row, Time::New));
-        let (mut counts, mut pairs) = (HashMap::<Tuple, usize>::default(), 0);
+        let (mut counts, mut pairs) = (HashMap::<KeptTuple, usize>::default(), 0);
         for &row in &sample {
             let chosen = self.tuple(row).iter().enumerate().filter(|(column, _)| columns >> column & 1 == 1);
             let count = counts.entry(chosen.map(|(_, &value)| value).collect()).or_default();
@@ -378,7 +379,7 @@ impl Table {
         match owners.filter(|_| self.len > 0).map(|(first, end)| first..end) {
             Some(owners) if self.arity == 1 && owners.len() == self.len => Relation::range(owners),
             Some(owners) if self.arity == 2 && self.is_function() && owners.len() <= 16 * self.len => {
-                let mut values = vec![Value::EMPTY; owners.len()];
+                let mut values = vec![StateValue::EMPTY; owners.len()];
                 tuples().for_each(|pair| values[pair[0].bits() as usize - owners.start as usize] = pair[1]);
                 Relation::new(2, Layout::Column { first: owners.start, values })
             }

@@ -15,15 +15,15 @@ mod times;
 
 use std::sync::Arc;
 
-use embee_spec::{ExprId, Kind, Sig, SigId, SigKind, Span, Spec, VarId};
-use embee_state::{Answer, Binding, Integers, Part, Relation, State, Value};
+use embee_spec::{ExprId, Kind, Sig, SigId, SigKind, Span, TypedSpec, VarId};
+use embee_state::{Answer, Binding, Integers, Part, Relation, State, StateValue};
 use foldhash::HashMap;
 
-use self::question::{ArgumentKind, Planned, Question};
-use crate::Options;
-use crate::query::{Run, Scratch};
+use self::question::{ArgumentKind, Planned, TransitionQuestion};
+use crate::RecheckOptions;
+use crate::query::{QueryRun, Scratch};
 use crate::schedule::Schedule;
-use crate::store::{Changes, Store, TableId, Time};
+use crate::store::{KeptTableId, TableStore, Time, TupleChanges};
 use crate::views::{ViewFactory, Views};
 
 /// A change of more tuples than this and a quarter of the state is quicker to check whole.
@@ -36,22 +36,22 @@ const FREE_STEPS: usize = 4000;
 pub struct TupleChange {
     pub is_added: bool,
     pub part: Part,
-    pub tuple: Vec<Value>,
+    pub tuple: Vec<StateValue>,
 }
 
 /// A state that changes, with the plans of the formulas that have been asked of its changes.
 pub struct Transitions {
     /// The caller's, with the signature `pinned` added.
-    spec: Spec,
-    options: Options,
+    spec: TypedSpec,
+    options: RecheckOptions,
     /// Its members are in the set `String` whether or not a field holds them.
     pinned: Part,
     /// Each copy, with the table whose old rows it stands for.
-    copies: Vec<(TableId, TableId)>,
-    store: Store,
+    copies: Vec<(KeptTableId, KeptTableId)>,
+    store: TableStore,
     /// By stored table, the traits that its declaration promises. The plans take them for granted.
     declared_traits: Vec<u64>,
-    changes: Changes,
+    changes: TupleChanges,
     schedule: Schedule,
     plans: Option<Plans>,
     free_vars: HashMap<ExprId, Vec<VarId>>,
@@ -65,9 +65,9 @@ struct Plans {
     views: Views,
     scratch: Scratch,
     /// `None` stands for a question that has no plan.
-    planned: HashMap<Question, Option<Planned>>,
+    planned: HashMap<TransitionQuestion, Option<Planned>>,
     /// Views can be built only between two changes, so a new question waits here until then.
-    wanted: Vec<Question>,
+    wanted: Vec<TransitionQuestion>,
 }
 
 /// The two states around one change. Dropping it makes the later state the present one.
@@ -80,28 +80,30 @@ impl Transitions {
     /// `state` has every part of `spec` but the copies, which come last. Each of `copies` is given with the part
     /// whose earlier value it holds, or with `None` if that is the set `String`. `literals` are always in `String`.
     pub fn new(
-        spec: &Spec,
+        spec: &TypedSpec,
         copies: &[(Part, Option<Part>)],
         state: &State,
-        literals: &[Value],
-        options: Options,
+        literals: &[StateValue],
+        options: RecheckOptions,
     ) -> Self {
         let mut spec = spec.clone();
         let pinned = add_set_of_strings(&mut spec);
         let mut padded = State::empty(&spec, Arc::clone(&state.universe), Integers::Exact);
-        let blank = Store::new(&spec, &padded, literals);
+        let blank = TableStore::new(&spec, &padded, literals);
         padded.sigs[..state.sigs.len()].clone_from_slice(&state.sigs);
         padded.fields[..state.fields.len()].clone_from_slice(&state.fields);
-        let store = Store::new(&spec, &padded, literals);
-        let table = |part: Part| TableId(part.index(&spec));
+        let store = TableStore::new(&spec, &padded, literals);
+        let table = |part: Part| KeptTableId(part.index(&spec));
         Self {
             copies: copies
                 .iter()
                 .map(|&(copy, of)| (table(copy), of.map_or(store.strings(), table)))
                 .collect(),
-            declared_traits: (0..blank.stored().len()).map(|table| blank.traits(TableId(table))).collect(),
+            declared_traits: (0..blank.stored().len())
+                .map(|table| blank.traits(KeptTableId(table)))
+                .collect(),
             relations: vec![[None, None]; store.stored().len()],
-            changes: Changes::default(),
+            changes: TupleChanges::default(),
             schedule: Schedule::new(options.patience),
             plans: None,
             free_vars: HashMap::default(),
@@ -114,12 +116,12 @@ impl Transitions {
     }
 
     /// Adds to the next change. Of several writes of one tuple, the last counts.
-    pub fn write(&mut self, is_added: bool, part: Part, tuple: &[Value]) {
-        self.changes.push(TableId(part.index(&self.spec)), is_added, tuple);
+    pub fn write(&mut self, is_added: bool, part: Part, tuple: &[StateValue]) {
+        self.changes.push(KeptTableId(part.index(&self.spec)), is_added, tuple);
     }
 
     /// With the next change, keeps the string in the set `String` whatever the fields hold, or stops doing so.
-    pub fn pin(&mut self, is_pinned: bool, string: Value) {
+    pub fn pin(&mut self, is_pinned: bool, string: StateValue) {
         self.write(is_pinned, self.pinned, &[string]);
     }
 
@@ -151,7 +153,7 @@ impl Transitions {
             }
         }
         let mut traits = self.declared_traits.iter().enumerate();
-        let fits = is_small && traits.all(|(table, &traits)| self.store.traits(TableId(table)) == traits);
+        let fits = is_small && traits.all(|(table, &traits)| self.store.traits(KeptTableId(table)) == traits);
         if let Some(Plans { views, scratch, .. }) = self.plans.as_mut().filter(|_| fits) {
             let (before, allowed) = (scratch.meter.steps, allowed_steps(&self.store));
             views.update(&mut self.store, scratch, allowed);
@@ -171,7 +173,7 @@ impl Transitions {
         self.steps
     }
 
-    fn relation(&mut self, table: TableId, time: Time) -> Relation {
+    fn relation(&mut self, table: KeptTableId, time: Time) -> Relation {
         let (rows, [old, new]) = (&self.store[table], &mut self.relations[table.0]);
         if time == Time::New || !rows.is_changed() {
             return new.get_or_insert_with(|| rows.to_relation()).clone();
@@ -180,18 +182,18 @@ impl Transitions {
         old.get_or_insert_with(old_rows).clone()
     }
 
-    fn kind_of(&self, argument: Value) -> ArgumentKind {
-        let has = |&table: &TableId| {
+    fn kind_of(&self, argument: StateValue) -> ArgumentKind {
+        let has = |&table: &KeptTableId| {
             [Time::Old, Time::New].iter().all(|&time| self.store[table].find(&[argument], time).is_some())
         };
         if argument.is_empty() {
             return ArgumentKind::Empty;
         }
-        let mut homes = self.spec.top_level_sigs().map(|sig| TableId(sig.index()));
+        let mut homes = self.spec.top_level_sigs().map(|sig| KeptTableId(sig.index()));
         homes.find(has).map_or(ArgumentKind::Other, ArgumentKind::MemberOf)
     }
 
-    fn answer(&mut self, question: Question, arguments: &[Value]) -> Option<bool> {
+    fn answer(&mut self, question: TransitionQuestion, arguments: &[StateValue]) -> Option<bool> {
         let Plans { views, scratch, planned, wanted } = self.plans.as_mut()?;
         let Some(known) = planned.get(&question) else {
             wanted.push(question);
@@ -200,7 +202,7 @@ impl Transitions {
         let planned = known.as_ref().filter(|planned| !views.is_any_broken(&planned.tables))?;
         let before = scratch.meter.steps;
         scratch.meter.allow(allowed_steps(&self.store));
-        let answer = planned.answer(&mut Run::new(&self.store, scratch), arguments);
+        let answer = planned.answer(&mut QueryRun::new(&self.store, scratch), arguments);
         self.steps += scratch.meter.steps - before;
         self.schedule.note_steps(scratch.meter.steps - before);
         answer.inspect_err(|halt| tracing::debug!("a query over a step gave up: {halt:?}")).ok()
@@ -230,26 +232,26 @@ impl Transition<'_> {
         let vars = owner.free_vars.entry(formula).or_insert_with(|| owner.spec.free_vars(formula)).clone();
         let value_of = |var: &VarId| match &bindings.iter().rfind(|(bound, _)| bound == var)?.1 {
             Answer::Relation(set) if set.arity() == 1 && set.len() <= 1 => {
-                Some(set.cells().pop().unwrap_or(Value::EMPTY))
+                Some(set.cells().pop().unwrap_or(StateValue::EMPTY))
             }
             _ => None,
         };
         let values = vars.iter().map(value_of).collect::<Option<Vec<_>>>()?;
         let arguments = vars.into_iter().zip(values.iter().map(|&value| owner.kind_of(value))).collect();
-        owner.answer(Question::Truth { formula, arguments }, &values)
+        owner.answer(TransitionQuestion::Truth { formula, arguments }, &values)
     }
 
     /// As [`Self::holds`], for a closed formula that reads no copy and that held before the change.
     pub fn still_holds(&mut self, formula: ExprId) -> Option<bool> {
         let has_strays = self.had_strays || self.owner.store.has_strays();
-        if has_strays { None } else { self.owner.answer(Question::StillHolds(formula), &[]) }
+        if has_strays { None } else { self.owner.answer(TransitionQuestion::StillHolds(formula), &[]) }
     }
 
     /// The state after the change, with the copies. Only the relations that have changed are built again.
     pub fn state(&mut self) -> State {
         let owner = &mut *self.owner;
         let mut sigs = Vec::new();
-        for table in (0..owner.store.stored().len()).map(TableId) {
+        for table in (0..owner.store.stored().len()).map(KeptTableId) {
             let original =
                 owner.copies.iter().find(|(copy, _)| *copy == table).map(|&(_, original)| original);
             let (table, time) = original.map_or((table, Time::New), |original| (original, Time::Old));
@@ -270,11 +272,11 @@ impl Drop for Transition<'_> {
     }
 }
 
-fn allowed_steps(store: &Store) -> usize {
+fn allowed_steps(store: &TableStore) -> usize {
     FREE_STEPS + 2 * store.size()
 }
 
-fn add_set_of_strings(spec: &mut Spec) -> Part {
+fn add_set_of_strings(spec: &mut TypedSpec) -> Part {
     spec.sigs.push(Sig {
         name: "Pinned".to_owned(),
         label: "Pinned".to_owned(),

@@ -4,20 +4,20 @@
 //! only is then given views, as a constraint is: `#Node' = plus[#Node, 1]` becomes two look-ups in one table of
 //! totals. Last, the searches that read both times are focused on the change.
 
-use embee_spec::{ExprId, Spec, VarId};
-use embee_state::Value;
+use embee_spec::{ExprId, TypedSpec, VarId};
+use embee_state::StateValue;
 
 use super::focus::Focus;
-use super::times::{Times, at, with_tables};
-use crate::Options;
+use super::times::{TimesRead, at, with_tables};
+use crate::RecheckOptions;
 use crate::form::*;
-use crate::query::{Code, Outcome, Run, Triggers};
+use crate::query::{Code, QueryResult, QueryRun, Triggers};
 use crate::rewrite::with_views;
-use crate::store::{TableId, Time};
+use crate::store::{KeptTableId, Time};
 use crate::views::ViewFactory;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub(super) enum Question {
+pub(super) enum TransitionQuestion {
     Truth { formula: ExprId, arguments: Vec<(VarId, ArgumentKind)> },
     StillHolds(ExprId),
 }
@@ -27,7 +27,7 @@ pub(super) enum Question {
 pub(super) enum ArgumentKind {
     Empty,
     /// It is one atom, which this signature has at both times.
-    MemberOf(TableId),
+    MemberOf(KeptTableId),
     /// It is one value.
     Other,
 }
@@ -35,34 +35,36 @@ pub(super) enum ArgumentKind {
 pub(super) struct Planned {
     test: Test,
     /// The answer is right only while none of these is a broken view.
-    pub tables: Vec<TableId>,
+    pub tables: Vec<KeptTableId>,
 }
 
 enum Test {
     /// The formula, and a variable for each of its arguments.
-    Truth(Code, Vars),
+    Truth(Code, LiveVars),
     /// The triggers of the formula's violation.
     StillHolds(Triggers),
 }
 
 struct Builder<'a> {
     factory: ViewFactory<'a>,
-    options: Options,
-    tables: Vec<TableId>,
+    options: RecheckOptions,
+    tables: Vec<KeptTableId>,
 }
 
 impl Planned {
     pub fn new(
-        spec: &Spec,
-        copies: &[(TableId, TableId)],
-        question: &Question,
+        spec: &TypedSpec,
+        copies: &[(KeptTableId, KeptTableId)],
+        question: &TransitionQuestion,
         factory: ViewFactory,
-        options: Options,
+        options: RecheckOptions,
     ) -> Result<Self, Unsupported> {
         let mut builder = Builder { factory, options, tables: Vec::new() };
         let test = match *question {
-            Question::Truth { formula, ref arguments } => builder.truth(spec, copies, formula, arguments)?,
-            Question::StillHolds(formula) => {
+            TransitionQuestion::Truth { formula, ref arguments } => {
+                builder.truth(spec, copies, formula, arguments)?
+            }
+            TransitionQuestion::StillHolds(formula) => {
                 let fails = violation(spec, builder.factory.store, &builder.factory.scratch.fresh, formula)?;
                 let fails = builder.with_views(&fails)?;
                 let triggers = rises(&fails, Time::New, &[], &builder.factory.scratch.fresh)?;
@@ -73,7 +75,7 @@ impl Planned {
         Ok(Self { test, tables: builder.tables })
     }
 
-    pub fn answer(&self, run: &mut Run, arguments: &[Value]) -> Outcome<bool> {
+    pub fn answer(&self, run: &mut QueryRun, arguments: &[StateValue]) -> QueryResult<bool> {
         match &self.test {
             Test::Truth(code, vars) => {
                 vars.iter().zip(arguments).for_each(|(&var, &value)| run.set(var, value));
@@ -87,8 +89,8 @@ impl Planned {
 impl Builder<'_> {
     fn truth(
         &mut self,
-        spec: &Spec,
-        copies: &[(TableId, TableId)],
+        spec: &TypedSpec,
+        copies: &[(KeptTableId, KeptTableId)],
         formula: ExprId,
         arguments: &[(VarId, ArgumentKind)],
     ) -> Result<Test, Unsupported> {
@@ -111,7 +113,7 @@ impl Builder<'_> {
         Ok(Test::Truth(Code::new(&focused, &self.factory.scratch.fresh), vars))
     }
 
-    fn with_views(&mut self, node: &Node) -> Result<Node, Unsupported> {
+    fn with_views(&mut self, node: &LiveNode) -> Result<LiveNode, Unsupported> {
         let ViewFactory { store, scratch, views } = &mut self.factory;
         let (node, tables) = with_views(node, ViewFactory { store, scratch, views }, self.options)?;
         self.tables.extend(tables);
@@ -119,24 +121,31 @@ impl Builder<'_> {
     }
 
     /// Each of `guards` says that a variable is in a set, and holds wherever the node matters.
-    fn with_views_at_each_time(&mut self, node: &Node, guards: &[Node]) -> Result<Node, Unsupported> {
+    fn with_views_at_each_time(
+        &mut self,
+        node: &LiveNode,
+        guards: &[LiveNode],
+    ) -> Result<LiveNode, Unsupported> {
         if !node.has_loop {
             return Ok(node.clone());
         }
-        if let Some(time) = Times::of(node).single() {
-            let guards = guards.iter().filter(|guard| Times::of(guard).single() == Some(time));
+        if let Some(time) = TimesRead::of(node).single() {
+            let guards = guards.iter().filter(|guard| TimesRead::of(guard).single() == Some(time));
             let guards: Vec<_> = guards.map(|guard| at(guard, Time::New)).collect();
             return Ok(self.with_views(&guarded(&at(node, Time::New), &guards))?.at(time));
         }
-        if let (Op::Closure { .. }, [edge, ends @ ..]) = (&node.op, &node.args[..]) {
-            Times::of(edge).single().ok_or(Unsupported("the edges of a closure are of two states"))?;
+        if let (LiveOp::Closure { .. }, [edge, ends @ ..]) = (&node.op, &node.args[..]) {
+            TimesRead::of(edge).single().ok_or(Unsupported("the edges of a closure are of two states"))?;
             // The ends are read at another time than the edges, so variables stand for them in the path.
             let vars = self.factory.scratch.fresh.vars(2);
-            let path = Node::new(node.op.clone(), [vec![edge.clone()], nodes(&vars)].concat());
+            let path = LiveNode::new(node.op.clone(), [vec![edge.clone()], nodes(&vars)].concat());
             let body = and([is(&vars[0].into(), &ends[0]), is(&vars[1].into(), &ends[1]), path]);
-            return Ok(Node::new(Op::Exists(vars), vec![self.with_views_at_each_time(&body, guards)?]));
+            return Ok(LiveNode::new(
+                LiveOp::Exists(vars),
+                vec![self.with_views_at_each_time(&body, guards)?],
+            ));
         }
-        let is_guard = |it: &&Node| matches!((&it.op, &it.args[..]), (Op::Row(..), [member]) if member.as_var().is_some());
+        let is_guard = |it: &&LiveNode| matches!((&it.op, &it.args[..]), (LiveOp::Row(..), [member]) if member.as_var().is_some());
         let guards: Vec<_> = guards.iter().chain(node.conjuncts().iter().filter(is_guard)).cloned().collect();
         let args = node.args.iter().map(|arg| self.with_views_at_each_time(arg, &guards));
         Ok(make(&node.op, args.collect::<Result<_, _>>()?))
@@ -147,20 +156,20 @@ impl Builder<'_> {
 ///
 /// The first free index of the sequence `s` is the least `i` with `i = 0 ∨ inds(s, i - 1)` that is no index. A table
 /// of that for each `s` can be kept only if the alternative `i = 0` says what `s` ranges over.
-fn guarded(node: &Node, guards: &[Node]) -> Node {
+fn guarded(node: &LiveNode, guards: &[LiveNode]) -> LiveNode {
     if !node.has_loop || guards.is_empty() {
         return node.clone();
     }
     let mut args: Vec<_> = node.args.iter().map(|arg| guarded(arg, guards)).collect();
-    if let Op::Aggregate(..) = node.op {
-        let with_guards = |choice: &Node| {
+    if let LiveOp::Aggregate(..) = node.op {
+        let with_guards = |choice: &LiveNode| {
             or(choice.disjuncts().iter().map(|alternative| {
                 let is_lacking =
-                    |guard: &&Node| choice.reads_any(&guard.free) && !alternative.reads_any(&guard.free);
+                    |guard: &&LiveNode| choice.reads_any(&guard.free) && !alternative.reads_any(&guard.free);
                 and(guards.iter().filter(is_lacking).chain([alternative]).cloned())
             }))
         };
         args[0] = and(args[0].conjuncts().iter().map(with_guards));
     }
-    Node::new(node.op.clone(), args)
+    LiveNode::new(node.op.clone(), args)
 }

@@ -1,19 +1,19 @@
 //! The times at which a node reads its tables.
 
-use crate::form::{Node, Op};
-use crate::store::{TableId, Time};
+use crate::form::{LiveNode, LiveOp};
+use crate::store::{KeptTableId, Time};
 
 #[derive(Clone, Copy, Default)]
-pub(super) struct Times {
+pub(super) struct TimesRead {
     pub reads_old: bool,
     pub reads_new: bool,
 }
 
-impl Times {
-    pub fn of(node: &Node) -> Self {
+impl TimesRead {
+    pub fn of(node: &LiveNode) -> Self {
         let (mut times, mut pending) = (Self::default(), vec![node]);
         while let Some(node) = pending.pop() {
-            if let Op::Lookup(_, time) | Op::Row(_, time) | Op::Reach { time, .. } = node.op {
+            if let LiveOp::Lookup(_, time) | LiveOp::Row(_, time) | LiveOp::Reach { time, .. } = node.op {
                 times.reads_old |= time == Time::Old;
                 times.reads_new |= time == Time::New;
             }
@@ -33,27 +33,30 @@ impl Times {
 }
 
 /// The node with each read of a table at a time replaced by its image.
-pub(super) fn with_tables(node: &Node, image: &dyn Fn(TableId, Time) -> (TableId, Time)) -> Node {
+pub(super) fn with_tables(
+    node: &LiveNode,
+    image: &dyn Fn(KeptTableId, Time) -> (KeptTableId, Time),
+) -> LiveNode {
     let op = match node.op {
-        Op::Lookup(table, time) => {
+        LiveOp::Lookup(table, time) => {
             let (table, time) = image(table, time);
-            Op::Lookup(table, time)
+            LiveOp::Lookup(table, time)
         }
-        Op::Row(table, time) => {
+        LiveOp::Row(table, time) => {
             let (table, time) = image(table, time);
-            Op::Row(table, time)
+            LiveOp::Row(table, time)
         }
-        Op::Reach { edges, time, is_reflexive } => {
+        LiveOp::Reach { edges, time, is_reflexive } => {
             let (edges, time) = image(edges, time);
-            Op::Reach { edges, time, is_reflexive }
+            LiveOp::Reach { edges, time, is_reflexive }
         }
         _ if node.args.is_empty() => return node.clone(),
         ref op => op.clone(),
     };
-    Node::new(op, node.args.iter().map(|arg| with_tables(arg, image)).collect())
+    LiveNode::new(op, node.args.iter().map(|arg| with_tables(arg, image)).collect())
 }
 
 /// The node with all its tables read at this time.
-pub(super) fn at(node: &Node, time: Time) -> Node {
+pub(super) fn at(node: &LiveNode, time: Time) -> LiveNode {
     with_tables(node, &|table, _| (table, time))
 }

@@ -6,39 +6,39 @@
 //!
 //! Invariant: while the view is unbroken, every node has as many edges in as out.
 
-use embee_state::Value;
+use embee_state::StateValue;
 
-use super::Rule;
-use crate::query::{Graph, Halt, Outcome, Run};
-use crate::store::{Table, TableId, Time};
+use super::ViewRule;
+use crate::query::{DirectedEdges, QueryHalt, QueryResult, QueryRun};
+use crate::store::{KeptTable, KeptTableId, Time};
 
 pub struct Circuits {
-    pub edges: TableId,
+    pub edges: KeptTableId,
 }
 
 impl Circuits {
-    fn check_ends(&self, edge: &[Value], run: &mut Run) -> Outcome<()> {
-        let graph = Graph { edges: self.edges, is_forward: true };
+    fn check_ends(&self, edge: &[StateValue], run: &mut QueryRun) -> QueryResult<()> {
+        let graph = DirectedEdges { edges: self.edges, is_forward: true };
         let (params, tail, head) = graph.split(edge);
         for node in [tail, head] {
             let [out, into] =
                 [graph, graph.reversed()].map(|it| it.after(run.store, params, node, Time::New).count());
             run.scratch.meter.spend((out + into) as u64)?;
             if out != into {
-                return Err(Halt::Misshapen);
+                return Err(QueryHalt::Misshapen);
             }
         }
         Ok(())
     }
 }
 
-impl Rule for Circuits {
-    fn fill(&mut self, _: &mut Table, run: &mut Run) -> Outcome<()> {
+impl ViewRule for Circuits {
+    fn fill(&mut self, _: &mut KeptTable, run: &mut QueryRun) -> QueryResult<()> {
         let edges = &run.store[self.edges];
         edges.all(Time::New).try_for_each(|row| self.check_ends(edges.tuple(row), run))
     }
 
-    fn update(&mut self, _: &mut Table, run: &mut Run) -> Outcome<()> {
+    fn update(&mut self, _: &mut KeptTable, run: &mut QueryRun) -> QueryResult<()> {
         let edges = &run.store[self.edges];
         edges.only(Time::Old).chain(edges.only(Time::New)).try_for_each(|edge| self.check_ends(edge, run))
     }

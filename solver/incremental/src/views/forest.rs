@@ -18,9 +18,9 @@ struct Links {
 const ALONE: Links = Links { up: NONE, sides: [NONE; 2] };
 
 #[derive(Default)]
-pub struct Forest(Vec<Links>);
+pub struct LinkForest(Vec<Links>);
 
-impl Forest {
+impl LinkForest {
     /// Adds a node that is in no tree, as a leaf or as a root.
     pub fn add(&mut self, node: u32, parent: Option<u32>) {
         if self.0.len() <= node as usize {

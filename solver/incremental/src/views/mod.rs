@@ -17,36 +17,36 @@ mod totals;
 
 use foldhash::HashMap;
 
-use crate::form::{Fold, Node, Op, Var, and, is, nodes};
-use crate::query::{Graph, Halt, Outcome, Run, Scratch};
-use crate::store::{MAX_ARITY, Store, Table, TableId};
+use crate::form::{Fold, LiveNode, LiveOp, LiveVar, and, is, nodes};
+use crate::query::{DirectedEdges, QueryHalt, QueryResult, QueryRun, Scratch};
+use crate::store::{KeptTable, KeptTableId, MAX_ARITY, TableStore};
 
 /// Building a view may take so many steps for each row that it reads. What takes more is not linear.
 const STEPS_PER_ROW: usize = 24;
 const FREE_STEPS: usize = 1000;
 
 /// How one kind of view is computed. While it runs, its table is out of the store.
-trait Rule: Send {
-    fn fill(&mut self, table: &mut Table, run: &mut Run) -> Outcome<()>;
-    fn update(&mut self, table: &mut Table, run: &mut Run) -> Outcome<()>;
+trait ViewRule: Send {
+    fn fill(&mut self, table: &mut KeptTable, run: &mut QueryRun) -> QueryResult<()>;
+    fn update(&mut self, table: &mut KeptTable, run: &mut QueryRun) -> QueryResult<()>;
 }
 
 /// Equal definitions share a view. Their nodes are canonical.
 #[derive(Clone, PartialEq, Eq, Hash)]
 enum Definition {
-    Rows(usize, Node),
-    Function(usize, Node),
-    Totals(Fold, usize, usize, Node),
-    Ranks(TableId, bool),
-    Circuits(TableId),
-    Rooted(Graph, TableId),
-    Folds(Graph, Fold, Node),
+    Rows(usize, LiveNode),
+    Function(usize, LiveNode),
+    Totals(Fold, usize, usize, LiveNode),
+    Ranks(KeptTableId, bool),
+    Circuits(KeptTableId),
+    Rooted(DirectedEdges, KeptTableId),
+    Folds(DirectedEdges, Fold, LiveNode),
 }
 
 struct View {
-    table: TableId,
-    inputs: Vec<TableId>,
-    rule: Box<dyn Rule>,
+    table: KeptTableId,
+    inputs: Vec<KeptTableId>,
+    rule: Box<dyn ViewRule>,
     /// Some constraint needs it.
     is_kept: bool,
 }
@@ -55,13 +55,13 @@ struct View {
 pub struct Views {
     views: Vec<View>,
     /// Failures are remembered too, since they cost as much as successes.
-    known: HashMap<Definition, Outcome<TableId>>,
-    broken: Vec<TableId>,
+    known: HashMap<Definition, QueryResult<KeptTableId>>,
+    broken: Vec<KeptTableId>,
 }
 
 impl Views {
     /// Marks these tables, and all that they are made from, as needed.
-    pub fn keep(&mut self, tables: &[TableId]) {
+    pub fn keep(&mut self, tables: &[KeptTableId]) {
         let mut needed = tables.to_vec();
         for view in self.views.iter_mut().rev() {
             if needed.contains(&view.table) {
@@ -72,9 +72,9 @@ impl Views {
     }
 
     /// Drops the views that were only tried.
-    pub fn sweep(&mut self, store: &mut Store) {
+    pub fn sweep(&mut self, store: &mut TableStore) {
         for view in self.views.extract_if(.., |view| !view.is_kept) {
-            store[view.table] = Table::default();
+            store[view.table] = KeptTable::default();
             self.known.retain(|_, table| *table != Ok(view.table));
         }
     }
@@ -83,12 +83,12 @@ impl Views {
         !self.broken.is_empty()
     }
 
-    pub fn is_any_broken(&self, tables: &[TableId]) -> bool {
+    pub fn is_any_broken(&self, tables: &[KeptTableId]) -> bool {
         self.broken.iter().any(|table| tables.contains(table))
     }
 
     /// Brings each view up to date with the sealed stored tables, in at most `steps` steps.
-    pub fn update(&mut self, store: &mut Store, scratch: &mut Scratch, steps: usize) {
+    pub fn update(&mut self, store: &mut TableStore, scratch: &mut Scratch, steps: usize) {
         for View { table, inputs, rule, .. } in &mut self.views {
             if self.broken.contains(table) {
                 continue;
@@ -97,7 +97,7 @@ impl Views {
             } else if inputs.iter().any(|&input| store[input].is_changed()) {
                 scratch.meter.allow(steps);
                 let mut own = std::mem::take(&mut store[*table]);
-                if let Err(halt) = rule.update(&mut own, &mut Run::new(store, scratch)) {
+                if let Err(halt) = rule.update(&mut own, &mut QueryRun::new(store, scratch)) {
                     tracing::debug!("view {} is broken: {halt:?}", table.0);
                     self.broken.push(*table);
                 }
@@ -110,29 +110,29 @@ impl Views {
 
 /// Makes views, or finds those that exist.
 pub struct ViewFactory<'a> {
-    pub store: &'a mut Store,
+    pub store: &'a mut TableStore,
     pub scratch: &'a mut Scratch,
     pub views: &'a mut Views,
 }
 
 impl ViewFactory<'_> {
     /// The values of `head` for which `body` holds.
-    pub fn rows(&mut self, head: &[Var], body: &Node) -> Outcome<TableId> {
-        if let Op::Row(table, _) = body.op
+    pub fn rows(&mut self, head: &[LiveVar], body: &LiveNode) -> QueryResult<KeptTableId> {
+        if let LiveOp::Row(table, _) = body.op
             && body.args == nodes(head)
         {
             return Ok(table);
         }
         let definition = Definition::Rows(head.len(), body.canonical(head));
-        self.view(definition, body.tables(), head.len(), Table::set, |scratch| {
+        self.view(definition, body.tables(), head.len(), KeptTable::set, |scratch| {
             rows::Differences::new(head, body, &scratch.fresh)
         })
     }
 
     /// As [`Self::rows`], where the other variables of `head` determine the last.
-    pub fn function(&mut self, head: &[Var], body: &Node) -> Outcome<TableId> {
+    pub fn function(&mut self, head: &[LiveVar], body: &LiveNode) -> QueryResult<KeptTableId> {
         let definition = Definition::Function(head.len(), body.canonical(head));
-        self.view(definition, body.tables(), head.len(), Table::function, |scratch| {
+        self.view(definition, body.tables(), head.len(), KeptTable::function, |scratch| {
             rows::Differences::new(head, body, &scratch.fresh)
         })
     }
@@ -142,71 +142,79 @@ impl ViewFactory<'_> {
     pub fn totals(
         &mut self,
         fold: Fold,
-        group: &[Var],
-        vars: &[Var],
-        body: &Node,
-        value: &Node,
-    ) -> Outcome<TableId> {
+        group: &[LiveVar],
+        vars: &[LiveVar],
+        body: &LiveNode,
+        value: &LiveNode,
+    ) -> QueryResult<KeptTableId> {
         let last = self.scratch.fresh.var();
         let (head, body) = ([group, vars, &[last]].concat(), and([body.clone(), is(&last.into(), value)]));
         let definition = Definition::Totals(fold, group.len(), vars.len(), body.canonical(&head));
-        self.view(definition, body.tables(), group.len() + 1, Table::function, |scratch| {
-            Ok(totals::Totals::new(fold, rows::Differences::new(&head, &body, &scratch.fresh)?))
+        self.view(definition, body.tables(), group.len() + 1, KeptTable::function, |scratch| {
+            Ok(totals::TotalsView::new(fold, rows::Differences::new(&head, &body, &scratch.fresh)?))
         })
     }
 
     /// A number for each node, which rises along every edge. It breaks on a cycle, and with `is_path` also
     /// unless the edges form one path.
-    pub fn ranks(&mut self, edges: TableId, is_path: bool) -> Outcome<TableId> {
+    pub fn ranks(&mut self, edges: KeptTableId, is_path: bool) -> QueryResult<KeptTableId> {
         let (definition, arity) = (Definition::Ranks(edges, is_path), self.store[edges].arity());
-        self.view(definition, vec![edges], arity, Table::function, |_| Ok(ranks::Ranks { edges, is_path }))
+        self.view(definition, vec![edges], arity, KeptTable::function, |_| {
+            Ok(ranks::Ranks { edges, is_path })
+        })
     }
 
     /// An empty table, which breaks unless every edge is seen to lie on a cycle.
-    pub fn circuits(&mut self, edges: TableId) -> Outcome<TableId> {
-        self.view(Definition::Circuits(edges), vec![edges], 1, Table::set, |_| {
+    pub fn circuits(&mut self, edges: KeptTableId) -> QueryResult<KeptTableId> {
+        self.view(Definition::Circuits(edges), vec![edges], 1, KeptTable::set, |_| {
             Ok(circuits::Circuits { edges })
         })
     }
 
     /// The rows of `seeds`, and those that differ from one by a path from its last value. They start with
     /// the graph's parameters. It fails unless there are few enough to keep.
-    pub fn rooted(&mut self, graph: Graph, seeds: TableId) -> Outcome<TableId> {
+    pub fn rooted(&mut self, graph: DirectedEdges, seeds: KeptTableId) -> QueryResult<KeptTableId> {
         let (definition, arity) = (Definition::Rooted(graph, seeds), self.store[seeds].arity());
-        self.view(definition, vec![graph.edges, seeds], arity, Table::set, |_| {
+        self.view(definition, vec![graph.edges, seeds], arity, KeptTable::set, |_| {
             Ok(rooted::Rooted::new(graph, seeds))
         })
     }
 
     /// For each node, the fold of `own` over the values of `node` that lie one or more steps after it.
-    pub fn folds(&mut self, graph: Graph, fold: Fold, node: Var, own: &Node) -> Outcome<TableId> {
+    pub fn folds(
+        &mut self,
+        graph: DirectedEdges,
+        fold: Fold,
+        node: LiveVar,
+        own: &LiveNode,
+    ) -> QueryResult<KeptTableId> {
         let ranks = self.ranks(graph.edges, false)?;
         let inputs = [own.tables(), vec![graph.edges, ranks]].concat();
         self.view(
             Definition::Folds(graph, fold, own.canonical(&[node])),
             inputs,
             2,
-            Table::function,
+            KeptTable::function,
             |scratch| folds::Folds::new(graph, ranks, fold, node, own, &scratch.fresh),
         )
     }
 
-    fn view<R: Rule + 'static>(
+    fn view<R: ViewRule + 'static>(
         &mut self,
         definition: Definition,
-        inputs: Vec<TableId>,
+        inputs: Vec<KeptTableId>,
         arity: usize,
-        table: fn(usize) -> Table,
-        rule: impl FnOnce(&Scratch) -> Outcome<R>,
-    ) -> Outcome<TableId> {
+        table: fn(usize) -> KeptTable,
+        rule: impl FnOnce(&Scratch) -> QueryResult<R>,
+    ) -> QueryResult<KeptTableId> {
         if self.views.is_any_broken(&inputs) || arity > MAX_ARITY {
-            return Err(Halt::Misshapen);
+            return Err(QueryHalt::Misshapen);
         }
         let outcome = self.views.known.get(&definition).copied().unwrap_or_else(|| {
             let (mut rule, mut table) = (rule(self.scratch)?, table(arity));
             let size: usize = inputs.iter().map(|&input| self.store[input].len()).sum();
             self.scratch.meter.allow(FREE_STEPS + STEPS_PER_ROW * size);
-            rule.fill(&mut table, &mut Run::new(self.store, self.scratch))?;
+            rule.fill(&mut table, &mut QueryRun::new(self.store, self.scratch))?;
             table.commit();
             let table = self.store.add_view(table);
             self.views.views.push(View { table, inputs, rule: Box::new(rule), is_kept: false });
@@ -220,8 +228,8 @@ impl ViewFactory<'_> {
             tracing::debug!("a view of {node}: {outcome:?}");
         }
         self.views.known.insert(definition, outcome);
-        outcome.and_then(
-            |table| if self.views.is_any_broken(&[table]) { Err(Halt::Misshapen) } else { Ok(table) },
-        )
+        outcome.and_then(|table| {
+            if self.views.is_any_broken(&[table]) { Err(QueryHalt::Misshapen) } else { Ok(table) }
+        })
     }
 }

@@ -12,23 +12,23 @@ use std::collections::btree_map::Entry;
 use std::sync::Arc;
 
 use embee_spec::Builtin;
-use embee_state::{Universe, Value};
+use embee_state::{StateValue, Universe};
 use foldhash::HashMap;
 
-use super::Rule;
+use super::ViewRule;
 use super::rows::Differences;
 use crate::form::Fold;
-use crate::query::{Halt, Outcome, Run, combine};
-use crate::store::{Table, Time, Tuple};
+use crate::query::{QueryHalt, QueryResult, QueryRun, combine};
+use crate::store::{KeptTable, KeptTuple, Time};
 
-pub struct Totals {
+pub struct TotalsView {
     fold: Fold,
     rows: Differences,
-    bags: HashMap<Tuple, BTreeMap<Ordered, u32>>,
+    bags: HashMap<KeptTuple, BTreeMap<Ordered, u32>>,
 }
 
 /// A value that sorts as [`Universe::order`] says.
-struct Ordered(Value, Arc<Universe>);
+struct Ordered(StateValue, Arc<Universe>);
 
 impl Ord for Ordered {
     fn cmp(&self, other: &Self) -> Ordering {
@@ -51,7 +51,7 @@ impl PartialEq for Ordered {
 
 impl Eq for Ordered {}
 
-impl Totals {
+impl TotalsView {
     pub fn new(fold: Fold, rows: Differences) -> Self {
         Self { fold, rows, bags: HashMap::default() }
     }
@@ -59,11 +59,11 @@ impl Totals {
     /// Adds the rows if `time` is new, and takes them away if it is old.
     fn apply(
         &mut self,
-        rows: &[Value],
+        rows: &[StateValue],
         time: Time,
-        table: &mut Table,
+        table: &mut KeptTable,
         universe: &Arc<Universe>,
-    ) -> Outcome<()> {
+    ) -> QueryResult<()> {
         let (width, key_len) = (self.rows.width(), table.key_len());
         let mut rows = rows.chunks_exact(width).map(|row| (&row[..key_len], row[width - 1])).peekable();
         // The rows are sorted, so those of a group come together.
@@ -80,11 +80,11 @@ impl Totals {
 
     fn extreme(
         &mut self,
-        group: &[Value],
-        values: impl Iterator<Item = Value>,
+        group: &[StateValue],
+        values: impl Iterator<Item = StateValue>,
         time: Time,
         universe: &Arc<Universe>,
-    ) -> Outcome<Value> {
+    ) -> QueryResult<StateValue> {
         #[expect(clippy::mutable_key_type, reason = "a universe only gains values, so their order stays")]
         let bag = self.bags.entry(group.into()).or_default();
         for value in values {
@@ -96,7 +96,7 @@ impl Totals {
         }
         let Some(((least, _), (greatest, _))) = bag.first_key_value().zip(bag.last_key_value()) else {
             self.bags.remove(group);
-            return Ok(Value::EMPTY);
+            return Ok(StateValue::EMPTY);
         };
         // Values that cannot be compared sort apart, so if there are any, these two are such a pair.
         combine(universe, self.fold, least.0, greatest.0)
@@ -105,25 +105,26 @@ impl Totals {
 
 /// Empty stands for 0, in `total` and in the result.
 fn sum(
-    total: Value,
-    mut values: impl Iterator<Item = Value>,
+    total: StateValue,
+    mut values: impl Iterator<Item = StateValue>,
     time: Time,
     universe: &Universe,
-) -> Outcome<Value> {
-    let zero = Value::index(0);
+) -> QueryResult<StateValue> {
+    let zero = StateValue::index(0);
     let mut change = values.try_fold(zero, |sum, value| combine(universe, Fold::Sum, sum, value))?;
     if time == Time::Old {
-        change = universe.apply(Builtin::Minus, &[zero, change]).map_err(|_| Halt::Undefined)?;
+        change = universe.apply(Builtin::Minus, &[zero, change]).map_err(|_| QueryHalt::Undefined)?;
     }
-    combine(universe, Fold::Sum, total, change).map(|total| if total == zero { Value::EMPTY } else { total })
+    combine(universe, Fold::Sum, total, change)
+        .map(|total| if total == zero { StateValue::EMPTY } else { total })
 }
 
-impl Rule for Totals {
-    fn fill(&mut self, table: &mut Table, run: &mut Run) -> Outcome<()> {
+impl ViewRule for TotalsView {
+    fn fill(&mut self, table: &mut KeptTable, run: &mut QueryRun) -> QueryResult<()> {
         self.apply(&self.rows.all(run)?, Time::New, table, &run.store.universe)
     }
 
-    fn update(&mut self, table: &mut Table, run: &mut Run) -> Outcome<()> {
+    fn update(&mut self, table: &mut KeptTable, run: &mut QueryRun) -> QueryResult<()> {
         for time in [Time::Old, Time::New] {
             self.apply(&self.rows.only(time, run)?, time, table, &run.store.universe)?;
         }

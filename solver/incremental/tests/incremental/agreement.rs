@@ -1,22 +1,22 @@
 //! No violation is missed, and most constraints that hold are shown to.
 
-use embee_spec::Spec;
+use embee_spec::TypedSpec;
 use embee_state::{Integers, State};
 use embee_testkit::aimed::{MODEL, at_the_rules, written_out};
-use embee_testkit::{Options, cases, random_trace, seeds};
+use embee_testkit::{CaseOptions, cases, random_trace, seeds};
 use fastrand::Rng;
 
 use crate::oracle::{Tally, follow};
 
-fn exact(atoms: usize) -> Options {
-    Options { integers: Some(Integers::Exact), atoms, probes: 8, ..Options::default() }
+fn exact(atoms: usize) -> CaseOptions {
+    CaseOptions { integers: Some(Integers::Exact), atoms, probes: 8, ..CaseOptions::default() }
 }
 
-fn random_state(spec: &Spec, seed: u64, atoms: usize) -> State {
+fn random_state(spec: &TypedSpec, seed: u64, atoms: usize) -> State {
     random_trace(spec, &mut Rng::with_seed(seed), &exact(atoms)).states.remove(0)
 }
 
-fn ask(model: &Spec, state: &State, question: &str, seed: u64, changes: usize, tally: &mut Tally) {
+fn ask(model: &TypedSpec, state: &State, question: &str, seed: u64, changes: usize, tally: &mut Tally) {
     let (mut spec, text) = (model.clone(), written_out(question.trim_start_matches("? ")));
     let expr = spec.parse_expr("question", &text, &[]).unwrap_or_else(|errors| panic!("{errors}"));
     follow(&spec, state, &[(&text, expr)], seed, changes, tally);
@@ -35,9 +35,10 @@ fn random_specifications() {
 #[test]
 fn bit_widths_and_strays() {
     let mut tally = Tally::default();
-    for case in
-        cases(16, &Options { strays: true, higher_order: true, probes: 4, atoms: 4, ..Options::default() })
-    {
+    for case in cases(
+        16,
+        &CaseOptions { strays: true, higher_order: true, probes: 4, atoms: 4, ..CaseOptions::default() },
+    ) {
         let questions: Vec<_> = case.probes.iter().map(|probe| (&*probe.text, probe.expr)).collect();
         follow(&case.spec, case.state(), &questions, case.seed, 8, &mut tally);
     }

@@ -2,19 +2,19 @@
 
 use std::collections::BTreeSet;
 
-use embee_spec::{Multiplicity, Spec};
-use embee_state::{Part, Relation, State, Value};
+use embee_spec::{Multiplicity, TypedSpec};
+use embee_state::{Part, Relation, State, StateValue};
 use fastrand::Rng;
 
-type Tuples = BTreeSet<Vec<Value>>;
+type Tuples = BTreeSet<Vec<StateValue>>;
 
 pub struct Changer<'a> {
-    spec: &'a Spec,
+    spec: &'a TypedSpec,
     rng: Rng,
     /// The parts that may change, and the tuples that they started with, which new ones are modelled on.
-    parts: Vec<(Part, Vec<Vec<Value>>)>,
+    parts: Vec<(Part, Vec<Vec<StateValue>>)>,
     /// Atoms that were taken out, each with its signatures and tuples.
-    absent: Vec<Vec<(Part, Vec<Value>)>>,
+    absent: Vec<Vec<(Part, Vec<StateValue>)>>,
 }
 
 fn edit(state: &mut State, part: Part, change: impl FnOnce(&mut Tuples)) {
@@ -24,7 +24,7 @@ fn edit(state: &mut State, part: Part, change: impl FnOnce(&mut Tuples)) {
 }
 
 impl<'a> Changer<'a> {
-    pub fn new(spec: &'a Spec, state: &State, rng: Rng) -> Self {
+    pub fn new(spec: &'a TypedSpec, state: &State, rng: Rng) -> Self {
         let parts = Part::all(spec).map(|part| (part, state[part].tuples()));
         Self {
             spec,
@@ -58,13 +58,16 @@ impl<'a> Changer<'a> {
     }
 
     /// A value that the column started with, or one near it.
-    fn value(&mut self, at: usize, column: usize) -> Value {
+    fn value(&mut self, at: usize, column: usize) -> StateValue {
         let samples = &self.parts[at].1;
         let value = samples[self.rng.usize(..samples.len())][column];
-        value.as_small().and_then(|it| Value::small(it + [0, 0, 1, -1][self.rng.usize(..4)])).unwrap_or(value)
+        value
+            .as_small()
+            .and_then(|it| StateValue::small(it + [0, 0, 1, -1][self.rng.usize(..4)]))
+            .unwrap_or(value)
     }
 
-    fn is_present(&self, state: &State, value: Value) -> bool {
+    fn is_present(&self, state: &State, value: StateValue) -> bool {
         value.as_atom().is_none() || self.spec.top_level_sigs().any(|sig| state[sig].contains(&[value]))
     }
 

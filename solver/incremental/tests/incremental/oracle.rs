@@ -6,9 +6,9 @@
 
 use std::sync::Arc;
 
-use embee_incremental::{Incremental, Options};
+use embee_incremental::{Incremental, RecheckOptions};
 use embee_reference::Reference;
-use embee_spec::{Constraint, ConstraintKind, ExprId, ExprKind, Field, FieldId, Sort, Spec};
+use embee_spec::{Constraint, ConstraintKind, ExprId, ExprKind, Field, FieldId, Sort, TypedSpec};
 use embee_state::{Answer, Deadline, Evaluator, Part, Relation, State, Stop, Trace};
 use embee_testkit::show_state;
 use fastrand::Rng;
@@ -31,7 +31,12 @@ impl Tally {
     }
 }
 
-fn add_question(spec: &mut Spec, state: &mut State, text: &str, mut expr: ExprId) -> Option<(Part, ExprId)> {
+fn add_question(
+    spec: &mut TypedSpec,
+    state: &mut State,
+    text: &str,
+    mut expr: ExprId,
+) -> Option<(Part, ExprId)> {
     let (span, mut answer) = (spec[expr].span, None);
     if spec[expr].sort == Sort::Int {
         expr = spec.add_expr(ExprKind::Singleton(expr), Sort::Relation(1), span);
@@ -53,14 +58,18 @@ fn add_question(spec: &mut Spec, state: &mut State, text: &str, mut expr: ExprId
     answer
 }
 
-fn evaluate(spec: &Spec, state: &State, exprs: impl Iterator<Item = ExprId>) -> Vec<Result<Answer, Stop>> {
+fn evaluate(
+    spec: &TypedSpec,
+    state: &State,
+    exprs: impl Iterator<Item = ExprId>,
+) -> Vec<Result<Answer, Stop>> {
     let trace = Trace::from(state.clone());
     let reference = Reference::new(spec, &trace, 0, Deadline::NONE);
     exprs.map(|expr| reference.evaluate(expr, &[])).collect()
 }
 
-fn options(rng: &mut Rng) -> Options {
-    Options {
+fn options(rng: &mut Rng) -> RecheckOptions {
+    RecheckOptions {
         cheap_steps: [0, 0, 3, 40][rng.usize(..4)],
         keeps_reachable_sets: rng.u8(..3) > 0,
         keeps_folds: rng.u8(..5) > 0,
@@ -70,7 +79,7 @@ fn options(rng: &mut Rng) -> Options {
 
 /// Asks about the specification's own constraints and about `questions`, over so many changes.
 pub fn follow(
-    model: &Spec,
+    model: &TypedSpec,
     start: &State,
     questions: &[(&str, ExprId)],
     seed: u64,

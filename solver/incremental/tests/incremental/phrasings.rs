@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use embee_incremental::Incremental;
-use embee_spec::{Constraint, Spec};
+use embee_spec::{Constraint, TypedSpec};
 
 use crate::workloads::{WORKLOADS, Workload};
 
@@ -14,7 +14,7 @@ const OPERATIONS: u64 = 60;
 fn steps(workload: &Workload, facts: &[&str], objects: usize) -> Vec<Option<u64>> {
     let (mut world, mut operation) = workload.start(objects);
     for fact in facts {
-        let mut spec = Spec::clone(&world.spec);
+        let mut spec = TypedSpec::clone(&world.spec);
         let formula = spec.parse_expr("fact", fact, &[]).unwrap_or_else(|errors| panic!("{errors}"));
         spec.constraints = vec![Constraint { formula, ..spec.constraints[0].clone() }];
         let state = world.incremental.state().clone();

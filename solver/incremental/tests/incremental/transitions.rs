@@ -1,16 +1,16 @@
 //! Formulas over two states get the reference evaluator's answers, and frame conditions cost what the change does.
 
-use embee_incremental::{Options, Transitions};
+use embee_incremental::{RecheckOptions, Transitions};
 use embee_reference::Reference;
-use embee_spec::{Expr, ExprId, ExprKind, Field, FieldId, Kind, Sig, SigId, SigKind, Sort, Spec};
-use embee_state::{Answer, Deadline, Evaluator, Integers, Part, Relation, State, Trace, Value};
+use embee_spec::{Expr, ExprId, ExprKind, Field, FieldId, Kind, Sig, SigId, SigKind, Sort, TypedSpec};
+use embee_state::{Answer, Deadline, Evaluator, Integers, Part, Relation, State, StateValue, Trace};
 use embee_testkit::{cases, show_state};
 use fastrand::Rng;
 
 use crate::changes::Changer;
 
 /// The specification with a copy of each part, and the list of those.
-fn with_copies(model: &Spec) -> (Spec, Vec<(Part, Option<Part>)>) {
+fn with_copies(model: &TypedSpec) -> (TypedSpec, Vec<(Part, Option<Part>)>) {
     let (mut spec, mut copies) = (model.clone(), Vec::new());
     for sig in model.sig_ids() {
         copies.push((Part::Sig(SigId(spec.sigs.len() as u32)), Some(Part::Sig(sig))));
@@ -27,7 +27,7 @@ fn with_copies(model: &Spec) -> (Spec, Vec<(Part, Option<Part>)>) {
 }
 
 /// The expression with those of its signatures and fields read before the change for which `is_old` says so.
-fn partly_old(spec: &mut Spec, expr: ExprId, is_old: &mut impl FnMut() -> bool) -> ExprId {
+fn partly_old(spec: &mut TypedSpec, expr: ExprId, is_old: &mut impl FnMut() -> bool) -> ExprId {
     let kind = match spec[expr].kind.clone() {
         ExprKind::Sig(sig) if is_old() => ExprKind::Sig(SigId(sig.0 + spec.sigs.len() as u32 / 2)),
         ExprKind::Field(field) if is_old() => {
@@ -40,7 +40,7 @@ fn partly_old(spec: &mut Spec, expr: ExprId, is_old: &mut impl FnMut() -> bool) 
 }
 
 /// Formulas that compare the expression with itself before the change, and that mix the two times in it.
-fn questions(spec: &mut Spec, expr: ExprId, rng: &mut Rng) -> Vec<ExprId> {
+fn questions(spec: &mut TypedSpec, expr: ExprId, rng: &mut Rng) -> Vec<ExprId> {
     let (old, mixed) = (partly_old(spec, expr, &mut || true), partly_old(spec, expr, &mut || rng.bool()));
     let kinds = match spec[expr].sort {
         Sort::Formula => [ExprKind::Iff(old, expr), ExprKind::And(vec![mixed])],
@@ -51,7 +51,7 @@ fn questions(spec: &mut Spec, expr: ExprId, rng: &mut Rng) -> Vec<ExprId> {
     kinds.into_iter().map(|kind| spec.add_expr(kind, Sort::Formula, span)).collect()
 }
 
-fn write_difference(transitions: &mut Transitions, spec: &Spec, before: &State, after: &State) {
+fn write_difference(transitions: &mut Transitions, spec: &TypedSpec, before: &State, after: &State) {
     for part in Part::all(spec) {
         for (is_added, one, other) in [(false, before, after), (true, after, before)] {
             let tuples = one[part].tuples().into_iter().filter(|tuple| !other[part].contains(tuple));
@@ -62,8 +62,12 @@ fn write_difference(transitions: &mut Transitions, spec: &Spec, before: &State, 
 
 #[test]
 fn random_formulas_over_two_states() {
-    let wanted =
-        embee_testkit::Options { integers: Some(Integers::Exact), atoms: 5, probes: 6, ..Default::default() };
+    let wanted = embee_testkit::CaseOptions {
+        integers: Some(Integers::Exact),
+        atoms: 5,
+        probes: 6,
+        ..Default::default()
+    };
     let mut answered = [0, 0];
     for case in cases(60, &wanted) {
         let (mut rng, model, mut state) = (Rng::with_seed(case.seed), &case.spec, case.state().clone());
@@ -74,7 +78,8 @@ fn random_formulas_over_two_states() {
         }
         let literals: Vec<_> =
             spec.string_literals(spec.expr_ids()).iter().map(|it| state.universe.string(it)).collect();
-        let options = Options { cheap_steps: [0, 40][rng.usize(..2)], patience: 0, ..Options::default() };
+        let options =
+            RecheckOptions { cheap_steps: [0, 40][rng.usize(..2)], patience: 0, ..RecheckOptions::default() };
         let mut transitions = Transitions::new(&spec, &copies, &state, &literals, options);
         let (mut changer, parts) =
             (Changer::new(model, &state, rng.fork()), Part::all(model).collect::<Vec<_>>());
@@ -152,17 +157,21 @@ fn steps_at(size: u32, text: &str, expected: bool) -> u64 {
         list(&|at| format!("Root->{at}->1"), size),
     );
     let state = embee_testkit::state(&spec, &tuples);
-    let atom = |name: &str| Value::atom(state.universe.find_atom(name).unwrap());
+    let atom = |name: &str| StateValue::atom(state.universe.find_atom(name).unwrap());
     let (mut transitions, mut before) =
-        (Transitions::new(&spec, &copies, &state, &[], Options::default()), 0);
+        (Transitions::new(&spec, &copies, &state, &[], RecheckOptions::default()), 0);
     for turn in 0..3 {
         let [last, chosen] = [0, 1].map(|further| atom(&format!("c{}", size / 2 + turn + further)));
         assert!(state[cell].contains(&[chosen]));
         transitions.write(false, field("phase"), &[chosen, atom("Idle")]);
         transitions.write(true, field("phase"), &[chosen, atom("Busy")]);
-        transitions.write(false, field("count"), &[chosen, Value::index(0)]);
-        transitions.write(true, field("count"), &[chosen, Value::index(1)]);
-        transitions.write(true, field("items"), &[atom("Root"), Value::index(size + turn), Value::index(7)]);
+        transitions.write(false, field("count"), &[chosen, StateValue::index(0)]);
+        transitions.write(true, field("count"), &[chosen, StateValue::index(1)]);
+        transitions.write(
+            true,
+            field("items"),
+            &[atom("Root"), StateValue::index(size + turn), StateValue::index(7)],
+        );
         transitions.write(true, field("link"), &[last, chosen]);
         before = transitions.steps();
         let answer =

@@ -7,7 +7,7 @@
 
 use embee_spec::with_stack;
 
-use super::{Node, Op, Origin, Var, Vars};
+use super::{FormVar, FormVars, Node, Op, Origin};
 
 /// The aggregate with its largest outer terms replaced by parameters, and those terms.
 ///
@@ -27,7 +27,7 @@ struct Closer {
     moves_calls: bool,
     args: Vec<Node>,
     /// The binders in scope, each with its new name once it has occurred.
-    bound: Vec<(Var, Option<Var>)>,
+    bound: Vec<(FormVar, Option<FormVar>)>,
     next_bound: u32,
 }
 
@@ -54,7 +54,7 @@ impl Closer {
         let args = with_stack(|| node.args.iter().map(|arg| self.visit(arg, depth)).collect());
         let op = match &node.op {
             Op::Aggregate(kind, _) => {
-                let mut vars: Vars =
+                let mut vars: FormVars =
                     self.bound.drain(outer_scope..).filter_map(|(_, renamed)| renamed).collect();
                 vars.sort_by_key(|var| var.id);
                 Op::Aggregate(*kind, vars)
@@ -70,14 +70,14 @@ impl Closer {
             self.args.len() - 1
         });
         let origin = term.as_var().map_or(Origin::Planner, |var| var.origin);
-        Node::var(Var { id: position as u32, cardinality: term.cardinality(), origin })
+        Node::var(FormVar { id: position as u32, cardinality: term.cardinality(), origin })
     }
 
-    fn renamed(&mut self, var: Var) -> Var {
+    fn renamed(&mut self, var: FormVar) -> FormVar {
         let Some((_, renamed)) = self.bound.iter_mut().rfind(|(bound, _)| *bound == var) else { return var };
         *renamed.get_or_insert_with(|| {
             self.next_bound += 1;
-            Var { id: self.next_bound, ..var }
+            FormVar { id: self.next_bound, ..var }
         })
     }
 }

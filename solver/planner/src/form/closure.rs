@@ -8,11 +8,13 @@
 use embee_spec::{BinaryOp, Constant, ExprId, ExprKind, Multiplicity, UnaryOp};
 
 use super::lower::is_surely_finite;
-use super::{Aggregate, Cardinality, Conjunction, Env, Lowering, Node, Op, Origin, Span, Var, close};
+use super::{
+    Aggregate, Cardinality, Conjunction, Env, FormVar, Lowering, Node, Op, Origin, PathLength, close,
+};
 
 /// A relation as the edges of a graph.
 #[derive(PartialEq)]
-struct View {
+struct EdgeView {
     /// A closed aggregate of pairs.
     edges: Node,
     args: Vec<Node>,
@@ -21,7 +23,7 @@ struct View {
 
 impl Lowering<'_> {
     /// The view of the pairs `vars` that satisfy `edge`. The end that the formula reads first is the source.
-    fn view(&self, vars: Vec<Var>, edge: Node) -> View {
+    fn view(&self, vars: Vec<FormVar>, edge: Node) -> EdgeView {
         let terms = vars.iter().map(|&var| Node::var(var)).collect();
         let mut all = self.prenex(Conjunction { vars, literals: vec![edge], terms });
         let closed = |all: &Conjunction| {
@@ -34,15 +36,15 @@ impl Lowering<'_> {
             all.terms.reverse();
         }
         let (edges, args) = closed(&all);
-        View { edges, args, is_reversed }
+        EdgeView { edges, args, is_reversed }
     }
 
-    fn view_of(&self, relation: ExprId, env: &Env) -> View {
+    fn view_of(&self, relation: ExprId, env: &Env) -> EdgeView {
         let (vars, pair) = self.columns(relation);
         self.view(vars, self.member(relation, env, &pair))
     }
 
-    fn path(&self, view: &View, span: Span, from: &Node, to: &Node) -> Node {
+    fn path(&self, view: &EdgeView, span: PathLength, from: &Node, to: &Node) -> Node {
         let ends = if view.is_reversed { [to.clone(), from.clone()] } else { [from.clone(), to.clone()] };
         self.reach(&view.edges, span, [&ends[..], &view.args].concat())
     }
@@ -70,7 +72,7 @@ impl Lowering<'_> {
                 self.or([has_empty_path, ascends])
             }
             _ => {
-                let span = if is_reflexive { Span::AnyInUniv } else { Span::OneOrMore };
+                let span = if is_reflexive { PathLength::AnyInUniv } else { PathLength::OneOrMore };
                 self.path(&self.view_of(*relation, env), span, from, to)
             }
         }
@@ -114,21 +116,23 @@ impl Lowering<'_> {
         {
             return None;
         }
-        let Some(start) = start else { return Some(self.path(&view, Span::OneOrMore, &tuple[0], &tuple[1])) };
+        let Some(start) = start else {
+            return Some(self.path(&view, PathLength::OneOrMore, &tuple[0], &tuple[1]));
+        };
         let (vars, from) = self.columns(start);
-        let path = self.path(&view, Span::OneOrMore, &from[0], &tuple[0]);
+        let path = self.path(&view, PathLength::OneOrMore, &from[0], &tuple[0]);
         Some(self.exists(vars, self.and([self.member(start, &home, &from), path])))
     }
 
     /// For `^r in ^s`, replaces `inner` by one step of `r`. That is enough, because `^s` is transitive.
-    pub(super) fn generating_steps(&self, vars: &[Var], inner: &Node, outer: &Node) -> Node {
+    pub(super) fn generating_steps(&self, vars: &[FormVar], inner: &Node, outer: &Node) -> Node {
         let joins_columns = |path: &Node| {
             vars.len() == 2
                 && path.args[..2].iter().all(|end| end.as_var().is_some_and(|var| vars.contains(&var)))
                 && path.args[0] != path.args[1]
                 && !path.args[2..].iter().any(|arg| arg.reads_any(vars))
         };
-        let (Op::Reach(edges, Span::OneOrMore), Op::Reach(..)) = (&inner.op, &outer.op) else {
+        let (Op::Reach(edges, PathLength::OneOrMore), Op::Reach(..)) = (&inner.op, &outer.op) else {
             return inner.clone();
         };
         if !joins_columns(inner) || !joins_columns(outer) {
@@ -149,16 +153,16 @@ impl Lowering<'_> {
         let within = |set, term: &Node| self.member(set, env, std::slice::from_ref(term));
         let edge = self.member(next, env, &[from.clone(), to.clone()]);
         let view = self.view(vec![x, y], edge.clone());
-        let none = |vars: &[Var], body| self.counted(Multiplicity::No, vars.to_vec(), body);
-        let reached =
-            self.exists(vec![x], self.and([within(first, &from), self.path(&view, Span::Any, &from, &to)]));
+        let none = |vars: &[FormVar], body| self.counted(Multiplicity::No, vars.to_vec(), body);
+        let reached = self
+            .exists(vec![x], self.and([within(first, &from), self.path(&view, PathLength::Any, &from, &to)]));
         let branches = self.not(&self.counted(Multiplicity::Lone, vec![y], edge.clone()));
         self.and([
             self.counted(Multiplicity::Lone, vec![x], within(first, &from)),
             none(&[x], self.and_not(&within(first, &from), &within(elements, &from))),
             none(&[x, y], self.and_not(&edge, &self.and([within(elements, &from), within(elements, &to)]))),
             none(&[x], self.and([within(elements, &from), branches])),
-            none(&[x], self.path(&view, Span::OneOrMore, &from, &from)),
+            none(&[x], self.path(&view, PathLength::OneOrMore, &from, &from)),
             none(&[y], self.and_not(&within(elements, &to), &reached)),
         ])
     }

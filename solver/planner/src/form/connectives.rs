@@ -8,14 +8,14 @@
 use embee_spec::with_stack;
 use foldhash::HashSet;
 
-use super::{Builder, Node, Op, Span, close};
+use super::{FormBuilder, Node, Op, PathLength, close};
 
 /// Past this size, `iff` is not written out, since that doubles both sides.
 const MAX_EXPANDED_IFF: u32 = 400;
 /// Rules that compare each operand with every other stop at this many operands.
 const MAX_COMPARED: usize = 64;
 
-impl Builder<'_> {
+impl FormBuilder<'_> {
     pub fn and(&self, operands: impl IntoIterator<Item = Node>) -> Node {
         let Some(mut literals) = flatten(&Op::And, operands) else { return Node::truth(false) };
         if literals.len() <= MAX_COMPARED {
@@ -144,7 +144,7 @@ fn merge_empty_paths(literals: &mut Vec<Node>) {
         if let Some(path) = literals.iter_mut().find(|path| joins(&equality, path))
             && let Op::Reach(view, _) = &path.op
         {
-            *path = Node::new(Op::Reach(view.clone(), Span::Any), path.args.clone());
+            *path = Node::new(Op::Reach(view.clone(), PathLength::Any), path.args.clone());
             literals.retain(|literal| *literal != equality);
         }
     }

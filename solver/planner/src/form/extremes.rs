@@ -8,16 +8,16 @@
 //! After: `x in S and x.key = max{y.key | y in S}`.
 
 use super::connectives::needs;
-use super::{Aggregate, Builder, Conjunction, Node, Op, Var};
+use super::{Aggregate, Conjunction, FormBuilder, FormVar, Node, Op};
 use crate::Rule;
 
 /// Matching is a search, so it is kept small.
 const MAX_RIVAL_LITERALS: usize = 8;
 
 /// The terms that the rivals' variables stand for.
-type Matching = Vec<(Var, Node)>;
+type Substitution = Vec<(FormVar, Node)>;
 
-impl Builder<'_> {
+impl FormBuilder<'_> {
     /// Rewrites each literal that says "no row beats this one". Gives whether there was one.
     pub(super) fn name_extremes(&self, all: &mut Conjunction) -> bool {
         let mut is_changed = false;
@@ -44,7 +44,7 @@ impl Builder<'_> {
         let (own, rival) =
             (&comparison.args[usize::from(!greatest)], &comparison.args[usize::from(greatest)]);
         // Infinitely many integers have no best.
-        let has_source = |&var: &Var| {
+        let has_source = |&var: &FormVar| {
             let is_source = |literal: &&Node| {
                 !matches!(literal.op, Op::IsInt | Op::InKind(_) | Op::InUniv | Op::Less | Op::Not)
             };
@@ -56,7 +56,7 @@ impl Builder<'_> {
         {
             return None;
         }
-        let mut matching = Matching::new();
+        let mut matching = Substitution::new();
         if !matches(rival, own, &rivals.vars, &mut matching) {
             return None;
         }
@@ -87,7 +87,7 @@ impl Builder<'_> {
         position: usize,
         used: &[Node],
         (own, best): (&Node, &Node),
-        matched: &[Var],
+        matched: &[FormVar],
     ) -> Option<Conjunction> {
         let mut rest = all.with(position, self.defined(best));
         rest.literals.retain(|literal| !used.contains(literal));
@@ -102,7 +102,7 @@ impl Builder<'_> {
 }
 
 /// Extends the matching so that it turns `pattern` into `node`.
-fn matches(pattern: &Node, node: &Node, vars: &[Var], matching: &mut Matching) -> bool {
+fn matches(pattern: &Node, node: &Node, vars: &[FormVar], matching: &mut Substitution) -> bool {
     if !pattern.reads_any(vars) {
         return pattern == node;
     }
@@ -130,9 +130,9 @@ fn matches(pattern: &Node, node: &Node, vars: &[Var], matching: &mut Matching) -
 fn embed(
     patterns: &[Node],
     literals: &[Node],
-    vars: &[Var],
-    matching: Matching,
-) -> Option<(Matching, Vec<Node>)> {
+    vars: &[FormVar],
+    matching: Substitution,
+) -> Option<(Substitution, Vec<Node>)> {
     let Some((pattern, others)) = patterns.split_first() else { return Some((matching, Vec::new())) };
     for literal in literals {
         let mut extended = matching.clone();

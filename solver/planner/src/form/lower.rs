@@ -15,7 +15,7 @@ use embee_spec::{
 use embee_state::Integers;
 use foldhash::HashSet;
 
-use super::{Aggregate, Builder, Cardinality, Literal, Node, Op, Origin, Unknowable, Var};
+use super::{Aggregate, Cardinality, DeferredConstant, FormBuilder, FormVar, Node, Op, Origin, Unknowable};
 
 /// Inlining can grow a specification exponentially. It is given up when the sizes of all the nodes made
 /// add up to this much, and some more for each expression of the specification.
@@ -26,9 +26,9 @@ const COMPACT_FACTOR: usize = 100;
 
 /// What the variables in scope stand for.
 #[derive(Clone, Default)]
-pub struct Env(Option<Rc<(VarId, Meaning, Env)>>);
+pub struct Env(Option<Rc<(VarId, VarMeaning, Env)>>);
 
-pub(super) enum Meaning {
+pub(super) enum VarMeaning {
     Term(Node),
     Expr(ExprId, Env),
 }
@@ -37,11 +37,11 @@ impl Env {
     /// A formula's value is 1 or 0.
     #[must_use]
     pub fn with(&self, var: VarId, term: Node) -> Self {
-        Self(Some(Rc::new((var, Meaning::Term(term), self.clone()))))
+        Self(Some(Rc::new((var, VarMeaning::Term(term), self.clone()))))
     }
 
     fn with_expr(&self, var: VarId, expr: ExprId, home: &Self) -> Self {
-        Self(Some(Rc::new((var, Meaning::Expr(expr, home.clone()), self.clone()))))
+        Self(Some(Rc::new((var, VarMeaning::Expr(expr, home.clone()), self.clone()))))
     }
 
     /// Every term that an expression in this scope can read.
@@ -50,15 +50,15 @@ impl Env {
         while let Some(env) = waiting.pop() {
             let Some(link) = env.0.as_ref().filter(|link| seen.insert(Rc::as_ptr(link))) else { continue };
             match &link.1 {
-                Meaning::Term(term) => terms.push(term.clone()),
-                Meaning::Expr(_, home) => waiting.push(home),
+                VarMeaning::Term(term) => terms.push(term.clone()),
+                VarMeaning::Expr(_, home) => waiting.push(home),
             }
             waiting.push(&link.2);
         }
         terms
     }
 
-    pub(super) fn meaning(&self, var: VarId) -> Option<&Meaning> {
+    pub(super) fn meaning(&self, var: VarId) -> Option<&VarMeaning> {
         let mut links = std::iter::successors(self.0.as_deref(), |(_, _, outer)| outer.0.as_deref());
         links.find(|(name, ..)| *name == var).map(|(_, meaning, _)| meaning)
     }
@@ -66,23 +66,23 @@ impl Env {
 
 /// One attempt at lowering.
 pub struct Lowering<'a> {
-    builder: &'a Builder<'a>,
+    builder: &'a FormBuilder<'a>,
     /// This attempt inlines nothing. Calls stay calls, and a `let` is evaluated before its body.
     pub(super) is_compact: bool,
     work_left: Cell<usize>,
 }
 
 impl<'a> Deref for Lowering<'a> {
-    type Target = Builder<'a>;
+    type Target = FormBuilder<'a>;
 
-    fn deref(&self) -> &Builder<'a> {
+    fn deref(&self) -> &FormBuilder<'a> {
         self.builder
     }
 }
 
 impl<'a> Lowering<'a> {
     /// What `lower` makes with inlining, or else without; `None` if even that is too large.
-    pub fn attempt(builder: &'a Builder<'a>, lower: impl Fn(&Self) -> Node) -> Option<Node> {
+    pub fn attempt(builder: &'a FormBuilder<'a>, lower: impl Fn(&Self) -> Node) -> Option<Node> {
         let within = |work: usize, is_compact: bool| {
             let lowering = Self { builder, is_compact, work_left: Cell::new(work) };
             let node = lower(&lowering);
@@ -114,7 +114,7 @@ impl<'a> Lowering<'a> {
         loop {
             (expr, env) = match &self.spec[expr].kind {
                 ExprKind::Var(var) => match env.meaning(*var) {
-                    Some(Meaning::Expr(value, home)) => (*value, home.clone()),
+                    Some(VarMeaning::Expr(value, home)) => (*value, home.clone()),
                     _ => return (expr, env),
                 },
                 ExprKind::Let { var, value, body } if !self.is_compact => {
@@ -138,7 +138,7 @@ impl<'a> Lowering<'a> {
             let (expr, env) = &self.resolve(expr, env);
             match (&self.spec[*expr].kind, self.spec[*expr].sort) {
                 (ExprKind::Var(var), _) => match env.meaning(*var) {
-                    Some(Meaning::Term(term)) => term.clone(),
+                    Some(VarMeaning::Term(term)) => term.clone(),
                     _ => self.unknown_term(Unknowable::Unbound, *expr, Vec::new()),
                 },
                 (ExprKind::Call { func, args }, _) => self.call(*func, args, *expr, env),
@@ -153,7 +153,7 @@ impl<'a> Lowering<'a> {
                 (_, Sort::Int) => self.number(*expr, env),
                 (ExprKind::Builtin(builtin, args), _) => self.builtin(*expr, *builtin, args, env),
                 (ExprKind::Literal(literal), _) => {
-                    Node::new(Op::Literal(Literal::Written(literal.clone())), Vec::new())
+                    Node::new(Op::Literal(DeferredConstant::Written(literal.clone())), Vec::new())
                 }
                 (ExprKind::Sum { decls, body }, _) => self.decimal_sum(decls, *body, env),
                 (&ExprKind::Singleton(number), _) if self.has_integers() => self.term(number, env),
@@ -171,14 +171,14 @@ impl<'a> Lowering<'a> {
     }
 
     /// For a `let` that is not inlined: a variable, the literal that sets it, and the body's scope.
-    pub(super) fn strict_let(&self, var: VarId, value: ExprId, env: &Env) -> (Var, Node, Env) {
+    pub(super) fn strict_let(&self, var: VarId, value: ExprId, env: &Env) -> (FormVar, Node, Env) {
         let value = self.term(value, env);
         let holder = self.fresh(Cardinality::Set, Origin::Declared(var));
         (holder, Node::new(Op::Equal, vec![value, Node::var(holder)]), env.with(var, Node::var(holder)))
     }
 
     fn number(&self, expr: ExprId, env: &Env) -> Node {
-        let sum = |vars: Vec<Var>, body, addend| {
+        let sum = |vars: Vec<FormVar>, body, addend| {
             let terms = vars.iter().map(|&var| Node::var(var)).chain([addend]).collect();
             self.aggregate(Aggregate::Sum { is_whole: true }, vars, body, terms)
         };
@@ -233,7 +233,7 @@ impl<'a> Lowering<'a> {
     }
 
     /// A fresh variable for each column of the relation.
-    pub fn columns(&self, relation: ExprId) -> (Vec<Var>, Vec<Node>) {
+    pub fn columns(&self, relation: ExprId) -> (Vec<FormVar>, Vec<Node>) {
         let vars: Vec<_> =
             (0..self.arity(relation)).map(|_| self.fresh(Cardinality::One, Origin::Expr(relation))).collect();
         let tuple = vars.iter().map(|&var| Node::var(var)).collect();
@@ -250,7 +250,7 @@ impl<'a> Lowering<'a> {
     }
 
     /// Variables for first-order declarations, the literals that bound them, and the body's scope.
-    pub fn declare(&self, decls: &[Decl], env: &Env) -> (Vec<Var>, Vec<Node>, Env) {
+    pub fn declare(&self, decls: &[Decl], env: &Env) -> (Vec<FormVar>, Vec<Node>, Env) {
         let (mut vars, mut domains, mut env) = (Vec::new(), Vec::new(), env.clone());
         for decl in decls {
             let var = self.fresh(Cardinality::One, Origin::Declared(decl.var));
@@ -324,8 +324,8 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    pub(super) fn counted(&self, multiplicity: Multiplicity, vars: Vec<Var>, body: Node) -> Node {
-        let count = |vars: Vec<Var>, body| {
+    pub(super) fn counted(&self, multiplicity: Multiplicity, vars: Vec<FormVar>, body: Node) -> Node {
+        let count = |vars: Vec<FormVar>, body| {
             let terms = vars.iter().map(|&var| Node::var(var)).collect();
             self.aggregate(Aggregate::Count { cap: None }, vars, body, terms)
         };
@@ -374,7 +374,7 @@ impl<'a> Lowering<'a> {
     }
 
     /// Whether every row of `vars` that satisfies `inner` satisfies `outer`.
-    pub(super) fn included(&self, vars: &[Var], inner: &Node, outer: &Node) -> Node {
+    pub(super) fn included(&self, vars: &[FormVar], inner: &Node, outer: &Node) -> Node {
         let inner = self.generating_steps(vars, inner, outer);
         self.not(&self.exists(vars.to_vec(), self.and_not(&inner, outer)))
     }
@@ -410,6 +410,6 @@ impl<'a> Lowering<'a> {
 /// Whether the formula plainly has finitely many solutions: it ranges over none of `Int`, `univ` and their like.
 pub(super) fn is_surely_finite(formula: &Node) -> bool {
     !matches!(formula.op, Op::IsInt | Op::InKind(_) | Op::InUniv)
-        && !matches!(formula.op, Op::Reach(_, super::Span::AnyInUniv) if formula.free.len() > 2)
+        && !matches!(formula.op, Op::Reach(_, super::PathLength::AnyInUniv) if formula.free.len() > 2)
         && with_stack(|| formula.args.iter().all(is_surely_finite))
 }

@@ -9,9 +9,9 @@ use embee_spec::{ArithmeticOp, BinaryOp, Constant, Decl, ExprId, ExprKind, Kind,
 use embee_state::{Integers, Part};
 use num_bigint::BigInt;
 
-use super::{Cardinality, Env, Literal, Lowering, Node, Op, Origin, Unknowable};
+use super::{Cardinality, DeferredConstant, Env, Lowering, Node, Op, Origin, Unknowable};
 use crate::shape::Measurement;
-use crate::stored::Source;
+use crate::stored::StoredPart;
 
 impl Lowering<'_> {
     /// The formula that says `tuple` is in the relation. Each of its terms must be one value.
@@ -31,7 +31,7 @@ impl Lowering<'_> {
             ExprKind::Field(field) => self.in_part(Part::Field(field), relation, tuple),
             ExprKind::Constant(constant) => self.in_constant(constant, tuple),
             ExprKind::Text(ref text) => {
-                self.is(&Node::new(Op::Literal(Literal::Text(text.clone())), Vec::new()), &tuple[0])
+                self.is(&Node::new(Op::Literal(DeferredConstant::Text(text.clone())), Vec::new()), &tuple[0])
             }
             ExprKind::Singleton(_) if !self.has_integers() => Node::truth(false),
             ExprKind::Singleton(number) => self.is(&self.as_int(&self.term(number, env)), &tuple[0]),
@@ -72,7 +72,7 @@ impl Lowering<'_> {
                     || self.spec[field].columns.last().is_some_and(|last| is_single(last.multiplicity))
             }
         };
-        let source = Source::Part(part);
+        let source = StoredPart::Part(part);
         match tuple.split_last() {
             Some((last, prefix)) if may_be_functional && self.measures(Measurement::Functional(source)) => {
                 self.is(&Node::new(Op::Lookup(source), prefix.to_vec()), last)
@@ -96,7 +96,7 @@ impl Lowering<'_> {
             Constant::Int => self.is_int(first),
             Constant::Decimal => self.in_kind(Kind::Decimal, first),
             Constant::Instant => self.in_kind(Kind::Instant, first),
-            Constant::String => self.stored(Source::Strings, tuple.to_vec()),
+            Constant::String => self.stored(StoredPart::Strings, tuple.to_vec()),
             Constant::IntMin => is_number(half.map(|half| -half)),
             Constant::IntMax => is_number(half.map(|half| half - 1)),
             Constant::SeqInt => {
@@ -152,7 +152,11 @@ impl Lowering<'_> {
         let (&ExprKind::Sig(sig), &ExprKind::Field(field)) = (set, relation) else { return false };
         let (sig, field) = (Part::Sig(sig), Part::Field(field));
         !self.shape.is_open(sig)
-            && self.measures(Measurement::Within(Source::Part(field), column as u8, Source::Part(sig)))
+            && self.measures(Measurement::Within(
+                StoredPart::Part(field),
+                column as u8,
+                StoredPart::Part(sig),
+            ))
     }
 
     fn in_join(&self, a: ExprId, b: ExprId, env: &Env, tuple: &[Node]) -> Node {

@@ -1,6 +1,6 @@
 //! The normal form, in which every expression is made of nested aggregates over conjunctions of literals.
 //!
-//! Nodes are made through a [`Builder`], whose constructors simplify. A substitution calls the same
+//! Nodes are made through a [`FormBuilder`], whose constructors simplify. A substitution calls the same
 //! constructors again, so each rewrite is written once. The invariant is that a node means what its
 //! expression does, in every state that repeats the measurements which were taken while it was built.
 //!
@@ -22,24 +22,26 @@ mod values;
 
 use std::cell::Cell;
 
-use embee_spec::{ArithmeticOp, ExprId, Spec};
+use embee_spec::{ArithmeticOp, ExprId, TypedSpec};
 use embee_state::Integers;
 
 pub use close::close;
 pub use lower::{Env, Lowering};
-pub use node::{Aggregate, Cardinality, Literal, Node, Op, Origin, Span, Unknowable, Var, Vars};
+pub use node::{
+    Aggregate, Cardinality, DeferredConstant, FormVar, FormVars, Node, Op, Origin, PathLength, Unknowable,
+};
 pub use quantify::{Conjunction, components};
 
 use crate::shape::ShapeRecord;
-use crate::{Options, Rule};
+use crate::{PlannerOptions, Rule};
 
 /// Variables below this are the canonical ones of closed nodes.
 const FIRST_FRESH_VAR: u32 = 1 << 24;
 
 /// Builds nodes, simplifying as it goes.
-pub struct Builder<'a> {
-    pub spec: &'a Spec,
-    pub options: Options,
+pub struct FormBuilder<'a> {
+    pub spec: &'a TypedSpec,
+    pub options: PlannerOptions,
     pub integers: Integers,
     pub shape: ShapeRecord<'a>,
     /// A bound variable holds a value outside `univ`, such as an atom of another step.
@@ -51,10 +53,10 @@ pub struct Builder<'a> {
     inlines: Cell<bool>,
 }
 
-impl<'a> Builder<'a> {
+impl<'a> FormBuilder<'a> {
     pub fn new(
-        spec: &'a Spec,
-        options: Options,
+        spec: &'a TypedSpec,
+        options: PlannerOptions,
         integers: Integers,
         shape: ShapeRecord<'a>,
         binds_outside_univ: bool,
@@ -71,8 +73,8 @@ impl<'a> Builder<'a> {
         }
     }
 
-    pub fn fresh(&self, cardinality: Cardinality, origin: Origin) -> Var {
-        Var { id: self.next_var.replace(self.next_var.get() + 1), cardinality, origin }
+    pub fn fresh(&self, cardinality: Cardinality, origin: Origin) -> FormVar {
+        FormVar { id: self.next_var.replace(self.next_var.get() + 1), cardinality, origin }
     }
 
     pub fn uses(&self, rule: Rule) -> bool {
@@ -127,7 +129,7 @@ impl<'a> Builder<'a> {
     }
 
     /// `node` with `term` in place of `var`, simplified again.
-    pub fn substitute(&self, node: &Node, var: Var, term: &Node) -> Node {
+    pub fn substitute(&self, node: &Node, var: FormVar, term: &Node) -> Node {
         self.replace(node, &Node::var(var), term)
     }
 

@@ -6,11 +6,11 @@
 //! Before: `some{z | z in a.*kids and z in b.*kids}` walks a subtree for each pair.
 //! After: `b in a.*kids or a in b.*kids` has no variable of its own.
 
-use super::{Builder, Cardinality, Conjunction, Node, Op, Span, Var};
+use super::{Cardinality, Conjunction, FormBuilder, FormVar, Node, Op, PathLength};
 use crate::Rule;
 use crate::shape::Measurement;
 
-impl Builder<'_> {
+impl FormBuilder<'_> {
     /// Removes each variable that only stands for a node of two subtrees. Gives whether there was one.
     pub(super) fn nest_subtrees(&self, all: &mut Conjunction) -> bool {
         let mut is_changed = false;
@@ -27,7 +27,7 @@ impl Builder<'_> {
     }
 
     /// What the literals that read `shared` say of the other variables, if they are two such paths.
-    fn nested_at(&self, all: &Conjunction, shared: Var) -> Option<Node> {
+    fn nested_at(&self, all: &Conjunction, shared: FormVar) -> Option<Node> {
         let mut readers = all.literals.iter().filter(|literal| literal.reads(shared));
         let (Some(first), Some(second), None) = (readers.next(), readers.next(), readers.next()) else {
             return None;
@@ -42,8 +42,9 @@ impl Builder<'_> {
             && shared.cardinality == Cardinality::One
             && ![a, b].into_iter().chain(params).chain(&all.terms).any(|node| node.reads(shared));
         let may_fail = [first, second].iter().any(|path| path.has_call || path.has_unknown);
-        let includes_root =
-            |span: Span| span == Span::Any || (span == Span::AnyInUniv && self.meets_only_univ());
+        let includes_root = |span: PathLength| {
+            span == PathLength::Any || (span == PathLength::AnyInUniv && self.meets_only_univ())
+        };
         let applies = self.uses(Rule::Nesting)
             && is_same_graph
             && is_only_an_end
@@ -52,7 +53,7 @@ impl Builder<'_> {
             && includes_root(*span)
             && includes_root(*other_span);
         let path = |from: &Node, to: &Node| {
-            self.reach(edges, Span::Any, [&[from.clone(), to.clone()], params].concat())
+            self.reach(edges, PathLength::Any, [&[from.clone(), to.clone()], params].concat())
         };
         applies.then(|| self.or([path(a, b), path(b, a)]))
     }
@@ -62,7 +63,7 @@ impl Builder<'_> {
         let all = Conjunction::of(edges);
         let (given, other) = (&all.terms[end], &all.terms[1 - end]);
         let is_function_of =
-            |var: Var| other.free.iter().all(|&read| read == var || !all.vars.contains(&read));
+            |var: FormVar| other.free.iter().all(|&read| read == var || !all.vars.contains(&read));
         let is_inverse = |term: &Node| match term.op {
             Op::Lookup(source) => {
                 term.args[..] == [other.clone()] && self.measures(Measurement::Injective(source))

@@ -11,12 +11,12 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 use embee_spec::{ArithmeticOp, Builtin, ExprId, FuncId, Kind, Operand, VarId, with_stack};
-use embee_state::Value;
+use embee_state::StateValue;
 use foldhash::quality::FixedState;
 use num_bigint::BigInt;
 use smallvec::SmallVec;
 
-use crate::stored::Source;
+use crate::stored::StoredPart;
 
 /// How many values a term can have. Each variant includes those before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -47,18 +47,18 @@ impl Hash for Origin {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Var {
+pub struct FormVar {
     pub id: u32,
     pub cardinality: Cardinality,
     pub origin: Origin,
 }
 
 /// In ascending order of id.
-pub type Vars = SmallVec<[Var; 4]>;
+pub type FormVars = SmallVec<[FormVar; 4]>;
 
 /// A constant that only a state's universe can turn into a value.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Literal {
+pub enum DeferredConstant {
     Big(BigInt),
     Text(String),
     Written(embee_spec::Literal),
@@ -99,7 +99,7 @@ impl Aggregate {
 
 /// Whether a path may have no steps.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Span {
+pub enum PathLength {
     OneOrMore,
     Any,
     /// As `*r`, whose identity covers only `univ`.
@@ -118,11 +118,11 @@ pub enum Unknowable {
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Op {
-    Var(Var),
-    Value(Value),
-    Literal(Literal),
+    Var(FormVar),
+    Value(StateValue),
+    Literal(DeferredConstant),
     /// The last column of the one tuple that starts with the operands, or empty.
-    Lookup(Source),
+    Lookup(StoredPart),
     /// The sum of the integers that the term holds, wrapped to the bit width.
     AsInt,
     Arithmetic(ArithmeticOp, Origin),
@@ -132,11 +132,11 @@ pub enum Op {
     Builtin(Builtin, Origin),
     If,
     /// Operands: the body, then the terms.
-    Aggregate(Aggregate, Vars),
+    Aggregate(Aggregate, FormVars),
     /// A call that is not inlined. A predicate gives 1 or 0.
     Call(FuncId, Origin),
     /// The position of the operand along a view that is one path, or else the constant.
-    Rank(Node, Value),
+    Rank(Node, StateValue),
 
     /// With no operands, true.
     And,
@@ -159,11 +159,11 @@ pub enum Op {
     /// The term is in `Decimal`, or in `Instant`.
     InKind(Kind),
     InUniv,
-    Stored(Source),
+    Stored(StoredPart),
     /// Operands: a set, then a tuple.
     Member,
     /// Operands: both ends, then the parameters of the view, which is a closed aggregate of pairs.
-    Reach(Node, Span),
+    Reach(Node, PathLength),
     /// Operands: a value, then the parameters of the view. It holds for every value that has an edge, and
     /// may hold for others.
     OnGraph(Node),
@@ -173,13 +173,13 @@ pub enum Op {
 }
 
 #[derive(Clone, Debug)]
-pub struct Node(Arc<Parts>);
+pub struct Node(Arc<NodeData>);
 
 #[derive(Debug)]
-pub struct Parts {
+pub struct NodeData {
     pub op: Op,
     pub args: Vec<Node>,
-    pub free: Vars,
+    pub free: FormVars,
     /// The number of nodes, where a shared one counts each time that it occurs.
     pub size: u32,
     pub has_call: bool,
@@ -190,9 +190,9 @@ pub struct Parts {
 }
 
 impl Deref for Node {
-    type Target = Parts;
+    type Target = NodeData;
 
-    fn deref(&self) -> &Parts {
+    fn deref(&self) -> &NodeData {
         &self.0
     }
 }
@@ -219,7 +219,7 @@ impl Node {
             op != Op::Not || !matches!(args[0].op, Op::And | Op::Or | Op::Not),
             "negation normal form"
         );
-        let mut free: Vars = args.iter().flat_map(|arg| arg.free.iter().copied()).collect();
+        let mut free: FormVars = args.iter().flat_map(|arg| arg.free.iter().copied()).collect();
         match &op {
             Op::Var(var) => free.push(*var),
             Op::Aggregate(_, bound) => free.retain(|var| !bound.contains(var)),
@@ -229,7 +229,7 @@ impl Node {
         free.dedup();
         let view = if let Op::Reach(view, _) | Op::OnGraph(view) = &op { Some(view) } else { None };
         let any = |flag: fn(&Self) -> bool| args.iter().chain(view).any(flag);
-        Self(Arc::new(Parts {
+        Self(Arc::new(NodeData {
             free,
             size: args.iter().chain(view).fold(1, |size, arg| arg.size.saturating_add(size)),
             has_call: matches!(op, Op::Call(..)) || any(|arg| arg.has_call),
@@ -242,20 +242,20 @@ impl Node {
         }))
     }
 
-    pub fn var(var: Var) -> Self {
+    pub fn var(var: FormVar) -> Self {
         Self::new(Op::Var(var), Vec::new())
     }
 
-    pub fn value(value: Value) -> Self {
+    pub fn value(value: StateValue) -> Self {
         Self::new(Op::Value(value), Vec::new())
     }
 
     pub fn empty() -> Self {
-        Self::value(Value::EMPTY)
+        Self::value(StateValue::EMPTY)
     }
 
     pub fn number(number: u32) -> Self {
-        Self::value(Value::index(number))
+        Self::value(StateValue::index(number))
     }
 
     pub fn truth(truth: bool) -> Self {
@@ -263,16 +263,16 @@ impl Node {
     }
 
     /// An aggregate as given, not simplified.
-    pub fn aggregate(kind: Aggregate, vars: &[Var], literals: &[Self], terms: &[Self]) -> Self {
+    pub fn aggregate(kind: Aggregate, vars: &[FormVar], literals: &[Self], terms: &[Self]) -> Self {
         let body = if let [only] = literals { only.clone() } else { Self::new(Op::And, literals.to_vec()) };
         Self::new(Op::Aggregate(kind, vars.into()), [&[body], terms].concat())
     }
 
-    pub fn as_var(&self) -> Option<Var> {
+    pub fn as_var(&self) -> Option<FormVar> {
         if let Op::Var(var) = self.op { Some(var) } else { None }
     }
 
-    pub fn as_value(&self) -> Option<Value> {
+    pub fn as_value(&self) -> Option<StateValue> {
         if let Op::Value(value) = self.op { Some(value) } else { None }
     }
 
@@ -284,7 +284,7 @@ impl Node {
         (matches!(self.op, Op::And | Op::Or) && self.args.is_empty()).then(|| self.op == Op::And)
     }
 
-    pub fn as_aggregate(&self) -> Option<(Aggregate, &[Var])> {
+    pub fn as_aggregate(&self) -> Option<(Aggregate, &[FormVar])> {
         if let Op::Aggregate(kind, vars) = &self.op { Some((*kind, vars)) } else { None }
     }
 
@@ -301,11 +301,11 @@ impl Node {
         if self.op == Op::And { &self.args } else { std::slice::from_ref(self) }
     }
 
-    pub fn reads(&self, var: Var) -> bool {
+    pub fn reads(&self, var: FormVar) -> bool {
         self.free.contains(&var)
     }
 
-    pub fn reads_any(&self, vars: &[Var]) -> bool {
+    pub fn reads_any(&self, vars: &[FormVar]) -> bool {
         self.free.iter().any(|var| vars.contains(var))
     }
 
@@ -323,7 +323,7 @@ impl Node {
     pub fn cardinality(&self) -> Cardinality {
         match self.op {
             Op::Var(var) => var.cardinality,
-            Op::Value(Value::EMPTY) | Op::Lookup(_) | Op::Aggregate(Aggregate::Summary { .. }, _) => {
+            Op::Value(StateValue::EMPTY) | Op::Lookup(_) | Op::Aggregate(Aggregate::Summary { .. }, _) => {
                 Cardinality::Lone
             }
             // Some of these are never empty, but can fail. As `Lone` they are still evaluated by a `Defined` test.
@@ -338,7 +338,7 @@ impl Node {
     pub fn is_integer(&self) -> bool {
         match &self.op {
             Op::Value(value) => value.is_integer(),
-            Op::Literal(literal) => matches!(literal, Literal::Big(_)),
+            Op::Literal(literal) => matches!(literal, DeferredConstant::Big(_)),
             Op::If => self.args[1].is_integer() && self.args[2].is_integer(),
             Op::Aggregate(kind, _) => {
                 matches!(kind, Aggregate::Count { .. } | Aggregate::Sum { is_whole: true })
@@ -350,7 +350,9 @@ impl Node {
     /// Whether the term's value, if it can be worked out, is one number whatever the state.
     pub fn is_number(&self) -> bool {
         match &self.op {
-            Op::Literal(Literal::Written(literal)) => matches!(literal, embee_spec::Literal::Decimal(_)),
+            Op::Literal(DeferredConstant::Written(literal)) => {
+                matches!(literal, embee_spec::Literal::Decimal(_))
+            }
             Op::Builtin(builtin, _) => matches!(builtin.result(), Some(Kind::Int | Kind::Decimal)),
             Op::Operand(Operand::Number, _) | Op::Aggregate(Aggregate::Sum { .. }, _) => true,
             Op::If => self.args[1].is_number() && self.args[2].is_number(),

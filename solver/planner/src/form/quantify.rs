@@ -7,7 +7,7 @@
 //! Before: `some{a | a in A and p and some{b | b = a.next and b in B}}`.
 //! After: `p and some{a | a in A and one a.next and a.next in B}`.
 
-use super::{Aggregate, Builder, Cardinality, Node, Op, Var};
+use super::{Aggregate, Cardinality, FormBuilder, FormVar, Node, Op};
 use crate::Rule;
 
 const MAX_BRANCHES: usize = 32;
@@ -19,7 +19,7 @@ const MAX_SUBSTITUTED_SIZE: u32 = 120;
 /// The values of `terms` for the `vars` that satisfy all the `literals`.
 #[derive(Clone)]
 pub struct Conjunction {
-    pub vars: Vec<Var>,
+    pub vars: Vec<FormVar>,
     pub literals: Vec<Node>,
     pub terms: Vec<Node>,
 }
@@ -69,8 +69,8 @@ fn branch_count(formula: &Node) -> usize {
 }
 
 /// Splits `vars` into the groups that the literals connect.
-pub fn components(vars: &[Var], literals: &[Node]) -> Vec<Vec<Var>> {
-    let mut groups: Vec<Vec<Var>> = vars.iter().map(|&var| vec![var]).collect();
+pub fn components(vars: &[FormVar], literals: &[Node]) -> Vec<Vec<FormVar>> {
+    let mut groups: Vec<Vec<FormVar>> = vars.iter().map(|&var| vec![var]).collect();
     for literal in literals.iter().filter(|literal| literal.free.len() > 1) {
         let Some(first) = groups.iter().position(|group| literal.reads_any(group)) else { continue };
         let joined: Vec<_> =
@@ -80,12 +80,12 @@ pub fn components(vars: &[Var], literals: &[Node]) -> Vec<Vec<Var>> {
     groups
 }
 
-impl Builder<'_> {
-    pub fn exists(&self, vars: Vec<Var>, body: Node) -> Node {
+impl FormBuilder<'_> {
+    pub fn exists(&self, vars: Vec<FormVar>, body: Node) -> Node {
         self.aggregate(Aggregate::Exists, vars, body, Vec::new())
     }
 
-    pub fn aggregate(&self, kind: Aggregate, vars: Vec<Var>, body: Node, terms: Vec<Node>) -> Node {
+    pub fn aggregate(&self, kind: Aggregate, vars: Vec<FormVar>, body: Node, terms: Vec<Node>) -> Node {
         let mut all = Conjunction { vars, literals: vec![body], terms };
         if kind.is_sum() {
             self.skip_zeros(&mut all);
@@ -190,7 +190,7 @@ impl Builder<'_> {
             true => vec![all.vars.clone()],
             false => components(&all.vars, &all.literals),
         };
-        let is_inside = |literal: &Node, group: &[Var]| literal.has_call || literal.reads_any(group);
+        let is_inside = |literal: &Node, group: &[FormVar]| literal.has_call || literal.reads_any(group);
         let outside = all.literals.iter().filter(|literal| !is_inside(literal, &all.vars)).cloned();
         let searches = groups.into_iter().map(|vars| {
             let literals = all.literals.iter().filter(|literal| is_inside(literal, &vars)).cloned().collect();
@@ -237,7 +237,7 @@ impl Builder<'_> {
 }
 
 /// An equality that fixes a variable: its position, the variable and the term.
-fn definition(all: &Conjunction) -> Option<(usize, Var, Node)> {
+fn definition(all: &Conjunction) -> Option<(usize, FormVar, Node)> {
     let equalities =
         all.literals.iter().enumerate().filter(|(_, literal)| matches!(literal.op, Op::Is | Op::Equal));
     let sides = equalities.flat_map(|(position, literal)| {

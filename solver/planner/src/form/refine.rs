@@ -9,14 +9,14 @@
 use embee_spec::with_stack;
 
 use super::connectives::needs;
-use super::{Builder, Node, Op};
+use super::{FormBuilder, Node, Op};
 use crate::shape::Measurement;
-use crate::stored::Source;
+use crate::stored::StoredPart;
 
 /// The context is searched for every literal, so it stays short.
 const MAX_KNOWN: usize = 48;
 
-impl Builder<'_> {
+impl FormBuilder<'_> {
     pub fn refine(&self, node: &Node) -> Node {
         self.refined(node, &mut Vec::new())
     }
@@ -73,7 +73,7 @@ impl Builder<'_> {
         if atom.op == Op::Defined && known.iter().any(|literal| needs(literal, term)) {
             return true;
         }
-        let by_column = |measurement: &dyn Fn(Source, u8) -> Measurement| {
+        let by_column = |measurement: &dyn Fn(StoredPart, u8) -> Measurement| {
             columns_holding(term, known)
                 .into_iter()
                 .any(|(source, column)| self.measures(measurement(source, column)))
@@ -122,7 +122,7 @@ fn is_atomic(node: &Node) -> bool {
 }
 
 /// The stored columns in which the known literals place `term`.
-fn columns_holding(term: &Node, known: &[Node]) -> Vec<(Source, u8)> {
+fn columns_holding(term: &Node, known: &[Node]) -> Vec<(StoredPart, u8)> {
     let mut columns = Vec::new();
     let mut waiting: Vec<_> =
         known.iter().filter(|literal| matches!(literal.op, Op::Stored(_) | Op::Is | Op::Defined)).collect();

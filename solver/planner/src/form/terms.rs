@@ -6,22 +6,22 @@
 //! Before: `count{k | n->k in kids} < 1`. After: `not some{k | n->k in kids}`.
 
 use embee_spec::{ArithmeticOp, Operand};
-use embee_state::{Integers, Value};
+use embee_state::{Integers, StateValue};
 use num_bigint::BigInt;
 use num_traits::ToPrimitive;
 
 use super::connectives::is_strict_in;
-use super::{Aggregate, Builder, Cardinality, Literal, Node, Op, Origin, Span};
+use super::{Aggregate, Cardinality, DeferredConstant, FormBuilder, Node, Op, Origin, PathLength};
 use crate::Rule;
 use crate::integers::{small_arithmetic, wrap_big};
 use crate::shape::Measurement;
-use crate::stored::Source;
+use crate::stored::StoredPart;
 
-impl Builder<'_> {
+impl FormBuilder<'_> {
     pub fn integer(&self, number: &BigInt) -> Node {
         let number = wrap_big(self.integers, number.clone());
-        let small = number.to_i64().and_then(Value::small);
-        small.map_or_else(|| Node::new(Op::Literal(Literal::Big(number)), Vec::new()), Node::value)
+        let small = number.to_i64().and_then(StateValue::small);
+        small.map_or_else(|| Node::new(Op::Literal(DeferredConstant::Big(number)), Vec::new()), Node::value)
     }
 
     pub fn as_int(&self, term: &Node) -> Node {
@@ -45,8 +45,8 @@ impl Builder<'_> {
     pub fn choice(&self, condition: &Node, then: &Node, otherwise: &Node) -> Node {
         // `one a => a.key else 0` is just `a.key`, because a look-up in nothing is empty, which counts as 0.
         let guarded = match (otherwise.as_value(), &then.op) {
-            (Some(Value::EMPTY), _) => Some(then),
-            (Some(zero), Op::AsInt | Op::Operand(Operand::Number, _)) if zero == Value::index(0) => {
+            (Some(StateValue::EMPTY), _) => Some(then),
+            (Some(zero), Op::AsInt | Op::Operand(Operand::Number, _)) if zero == StateValue::index(0) => {
                 Some(&then.args[0])
             }
             _ => None,
@@ -87,7 +87,7 @@ impl Builder<'_> {
         if a == b && !a.has_call && !a.has_aggregate {
             return self.defined(a);
         }
-        if [a, b].iter().any(|term| term.as_value() == Some(Value::EMPTY)) {
+        if [a, b].iter().any(|term| term.as_value() == Some(StateValue::EMPTY)) {
             return Node::truth(false);
         }
         if let (Some(a), Some(b)) = (a.as_value(), b.as_value()) {
@@ -100,8 +100,9 @@ impl Builder<'_> {
     }
 
     pub fn equal(&self, a: &Node, b: &Node) -> Node {
-        let is_empty =
-            |a: &Node, b: &Node| a.cardinality() == Cardinality::Lone && b.as_value() == Some(Value::EMPTY);
+        let is_empty = |a: &Node, b: &Node| {
+            a.cardinality() == Cardinality::Lone && b.as_value() == Some(StateValue::EMPTY)
+        };
         if a.cardinality() == Cardinality::One || b.cardinality() == Cardinality::One {
             self.is(a, b)
         } else if a == b && !a.has_call && !a.has_aggregate {
@@ -147,7 +148,7 @@ impl Builder<'_> {
         Some(match bound {
             ..0 => Node::truth(true),
             0 => capped,
-            _ => Node::new(Op::Less, vec![Node::value(Value::small(bound)?), capped]),
+            _ => Node::new(Op::Less, vec![Node::value(StateValue::small(bound)?), capped]),
         })
     }
 
@@ -156,7 +157,7 @@ impl Builder<'_> {
         Some(match number {
             ..0 => Node::truth(false),
             0 => self.not(&capped),
-            _ => symmetric(Op::Is, &capped, &Node::value(Value::small(number)?)),
+            _ => symmetric(Op::Is, &capped, &Node::value(StateValue::small(number)?)),
         })
     }
 
@@ -169,7 +170,7 @@ impl Builder<'_> {
     }
 
     /// The test that the term is in `Int` or `univ`, unless its operator or its column settles that.
-    fn within(&self, op: Op, term: &Node, measured: fn(Source, u8) -> Measurement) -> Node {
+    fn within(&self, op: Op, term: &Node, measured: fn(StoredPart, u8) -> Measurement) -> Node {
         let is_wrapped = matches!(term.op, Op::AsInt | Op::Arithmetic(..))
             && !matches!(self.integers, Integers::Wrapping { bit_width: 0, .. });
         match term.op {
@@ -191,7 +192,7 @@ impl Builder<'_> {
         !self.binds_outside_univ && self.measures(Measurement::AllInUniv)
     }
 
-    pub fn stored(&self, source: Source, tuple: Vec<Node>) -> Node {
+    pub fn stored(&self, source: StoredPart, tuple: Vec<Node>) -> Node {
         if let [term] = &tuple[..]
             && let Op::Lookup(field) = term.op
             && self.measures(Measurement::Within(field, term.args.len() as u8, source))
@@ -203,21 +204,21 @@ impl Builder<'_> {
 
     pub fn member_of_value(&self, set: &Node, tuple: &[Node]) -> Node {
         match tuple {
-            _ if set.as_value() == Some(Value::EMPTY) => Node::truth(false),
+            _ if set.as_value() == Some(StateValue::EMPTY) => Node::truth(false),
             [only] if set.cardinality() != Cardinality::Set => self.is(set, only),
             _ => Node::new(Op::Member, [std::slice::from_ref(set), tuple].concat()),
         }
     }
 
-    pub fn reach(&self, view: &Node, span: Span, args: Vec<Node>) -> Node {
+    pub fn reach(&self, view: &Node, span: PathLength, args: Vec<Node>) -> Node {
         let from = &args[0];
         let is_loop = *from == args[1];
         let has_empty_path = match span {
-            Span::Any if is_loop => return self.defined(from),
-            Span::AnyInUniv if is_loop => self.in_univ(from),
+            PathLength::Any if is_loop => return self.defined(from),
+            PathLength::AnyInUniv if is_loop => self.in_univ(from),
             _ => return Node::new(Op::Reach(view.clone(), span), args),
         };
-        self.or([has_empty_path, Node::new(Op::Reach(view.clone(), Span::OneOrMore), args)])
+        self.or([has_empty_path, Node::new(Op::Reach(view.clone(), PathLength::OneOrMore), args)])
     }
 }
 

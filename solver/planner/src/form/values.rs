@@ -7,19 +7,19 @@
 //! Before: `a.sent < b.sent`, of two instants. After: `one a.sent and one b.sent and a.sent < b.sent`.
 
 use embee_spec::{ArithmeticOp, Builtin, Comparison, Decl, ExprId, ExprKind, Kind, Operand};
-use embee_state::Value;
+use embee_state::StateValue;
 
-use super::{Aggregate, Builder, Cardinality, Env, Lowering, Node, Op, Origin};
+use super::{Aggregate, Cardinality, Env, FormBuilder, Lowering, Node, Op, Origin};
 use crate::shape::Measurement;
 
-impl Builder<'_> {
+impl FormBuilder<'_> {
     /// The term as a function reads it, with no conversion where none is needed.
     pub fn operand(&self, operand: Operand, site: Origin, term: &Node) -> Node {
         match (operand, &term.op, &term.args[..]) {
             _ if term.is_number() => term.clone(),
             (Operand::Single, ..) if term.cardinality() != Cardinality::Set => term.clone(),
             (Operand::Either, ..) if term.cardinality() == Cardinality::One => term.clone(),
-            (Operand::Number, &Op::Value(Value::EMPTY), _) => Node::number(0),
+            (Operand::Number, &Op::Value(StateValue::EMPTY), _) => Node::number(0),
             (Operand::Number, Op::If, [condition, a, b]) if b.as_value().is_some() => {
                 self.choice(condition, &self.operand(operand, site, a), &self.operand(operand, site, b))
             }

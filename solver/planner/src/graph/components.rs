@@ -91,7 +91,7 @@ fn topological_order(edges: &Adjacency) -> Vec<u32> {
 
 /// Tarjan's algorithm, without recursion. Gives each node's leader, and the leaders in reverse topological order.
 fn tarjan(edges: &Adjacency) -> (Vec<u32>, Vec<u32>) {
-    struct Visit {
+    struct TarjanFrame {
         node: u32,
         next_edge: u32,
         /// The earliest position in `open` that it reaches.
@@ -99,13 +99,13 @@ fn tarjan(edges: &Adjacency) -> (Vec<u32>, Vec<u32>) {
     }
     let (mut leaders, mut order) = (vec![NONE; edges.len()], Vec::new());
     let mut positions = vec![NONE; edges.len()];
-    let (mut open, mut path) = (Vec::new(), Vec::<Visit>::new());
+    let (mut open, mut path) = (Vec::new(), Vec::<TarjanFrame>::new());
     for root in 0..edges.len() as u32 {
         let mut entering = (positions[root as usize] == NONE).then_some(root);
         loop {
             if let Some(node) = entering.take() {
                 positions[node as usize] = open.len() as u32;
-                path.push(Visit { node, next_edge: 0, low: open.len() as u32 });
+                path.push(TarjanFrame { node, next_edge: 0, low: open.len() as u32 });
                 open.push(node);
             }
             let Some(visit) = path.last_mut() else { break };

@@ -14,7 +14,7 @@ use super::{Adjacency, NONE};
 /// A value's place in a graph. `point` is its preorder number. In the spanning forest, it is an ancestor of
 /// the values whose `point` is in `start..end`.
 #[derive(Clone, Copy)]
-pub struct Label {
+pub struct IntervalLabel {
     pub point: u32,
     pub start: u32,
     pub end: u32,
@@ -24,7 +24,7 @@ pub struct Label {
     pub exit: u32,
 }
 
-impl Label {
+impl IntervalLabel {
     /// The label of a value that has no edges. Its interval holds only itself, or nothing.
     pub fn isolated(point: u32, reaches_itself: bool) -> Self {
         Self {
@@ -78,11 +78,17 @@ impl Intervals {
         self.is_upward
     }
 
-    pub fn label(&self, node: u32, reaches_itself: bool) -> Label {
+    pub fn label(&self, node: u32, reaches_itself: bool) -> IntervalLabel {
         let (point, size) = self.spans[node as usize];
         let (entry, exit) = self.links.get(node as usize).copied().unwrap_or((NONE, 0));
         let position = self.positions.as_ref().map_or(0, |positions| positions[node as usize]);
-        Label { end: point + size, position, entry, exit, ..Label::isolated(point, reaches_itself) }
+        IntervalLabel {
+            end: point + size,
+            position,
+            entry,
+            exit,
+            ..IntervalLabel::isolated(point, reaches_itself)
+        }
     }
 
     pub fn is_exact(&self) -> bool {

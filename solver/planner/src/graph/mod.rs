@@ -14,13 +14,13 @@ mod walk;
 
 use std::sync::OnceLock;
 
-use embee_state::{Deadline, Stop, Value};
+use embee_state::{Deadline, StateValue, Stop};
 
 pub use adjacency::Adjacency;
 pub use components::Components;
+pub use intervals::IntervalLabel;
 use intervals::Intervals;
-pub use intervals::Label;
-pub use walk::Walk;
+pub use walk::GraphWalk;
 
 use crate::numbering::Numbering;
 use crate::sorting::sort_rows;
@@ -34,7 +34,7 @@ const ENDS_BETWEEN_CLOCK_READS: usize = 1 << 16;
 enum Nodes {
     /// Consecutive atoms or integers, numbered by their offset from the first. Some may have no edge.
     Span {
-        first: Value,
+        first: StateValue,
         count: u32,
     },
     Listed(Numbering),
@@ -51,16 +51,16 @@ pub struct Graph {
 
 impl Graph {
     /// The edges are pairs laid end to end, in any order and perhaps with duplicates.
-    pub fn new(mut pairs: Vec<Value>, deadline: Deadline) -> Result<Self, Stop> {
-        let bounds = pairs
-            .iter()
-            .fold((Value::EMPTY, Value::atom(0)), |(low, high), &end| (low.min(end), high.max(end)));
+    pub fn new(mut pairs: Vec<StateValue>, deadline: Deadline) -> Result<Self, Stop> {
+        let bounds = pairs.iter().fold((StateValue::EMPTY, StateValue::atom(0)), |(low, high), &end| {
+            (low.min(end), high.max(end))
+        });
         let span = bounds.1.bits().saturating_sub(bounds.0.bits());
         let is_countable =
             bounds.1.as_atom().is_some() || bounds.0.as_small().and(bounds.1.as_small()).is_some();
         let (nodes, forward) = if is_countable && span < pairs.len() as u64 * 4 + 64 {
             let (first, count) = (bounds.0, if pairs.is_empty() { 0 } else { span as u32 + 1 });
-            let id = move |end: Value| (end.bits() - first.bits()) as u32;
+            let id = move |end: StateValue| (end.bits() - first.bits()) as u32;
             let edges = || pairs.chunks_exact(2).map(|pair| (id(pair[0]), id(pair[1])));
             (Nodes::Span { first, count }, Adjacency::new(count as usize, edges))
         } else {
@@ -96,7 +96,7 @@ impl Graph {
     }
 
     #[inline]
-    pub fn node(&self, value: Value) -> Option<u32> {
+    pub fn node(&self, value: StateValue) -> Option<u32> {
         match &self.nodes {
             Nodes::Span { first, count } => {
                 let offset = value.bits().wrapping_sub(first.bits());
@@ -107,13 +107,14 @@ impl Graph {
     }
 
     #[inline]
-    pub fn value(&self, node: u32) -> Value {
+    pub fn value(&self, node: u32) -> StateValue {
         match &self.nodes {
             Nodes::Span { first, .. } => match first.as_atom() {
-                Some(first) => Value::atom(first + node),
-                None => {
-                    first.as_small().and_then(|first| Value::small(first + i64::from(node))).unwrap_or(*first)
-                }
+                Some(first) => StateValue::atom(first + node),
+                None => first
+                    .as_small()
+                    .and_then(|first| StateValue::small(first + i64::from(node)))
+                    .unwrap_or(*first),
             },
             Nodes::Listed(numbering) => numbering.key(node)[0],
         }
@@ -177,13 +178,13 @@ impl Graph {
     }
 
     /// `place` is a node, or else a number that the caller has given to a value which is not in the graph.
-    pub fn label(&self, place: Result<u32, u32>, has_empty_path: bool) -> Label {
+    pub fn label(&self, place: Result<u32, u32>, has_empty_path: bool) -> IntervalLabel {
         match place {
             Ok(node) => {
                 let components = self.components();
                 self.intervals().label(components.leader(node), has_empty_path || components.is_cyclic(node))
             }
-            Err(number) => Label::isolated(self.len() as u32 + number, has_empty_path),
+            Err(number) => IntervalLabel::isolated(self.len() as u32 + number, has_empty_path),
         }
     }
 
@@ -203,7 +204,7 @@ impl Graph {
 
     /// A node's position along a graph that is one path, if it lies on it.
     #[inline]
-    pub fn rank(&self, value: Value) -> Option<u32> {
+    pub fn rank(&self, value: StateValue) -> Option<u32> {
         let node = self.node(value)?;
         let is_on_path = !self.forward.row(node).is_empty() || !self.edges(false).row(node).is_empty();
         is_on_path.then(|| self.intervals().preorder(node))
@@ -222,7 +223,7 @@ impl Graph {
         const SAMPLES: usize = 16;
         const LONG_WALK: usize = 1024;
         let nodes = self.len().min(self.edge_count * 2);
-        let (edges, mut walk) = (self.edges(forward), Walk::default());
+        let (edges, mut walk) = (self.edges(forward), GraphWalk::default());
         let sampled = (0..self.len()).step_by(self.len() / SAMPLES + 1).map(|node| {
             walk.restart(self.len());
             walk.add(node as u32);

@@ -8,7 +8,7 @@
 use super::{Adjacency, BATCH};
 
 #[derive(Default)]
-pub struct Walk {
+pub struct GraphWalk {
     marks: Vec<u64>,
     /// The marked nodes, in the order found.
     found: Vec<u32>,
@@ -16,7 +16,7 @@ pub struct Walk {
     done: usize,
 }
 
-impl Walk {
+impl GraphWalk {
     pub fn restart(&mut self, nodes: usize) {
         self.found.drain(..).for_each(|node| self.marks[node as usize / 64] = 0);
         self.done = 0;

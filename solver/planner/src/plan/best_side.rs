@@ -6,13 +6,13 @@
 //! Before: `some x: a.*kids, y: b.*kids | y.key < x.key` tries every pair.
 //! After: `some y: b.*kids | y.key < max{x.key | x in a.*kids}` has one variable, and `summary.rs` removes that.
 
-use super::Compiler;
+use super::PlanCompiler;
 use super::partial::PartialPlan;
-use super::scope::Scope;
+use super::scope::PlanScope;
 use crate::Rule;
-use crate::form::{Aggregate, Cardinality, Conjunction, Node, Op, Var, components};
+use crate::form::{Aggregate, Cardinality, Conjunction, FormVar, Node, Op, components};
 
-impl Compiler<'_> {
+impl PlanCompiler<'_> {
     /// Rewrites the rows of a fold for `max` or `min`, whose terms are a position and a value.
     ///
     /// If the values come from a second closure that starts at the position, the rows `(p, x.key)` for each
@@ -21,7 +21,7 @@ impl Compiler<'_> {
         &mut self,
         kind: Aggregate,
         all: &Conjunction,
-        scope: &Scope,
+        scope: &PlanScope,
     ) -> Option<Conjunction> {
         let (Aggregate::Summary { greatest: Some(_), two: false }, [position, value]) =
             (kind, &all.terms[..])
@@ -41,7 +41,7 @@ impl Compiler<'_> {
             return None;
         }
         let bound = scope.bound.iter().map(|bound| bound.var).chain([place]);
-        let each_place = Scope::new(bound.map(|var| (var, 1.0)), 1.0);
+        let each_place = PlanScope::new(bound.map(|var| (var, 1.0)), 1.0);
         let (closed, args) = self.close(&best);
         if self.under_way.contains(&closed)
             || self.query(&closed, &self.demand(&args, &each_place)).probe.guesses
@@ -53,7 +53,7 @@ impl Compiler<'_> {
     }
 
     /// The search without the half that walks a closure, for the first comparison that allows it.
-    pub(super) fn best_side(&mut self, partial: &PartialPlan, unbound: &[Var]) -> Option<PartialPlan> {
+    pub(super) fn best_side(&mut self, partial: &PartialPlan, unbound: &[FormVar]) -> Option<PartialPlan> {
         let is_repeated = partial.scope.rows >= 2.0 || self.form.options.forces_bulk;
         if !is_repeated
             || !self.may_speculate()
@@ -70,7 +70,7 @@ impl Compiler<'_> {
     fn with_best(
         &mut self,
         partial: &PartialPlan,
-        unbound: &[Var],
+        unbound: &[FormVar],
         position: usize,
         side: usize,
     ) -> Option<PartialPlan> {
@@ -117,7 +117,7 @@ impl Compiler<'_> {
 
 /// The unbound variables of `term`, if one path is all that ties them to any other variable, and another
 /// comparison reads the far end of that path. A summary can serve only one of the two comparisons.
-fn end_of_closure(term: &Node, unbound: &[Var], literals: &[Node]) -> Option<Vec<Var>> {
+fn end_of_closure(term: &Node, unbound: &[FormVar], literals: &[Node]) -> Option<Vec<FormVar>> {
     let (half, others): (Vec<_>, Vec<_>) = unbound.iter().copied().partition(|&var| term.reads(var));
     let is_tie =
         |literal: &&Node| literal.reads_any(&half) && literal.free.iter().any(|var| !half.contains(var));

@@ -10,11 +10,12 @@
 use std::sync::Arc;
 
 use super::compile::{Demand, MAX_SPECULATION};
-use super::region::{Draft, DraftQuantifier, Scale};
-use super::scope::Scope;
+use super::region::{DraftQuantifier, RegionDraft, Scale};
+use super::scope::PlanScope;
 use super::search::with_keys;
 use super::{
-    Axis, AxisBound, Bulk, BulkForm, Comparison, Compiler, Condition, Query, Region, RegionQuantifier,
+    Axis, AxisBound, Bulk, BulkForm, ParameterRegion, PlanCompiler, PositionTest, Query, RegionCondition,
+    RegionQuantifier,
 };
 use crate::Rule;
 use crate::form::{Aggregate, Conjunction, Node, Op};
@@ -38,7 +39,7 @@ const REBUILDING_RISK: f64 = 2.0;
 /// The only literal that reads a parameter. A sweep can serve it if it is a comparison, and a fold if it is a
 /// path. Its other operand is called the row's position.
 #[derive(Clone, Copy)]
-struct Link {
+struct ParameterLink {
     param: usize,
     literal: usize,
     /// Which operand the parameter is.
@@ -46,7 +47,7 @@ struct Link {
     has_repeats: bool,
 }
 
-impl Compiler<'_> {
+impl PlanCompiler<'_> {
     pub(super) fn query(&mut self, node: &Node, demand: &Demand) -> Arc<Query> {
         // A plan that is made at the limit of speculation has no bulk forms, so it is cached apart from the others.
         let is_deep = self.speculation >= MAX_SPECULATION;
@@ -98,7 +99,7 @@ impl Compiler<'_> {
     /// The cheapest bulk forms, each with its cost over all calls.
     fn bulks(&mut self, kind: Aggregate, node: &Node, demand: &Demand) -> Vec<(Bulk, f64)> {
         let params: Vec<_> = (0..node.free.len()).collect();
-        let mut choices: Vec<(Option<Link>, Vec<usize>)> = Vec::new();
+        let mut choices: Vec<(Option<ParameterLink>, Vec<usize>)> = Vec::new();
         if self.form.uses(Rule::Group) {
             choices.extend(
                 subsets(&params).into_iter().filter(|keys| !keys.is_empty()).map(|keys| (None, keys)),
@@ -143,7 +144,7 @@ impl Compiler<'_> {
         if !self.form.uses(Rule::Boxes) {
             return None;
         }
-        let (draft, rest) = Draft::of(self.form, node)?;
+        let (draft, rest) = RegionDraft::of(self.form, node)?;
         let (linked, others): (Vec<_>, Vec<_>) =
             (0..node.free.len()).partition(|&param| draft.linked.contains(&node.free[param]));
         if matches!(linked[..], [param] if link(kind, node, param).is_some())
@@ -167,7 +168,7 @@ impl Compiler<'_> {
         kind: Aggregate,
         node: &Node,
         demand: &Demand,
-        (draft, rest): (&Draft, &Conjunction),
+        (draft, rest): (&RegionDraft, &Conjunction),
         params: Vec<usize>,
         keys: Vec<usize>,
     ) -> Option<(Bulk, f64)> {
@@ -179,9 +180,9 @@ impl Compiler<'_> {
         all.terms.splice(..0, draft.axes.iter().map(|(_, position)| position.clone()));
         let mut join = self.join_of(kind, with_keys(all.clone(), node, &keys), scope.clone());
         // If only a path could list a position, the graph's nodes are listed in its place.
-        let on_graph = |condition: &Condition| {
-            let &Condition::Bound(at) = condition else { return None };
-            let (Comparison::Joined, axis, _) = draft.bounds[at] else { return None };
+        let on_graph = |condition: &RegionCondition| {
+            let &RegionCondition::Bound(at) = condition else { return None };
+            let (PositionTest::Joined, axis, _) = draft.bounds[at] else { return None };
             let (Scale::Path { edges, args, .. }, position) = &draft.axes[axis] else { return None };
             Some(Node::new(Op::OnGraph(edges.clone()), [std::slice::from_ref(position), args].concat()))
         };
@@ -197,7 +198,7 @@ impl Compiler<'_> {
         let mut cost = join.cost + join.rows * BOXING_COST + scope.rows * SETUP_COST;
         let is_left_out = |axis: usize| {
             draft.conditions.iter().any(|condition| {
-                matches!(condition, Condition::Not(bound) if matches!(**bound, Condition::Bound(at) if draft.bounds[at].1 == axis))
+                matches!(condition, RegionCondition::Not(bound) if matches!(**bound, RegionCondition::Bound(at) if draft.bounds[at].1 == axis))
             })
         };
         let (mut axes, mut roles) = (Vec::new(), vec![u8::MAX - 1, u8::from(is_partial)]);
@@ -230,16 +231,16 @@ impl Compiler<'_> {
         for quantifier in &draft.quantifiers {
             quantifiers.push(self.region_quantifier(quantifier, &each_call, &mut cost)?);
         }
-        let condition = Condition::All(draft.conditions.clone());
-        let region = Region { params, axes, bounds, condition, quantifiers, is_partial };
+        let condition = RegionCondition::All(draft.conditions.clone());
+        let region = ParameterRegion { params, axes, bounds, condition, quantifiers, is_partial };
         let form = BulkForm::Boxes(Box::new(region));
         Some((Bulk { id, fixed, keys, form, join, build_cost }, cost + demand.calls() * BOX_SEARCH_COST))
     }
 
     fn axis_bounds(
         &mut self,
-        bounds: &[(Comparison, usize, Node)],
-        scope: &Scope,
+        bounds: &[(PositionTest, usize, Node)],
+        scope: &PlanScope,
         cost: &mut f64,
     ) -> Vec<AxisBound> {
         bounds
@@ -252,7 +253,7 @@ impl Compiler<'_> {
     fn region_quantifier(
         &mut self,
         draft: &DraftQuantifier,
-        each_call: &Scope,
+        each_call: &PlanScope,
         cost: &mut f64,
     ) -> Option<RegionQuantifier> {
         let members = self.subquery(&draft.members, each_call, cost);
@@ -271,7 +272,7 @@ impl Compiler<'_> {
         kind: Aggregate,
         node: &Node,
         demand: &Demand,
-        link: Option<Link>,
+        link: Option<ParameterLink>,
         keys: Vec<usize>,
     ) -> Option<(Bulk, f64)> {
         let role = |param: usize| {
@@ -313,7 +314,7 @@ impl Compiler<'_> {
         let mut cost = join.cost + join.rows * STORING_COST + scope.rows * SETUP_COST;
         let form = match linking.as_ref().map(|(link, literal)| (*link, literal.signed())) {
             None => BulkForm::Group,
-            Some((Link { param, side, .. }, (path, _))) if path.op != Op::Less => {
+            Some((ParameterLink { param, side, .. }, (path, _))) if path.op != Op::Less => {
                 let Op::Reach(edges, span) = &path.op else { return None };
                 let view = self.view(edges, &path.args[2..], &scope, &mut cost);
                 let nodes =
@@ -321,7 +322,7 @@ impl Compiler<'_> {
                 cost += scope.rows * nodes * FOLDING_COST;
                 BulkForm::Fold { param, view, span: *span, forward: side == 0, is_partial }
             }
-            Some((Link { param, side, has_repeats, .. }, (_, is_positive))) => {
+            Some((ParameterLink { param, side, has_repeats, .. }, (_, is_positive))) => {
                 cost += (join.rows + demand.calls()) * SORTING_COST;
                 BulkForm::Sweep { param, below: (side == 1) == is_positive, strict: is_positive, has_repeats }
             }
@@ -346,7 +347,7 @@ fn subsets(params: &[usize]) -> Vec<Vec<usize>> {
     (0..1 << params.len()).map(subset).collect()
 }
 
-fn link(kind: Aggregate, node: &Node, param: usize) -> Option<Link> {
+fn link(kind: Aggregate, node: &Node, param: usize) -> Option<ParameterLink> {
     let (var, terms) = (node.free[param], &node.args[1..]);
     let mut readers = node.args[0].conjuncts().iter().enumerate().filter(|(_, literal)| literal.reads(var));
     let (literal, reader) = readers.next().filter(|_| !terms.iter().any(|term| term.reads(var)))?;
@@ -360,7 +361,7 @@ fn link(kind: Aggregate, node: &Node, param: usize) -> Option<Link> {
         _ => false,
     };
     let has_repeats = fits && !has_one_position(kind, node, &atom.args[1 - side]);
-    (fits && is_alone && (!has_repeats || atom.op == Op::Less)).then_some(Link {
+    (fits && is_alone && (!has_repeats || atom.op == Op::Less)).then_some(ParameterLink {
         param,
         literal,
         side,

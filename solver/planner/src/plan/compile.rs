@@ -11,12 +11,12 @@ use std::sync::{Arc, Mutex, PoisonError};
 use embee_spec::{FuncId, with_stack};
 use foldhash::HashMap;
 
-use super::scope::Scope;
-use super::{Function, Program, Query, Subquery, Table, Term, Test, View, ViewPlan};
+use super::scope::PlanScope;
+use super::{Function, JoinTable, PlanTerm, PlanTest, Program, Query, Subquery, ViewCall, ViewPlan};
 use crate::Rule;
-use crate::form::{Builder, Cardinality, Env, Lowering, Node, Op, Origin, Unknowable, Var, close};
-use crate::shape::{Measurement, Reading, rounded, unrounded};
-use crate::stored::Source;
+use crate::form::{Cardinality, Env, FormBuilder, FormVar, Lowering, Node, Op, Origin, Unknowable, close};
+use crate::shape::{Measurement, RoundedSize, rounded, unrounded};
+use crate::stored::StoredPart;
 
 /// After trying this many loops, planning turns greedy; after four times as many, it tries no bulk forms.
 const THOROUGH_EFFORT: usize = 6_000;
@@ -40,8 +40,8 @@ impl Identities {
 /// How often a closed node is needed, and how many values each parameter takes, rounded.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) struct Demand {
-    calls: Reading,
-    distinct: Vec<Reading>,
+    calls: RoundedSize,
+    distinct: Vec<RoundedSize>,
 }
 
 impl Demand {
@@ -50,18 +50,18 @@ impl Demand {
     }
 
     /// The scope in which just these parameters of the closed node are bound.
-    pub fn scope(&self, node: &Node, params: &[usize]) -> Scope {
+    pub fn scope(&self, node: &Node, params: &[usize]) -> PlanScope {
         let distinct = |param: usize| unrounded(self.distinct[param]);
         let calls = params.iter().map(|&param| distinct(param)).product::<f64>().min(self.calls());
-        Scope::new(params.iter().map(|&param| (node.free[param], distinct(param))), calls)
+        PlanScope::new(params.iter().map(|&param| (node.free[param], distinct(param))), calls)
     }
 }
 
 /// A closed node, the parameters that are its keys, and its demand.
-type TableKey = (Node, Vec<usize>, Option<Demand>);
+type JoinTableKey = (Node, Vec<usize>, Option<Demand>);
 
-pub struct Compiler<'a> {
-    pub(super) form: &'a Builder<'a>,
+pub struct PlanCompiler<'a> {
+    pub(super) form: &'a FormBuilder<'a>,
     pub(super) identities: &'a Identities,
     pub(super) effort: usize,
     /// The closed nodes being planned, which must not be offered as parts of themselves.
@@ -71,7 +71,7 @@ pub struct Compiler<'a> {
     /// Inside a function, a call may rely on the guards before it to end the recursion.
     pub(super) is_in_function: bool,
     pub(super) queries: HashMap<(Node, Option<Demand>, bool), Arc<Query>>,
-    pub(super) tables: HashMap<TableKey, Option<Arc<Table>>>,
+    pub(super) tables: HashMap<JoinTableKey, Option<Arc<JoinTable>>>,
     views: HashMap<(Node, Option<Demand>), Arc<ViewPlan>>,
     view_slots: HashMap<Node, usize>,
     functions: Vec<(FuncId, Vec<Cardinality>)>,
@@ -82,8 +82,8 @@ pub struct Compiler<'a> {
     pub(super) bound_set_size: f64,
 }
 
-impl<'a> Compiler<'a> {
-    pub fn new(form: &'a Builder<'a>, identities: &'a Identities, bound_set_size: f64) -> Self {
+impl<'a> PlanCompiler<'a> {
+    pub fn new(form: &'a FormBuilder<'a>, identities: &'a Identities, bound_set_size: f64) -> Self {
         Self {
             form,
             identities,
@@ -103,9 +103,9 @@ impl<'a> Compiler<'a> {
         }
     }
 
-    pub fn program(mut self, params: &[Var], root: Node) -> Program {
+    pub fn program(mut self, params: &[FormVar], root: Node) -> Program {
         let mut cost = 0.0;
-        let term = self.term(&root, &Scope::new(params.iter().map(|&var| (var, 1.0)), 1.0), &mut cost);
+        let term = self.term(&root, &PlanScope::new(params.iter().map(|&var| (var, 1.0)), 1.0), &mut cost);
         self.is_in_function = true;
         self.queries.clear();
         self.tables.clear();
@@ -127,7 +127,7 @@ impl<'a> Compiler<'a> {
         let body = Lowering::attempt(self.form, |lowering| lowering.term(callee.body, &env))
             .unwrap_or_else(|| self.form.unknown_term(Unknowable::TooLarge, callee.body, Vec::new()));
         let calls = self.largest();
-        let scope = Scope::new(params.iter().map(|&(_, var)| (var, calls)), calls);
+        let scope = PlanScope::new(params.iter().map(|&(_, var)| (var, calls)), calls);
         Function { func, body: self.term(&body, &scope, &mut 0.0) }
     }
 
@@ -162,7 +162,7 @@ impl<'a> Compiler<'a> {
         self.slots - 1
     }
 
-    pub(super) fn size(&self, source: Source) -> f64 {
+    pub(super) fn size(&self, source: StoredPart) -> f64 {
         self.form.shape.size(Measurement::Size(source))
     }
 
@@ -171,12 +171,12 @@ impl<'a> Compiler<'a> {
     }
 
     /// How many tuples share their values in these columns.
-    pub(super) fn fan(&self, source: Source, columns: std::ops::Range<usize>) -> f64 {
+    pub(super) fn fan(&self, source: StoredPart, columns: std::ops::Range<usize>) -> f64 {
         self.form.shape.size(Measurement::Fan(source, columns.start as u8, columns.end as u8))
     }
 
     /// How many values the term takes.
-    pub(super) fn distinct(&self, term: &Node, scope: &Scope) -> f64 {
+    pub(super) fn distinct(&self, term: &Node, scope: &PlanScope) -> f64 {
         let by_variables = scope.combinations(|var| term.reads(var));
         match term.op {
             Op::AsInt | Op::Operand(..) => self.distinct(&term.args[0], scope),
@@ -188,17 +188,17 @@ impl<'a> Compiler<'a> {
         }
     }
 
-    pub(super) fn demand(&self, args: &[Node], scope: &Scope) -> Demand {
+    pub(super) fn demand(&self, args: &[Node], scope: &PlanScope) -> Demand {
         let distinct: Vec<_> = args.iter().map(|arg| self.distinct(arg, scope)).collect();
         let calls = scope.combinations_in(args).min(distinct.iter().product());
         Demand { calls: rounded(calls), distinct: distinct.into_iter().map(rounded).collect() }
     }
 
-    pub(super) fn terms(&mut self, nodes: &[Node], scope: &Scope, cost: &mut f64) -> Vec<Term> {
+    pub(super) fn terms(&mut self, nodes: &[Node], scope: &PlanScope, cost: &mut f64) -> Vec<PlanTerm> {
         nodes.iter().map(|node| self.term(node, scope, cost)).collect()
     }
 
-    pub(super) fn term(&mut self, node: &Node, scope: &Scope, cost: &mut f64) -> Term {
+    pub(super) fn term(&mut self, node: &Node, scope: &PlanScope, cost: &mut f64) -> PlanTerm {
         if !node.args.is_empty() {
             *cost += scope.rows * 0.25;
         }
@@ -206,82 +206,91 @@ impl<'a> Compiler<'a> {
             let mut operand = |at: usize| self.term(&node.args[at], scope, cost);
             match &node.op {
                 Op::Var(var) => {
-                    Term::Register(scope.register(*var).expect("a term is compiled once it is bound"))
+                    PlanTerm::Register(scope.register(*var).expect("a term is compiled once it is bound"))
                 }
-                Op::Value(value) => Term::Value(*value),
+                Op::Value(value) => PlanTerm::Value(*value),
                 Op::Literal(literal) => {
                     self.literals += 1;
-                    Term::Literal(self.literals - 1, literal.clone())
+                    PlanTerm::Literal(self.literals - 1, literal.clone())
                 }
-                Op::Lookup(source) if node.args.is_empty() => Term::Only(*source),
-                Op::Lookup(source) if node.args.len() == 1 => Term::Follow(*source, Box::new(operand(0))),
-                Op::Lookup(source) => Term::Lookup(*source, self.terms(&node.args, scope, cost)),
-                Op::AsInt => Term::AsInt(Box::new(operand(0))),
-                Op::Arithmetic(op, site) => Term::Arithmetic(*op, *site, Box::new([operand(0), operand(1)])),
-                Op::Operand(kind, site) => Term::Operand(*kind, *site, Box::new(operand(0))),
+                Op::Lookup(source) if node.args.is_empty() => PlanTerm::Only(*source),
+                Op::Lookup(source) if node.args.len() == 1 => PlanTerm::Follow(*source, Box::new(operand(0))),
+                Op::Lookup(source) => PlanTerm::Lookup(*source, self.terms(&node.args, scope, cost)),
+                Op::AsInt => PlanTerm::AsInt(Box::new(operand(0))),
+                Op::Arithmetic(op, site) => {
+                    PlanTerm::Arithmetic(*op, *site, Box::new([operand(0), operand(1)]))
+                }
+                Op::Operand(kind, site) => PlanTerm::Operand(*kind, *site, Box::new(operand(0))),
                 Op::Builtin(builtin, site) => {
-                    Term::Builtin(*builtin, *site, self.terms(&node.args, scope, cost))
+                    PlanTerm::Builtin(*builtin, *site, self.terms(&node.args, scope, cost))
                 }
                 Op::If => {
                     let (then, otherwise) = (operand(1), operand(2));
-                    Term::If(Box::new((self.test(&node.args[0], scope, cost), then, otherwise)))
+                    PlanTerm::If(Box::new((self.test(&node.args[0], scope, cost), then, otherwise)))
                 }
                 Op::Call(func, site) => self.call(*func, *site, &node.args, scope, cost),
                 Op::Rank(edges, absent) => {
                     let of = Box::new(operand(0));
-                    Term::Rank(self.view(edges, &[], scope, cost).plan, of, *absent)
+                    PlanTerm::Rank(self.view(edges, &[], scope, cost).plan, of, *absent)
                 }
                 _ => self.aggregate(node, scope, cost),
             }
         })
     }
 
-    fn call(&mut self, func: FuncId, site: Origin, args: &[Node], scope: &Scope, cost: &mut f64) -> Term {
+    fn call(
+        &mut self,
+        func: FuncId,
+        site: Origin,
+        args: &[Node],
+        scope: &PlanScope,
+        cost: &mut f64,
+    ) -> PlanTerm {
         let callee = (func, args.iter().map(|arg| arg.cardinality().max(Cardinality::Lone)).collect());
         let index = self.functions.iter().position(|known| *known == callee).unwrap_or_else(|| {
             self.functions.push(callee);
             self.functions.len() - 1
         });
         *cost += scope.rows * CALL_COST;
-        Term::Call(index, site, self.terms(args, scope, cost))
+        PlanTerm::Call(index, site, self.terms(args, scope, cost))
     }
 
-    pub(super) fn test(&mut self, node: &Node, scope: &Scope, cost: &mut f64) -> Test {
+    pub(super) fn test(&mut self, node: &Node, scope: &PlanScope, cost: &mut f64) -> PlanTest {
         *cost += scope.rows * 0.25;
         with_stack(|| {
             let mut term = |at: usize| self.term(&node.args[at], scope, cost);
             match &node.op {
-                Op::And => Test::All(self.cheapest_first(&node.args, scope, cost)),
-                Op::Or => Test::Any(self.cheapest_first(&node.args, scope, cost)),
-                Op::Not => Test::Not(Box::new(self.test(&node.args[0], scope, cost))),
-                Op::Iff => Test::Iff(Box::new([0, 1].map(|at| self.test(&node.args[at], scope, cost)))),
-                Op::Defined => Test::Defined(term(0)),
-                Op::Is => Test::Is(term(0), term(1)),
-                Op::Equal => Test::Equal(term(0), term(1)),
-                Op::Less => Test::Less(term(0), term(1)),
-                Op::Truth => Test::Truth(term(0)),
-                Op::IsInt => Test::IsInt(term(0)),
-                Op::InKind(kind) => Test::InKind(*kind, term(0)),
-                Op::InUniv => Test::InUniv(term(0)),
-                Op::Stored(set) if node.args.len() == 1 => Test::In(*set, term(0)),
-                Op::Stored(source) => Test::Stored(*source, self.terms(&node.args, scope, cost)),
-                Op::Member => Test::Member(term(0), self.terms(&node.args[1..], scope, cost)),
+                Op::And => PlanTest::All(self.cheapest_first(&node.args, scope, cost)),
+                Op::Or => PlanTest::Any(self.cheapest_first(&node.args, scope, cost)),
+                Op::Not => PlanTest::Not(Box::new(self.test(&node.args[0], scope, cost))),
+                Op::Iff => PlanTest::Iff(Box::new([0, 1].map(|at| self.test(&node.args[at], scope, cost)))),
+                Op::Defined => PlanTest::Defined(term(0)),
+                Op::Is => PlanTest::Is(term(0), term(1)),
+                Op::Equal => PlanTest::Equal(term(0), term(1)),
+                Op::Less => PlanTest::Less(term(0), term(1)),
+                Op::Truth => PlanTest::Truth(term(0)),
+                Op::IsInt => PlanTest::IsInt(term(0)),
+                Op::InKind(kind) => PlanTest::InKind(*kind, term(0)),
+                Op::InUniv => PlanTest::InUniv(term(0)),
+                Op::Stored(set) if node.args.len() == 1 => PlanTest::In(*set, term(0)),
+                Op::Stored(source) => PlanTest::Stored(*source, self.terms(&node.args, scope, cost)),
+                Op::Member => PlanTest::Member(term(0), self.terms(&node.args[1..], scope, cost)),
                 Op::Reach(edges, span) => {
                     let ends = [term(0), term(1)];
                     *cost += scope.rows * REACH_TEST_COST;
-                    Test::Reach(Box::new((self.view(edges, &node.args[2..], scope, cost), *span, ends)))
+                    PlanTest::Reach(Box::new((self.view(edges, &node.args[2..], scope, cost), *span, ends)))
                 }
                 Op::OnGraph(edges) => {
                     let value = term(0);
-                    Test::OnGraph(self.view(edges, &node.args[1..], scope, cost), value)
+                    PlanTest::OnGraph(self.view(edges, &node.args[1..], scope, cost), value)
                 }
-                Op::Unknown(reason, site, _) => Test::Unknown(*reason, *site),
+                Op::Unknown(reason, site, _) => PlanTest::Unknown(*reason, *site),
                 _ => self.exists(node, scope, cost),
             }
         })
     }
 
-    fn cheapest_first(&mut self, operands: &[Node], scope: &Scope, cost: &mut f64) -> Vec<Test> {
+    fn cheapest_first(&mut self, operands: &[Node], scope: &PlanScope, cost: &mut f64) -> Vec<PlanTest> {
         let mut operands: Vec<_> = operands.iter().collect();
         operands.sort_by_key(|operand| weight(operand));
         operands.into_iter().map(|operand| self.test(operand, scope, cost)).collect()
@@ -291,7 +300,7 @@ impl<'a> Compiler<'a> {
         close(node, !self.is_in_function)
     }
 
-    pub(super) fn subquery(&mut self, node: &Node, scope: &Scope, cost: &mut f64) -> Subquery {
+    pub(super) fn subquery(&mut self, node: &Node, scope: &PlanScope, cost: &mut f64) -> Subquery {
         let (closed, args) = self.close(node);
         let query = self.query(&closed, &self.demand(&args, scope));
         *cost += query.cost + scope.rows * 2.0;
@@ -299,7 +308,13 @@ impl<'a> Compiler<'a> {
     }
 
     /// Plans the graph of a view. A cheap one without parameters adds no cost, since every plan builds it once.
-    pub(super) fn view(&mut self, edges: &Node, args: &[Node], scope: &Scope, cost: &mut f64) -> View {
+    pub(super) fn view(
+        &mut self,
+        edges: &Node,
+        args: &[Node],
+        scope: &PlanScope,
+        cost: &mut f64,
+    ) -> ViewCall {
         let demand = self.demand(args, scope);
         let key = (edges.clone(), self.memo_key(&demand));
         let plan = self.views.get(&key).cloned().unwrap_or_else(|| {
@@ -317,7 +332,7 @@ impl<'a> Compiler<'a> {
         if !args.is_empty() || !self.is_cheap(&plan) {
             *cost += plan.join.cost;
         }
-        View { args: self.terms(args, scope, cost), plan }
+        ViewCall { args: self.terms(args, scope, cost), plan }
     }
 
     /// Whether the graph can be built and measured before the plan is chosen.

@@ -5,11 +5,13 @@
 //!
 //! Before: a step that scans `Node`, whose counter is 250. After: `scan n: n in Node  [250 rows, estimated 300]`.
 
-use embee_spec::{Diagnostic, ExprId, Spec, with_stack};
+use embee_spec::{Diagnostic, ExprId, TypedSpec, with_stack};
 
 use super::print::Printer;
-use super::{Action, Branch, BulkForm, Join, Nodes, Program, Step, Subquery, Term, Test, View};
-use crate::form::{Op, Origin, Var};
+use super::{
+    Action, Branch, BulkForm, Join, LoopStep, Nodes, PlanTerm, PlanTest, Program, Subquery, ViewCall,
+};
+use crate::form::{FormVar, Op, Origin};
 
 /// Plans of larger formulas are cut short.
 const MAX_LINES: usize = 200;
@@ -21,7 +23,7 @@ struct Nest<'a> {
     at: usize,
 }
 
-pub struct Explainer<'a> {
+pub struct PlanExplainer<'a> {
     printer: Printer<'a>,
     counters: &'a [u64],
     lines: Vec<String>,
@@ -32,8 +34,8 @@ pub struct Explainer<'a> {
     shown: Vec<usize>,
 }
 
-impl<'a> Explainer<'a> {
-    pub fn new(spec: &'a Spec, program: &'a Program, counters: &'a [u64]) -> Self {
+impl<'a> PlanExplainer<'a> {
+    pub fn new(spec: &'a TypedSpec, program: &'a Program, counters: &'a [u64]) -> Self {
         let mut explainer = Self {
             printer: Printer::new(spec),
             counters,
@@ -164,7 +166,7 @@ impl<'a> Explainer<'a> {
         }
     }
 
-    fn inside_action(&mut self, step: &'a Step, depth: usize) {
+    fn inside_action(&mut self, step: &'a LoopStep, depth: usize) {
         match &step.action {
             Action::Bind { term, .. } | Action::Members { set: term, .. } => self.term(term, depth),
             Action::Scan { prefix: terms, .. } | Action::Distinct { key: terms, .. } => {
@@ -184,7 +186,7 @@ impl<'a> Explainer<'a> {
         }
     }
 
-    fn view(&mut self, view: &'a View, depth: usize) {
+    fn view(&mut self, view: &'a ViewCall, depth: usize) {
         self.join(|printer| format!("graph of {}", printer.view(&view.plan.edges)), &view.plan.join, depth);
     }
 
@@ -210,61 +212,65 @@ impl<'a> Explainer<'a> {
         }
     }
 
-    fn terms(&mut self, terms: &'a [Term], depth: usize) {
+    fn terms(&mut self, terms: &'a [PlanTerm], depth: usize) {
         terms.iter().for_each(|term| self.term(term, depth));
     }
 
-    fn term(&mut self, term: &'a Term, depth: usize) {
+    fn term(&mut self, term: &'a PlanTerm, depth: usize) {
         match term {
-            Term::Register(_) | Term::Value(_) | Term::Literal(..) | Term::Only(_) => {}
-            Term::Follow(_, operand)
-            | Term::AsInt(operand)
-            | Term::Operand(_, _, operand)
-            | Term::Rank(_, operand, _) => self.term(operand, depth),
-            Term::Lookup(_, operands) | Term::Builtin(_, _, operands) | Term::Call(_, _, operands) => {
-                self.terms(operands, depth)
-            }
-            Term::Arithmetic(_, _, operands) => self.terms(&**operands, depth),
-            Term::If(parts) => {
+            PlanTerm::Register(_) | PlanTerm::Value(_) | PlanTerm::Literal(..) | PlanTerm::Only(_) => {}
+            PlanTerm::Follow(_, operand)
+            | PlanTerm::AsInt(operand)
+            | PlanTerm::Operand(_, _, operand)
+            | PlanTerm::Rank(_, operand, _) => self.term(operand, depth),
+            PlanTerm::Lookup(_, operands)
+            | PlanTerm::Builtin(_, _, operands)
+            | PlanTerm::Call(_, _, operands) => self.terms(operands, depth),
+            PlanTerm::Arithmetic(_, _, operands) => self.terms(&**operands, depth),
+            PlanTerm::If(parts) => {
                 self.test(&parts.0, depth);
                 self.term(&parts.1, depth);
                 self.term(&parts.2, depth);
             }
-            Term::Subquery(subquery) => self.subquery(subquery, depth),
-            Term::Lone(subqueries) => subqueries.iter().for_each(|subquery| self.subquery(subquery, depth)),
+            PlanTerm::Subquery(subquery) => self.subquery(subquery, depth),
+            PlanTerm::Lone(subqueries) => {
+                subqueries.iter().for_each(|subquery| self.subquery(subquery, depth))
+            }
         }
     }
 
-    fn test(&mut self, test: &'a Test, depth: usize) {
+    fn test(&mut self, test: &'a PlanTest, depth: usize) {
         match test {
-            Test::All(tests) | Test::Any(tests) => tests.iter().for_each(|test| self.test(test, depth)),
-            Test::Iff(tests) => tests.iter().for_each(|test| self.test(test, depth)),
-            Test::Not(test) => self.test(test, depth),
-            Test::Defined(term)
-            | Test::Truth(term)
-            | Test::IsInt(term)
-            | Test::InKind(_, term)
-            | Test::InUniv(term) => self.term(term, depth),
-            Test::In(_, term) | Test::Member(term, _) => self.term(term, depth),
-            Test::Is(a, b) | Test::Equal(a, b) | Test::Less(a, b) => {
+            PlanTest::All(tests) | PlanTest::Any(tests) => {
+                tests.iter().for_each(|test| self.test(test, depth))
+            }
+            PlanTest::Iff(tests) => tests.iter().for_each(|test| self.test(test, depth)),
+            PlanTest::Not(test) => self.test(test, depth),
+            PlanTest::Defined(term)
+            | PlanTest::Truth(term)
+            | PlanTest::IsInt(term)
+            | PlanTest::InKind(_, term)
+            | PlanTest::InUniv(term) => self.term(term, depth),
+            PlanTest::In(_, term) | PlanTest::Member(term, _) => self.term(term, depth),
+            PlanTest::Is(a, b) | PlanTest::Equal(a, b) | PlanTest::Less(a, b) => {
                 [a, b].into_iter().for_each(|term| self.term(term, depth))
             }
-            Test::Stored(_, terms) => self.terms(terms, depth),
-            Test::Reach(path) => self.view(&path.0, depth),
-            Test::OnGraph(view, _) => self.view(view, depth),
-            Test::Summary(summary) => {
+            PlanTest::Stored(_, terms) => self.terms(terms, depth),
+            PlanTest::Reach(path) => self.view(&path.0, depth),
+            PlanTest::OnGraph(view, _) => self.view(view, depth),
+            PlanTest::Summary(summary) => {
                 self.subquery(&summary.subquery, depth);
                 let excluded = summary.excluded.iter().map(|excluded| &excluded.term);
                 excluded
                     .chain(summary.bounds.iter().map(|(bound, _)| bound))
                     .for_each(|term| self.term(term, depth));
             }
-            Test::Unknown(..) => {}
+            PlanTest::Unknown(..) => {}
         }
     }
 }
 
-fn bound_by(branch: &Branch, at: usize) -> &[Var] {
+fn bound_by(branch: &Branch, at: usize) -> &[FormVar] {
     let end = branch.steps.get(at + 1).map_or(branch.registers.len(), |next| next.register);
     &branch.registers[branch.steps[at].register..end]
 }

@@ -6,11 +6,11 @@
 //! Before: `a.next.owner = l` can only be tested, once `a` and `l` are known.
 //! After: `a->m in next and m->l in owner` can also list `a` from `l`.
 
-use super::Compiler;
+use super::PlanCompiler;
 use crate::Rule;
-use crate::form::{Aggregate, Builder, Cardinality, Conjunction, Node, Op, Origin};
+use crate::form::{Aggregate, Cardinality, Conjunction, FormBuilder, Node, Op, Origin};
 
-impl Compiler<'_> {
+impl PlanCompiler<'_> {
     /// Conjunctions whose rows together are those of `all`. They are disjoint if the aggregate counts duplicates.
     pub(super) fn branches(&self, kind: Aggregate, all: Conjunction) -> Vec<Conjunction> {
         let all = self.form.prenex(all);
@@ -51,7 +51,7 @@ impl Compiler<'_> {
 }
 
 /// Gives a variable to each look-up that must have a value, so that a loop over its relation can bind either end.
-fn flatten(form: &Builder, all: Conjunction) -> Conjunction {
+fn flatten(form: &FormBuilder, all: Conjunction) -> Conjunction {
     let mut waiting = all.literals.clone();
     waiting.reverse();
     let mut flattener =
@@ -64,7 +64,7 @@ fn flatten(form: &Builder, all: Conjunction) -> Conjunction {
 }
 
 struct Flattener<'a> {
-    form: &'a Builder<'a>,
+    form: &'a FormBuilder<'a>,
     waiting: Vec<Node>,
     done: Conjunction,
     /// Terms that the literal in hand has named.

@@ -5,12 +5,12 @@
 //! Before: `b in a.^r and a in b.^r` needs a walk from every node.
 //! After: `a in a.^r` is added, so only the nodes on a cycle are tried.
 
-use super::Compiler;
+use super::PlanCompiler;
 use super::integer_sources::integer_variables;
 use super::partial::PartialPlan;
-use crate::form::{Node, Op, Span};
+use crate::form::{Node, Op, PathLength};
 
-impl Compiler<'_> {
+impl PlanCompiler<'_> {
     pub(super) fn add_implied(&self, partial: &mut PartialPlan) {
         let implied: Vec<_> = self.outer_bounds(partial).into_iter().chain(cycles(partial)).collect();
         for literal in implied {
@@ -50,10 +50,10 @@ fn cycles(partial: &PartialPlan) -> Vec<Node> {
         let (from, to, params) = (&there.args[0], &there.args[1], &there.args[2..]);
         let returns =
             edges == same_edges && back.args[0] == *to && back.args[1] == *from && back.args[2..] == *params;
-        let moves = [span, span_back].contains(&&Span::OneOrMore) || differ(from, to);
+        let moves = [span, span_back].contains(&&PathLength::OneOrMore) || differ(from, to);
         let args = [&[from.clone(), from.clone()], params].concat();
         (returns && moves && !there.has_call)
-            .then(|| Node::new(Op::Reach(edges.clone(), Span::OneOrMore), args))
+            .then(|| Node::new(Op::Reach(edges.clone(), PathLength::OneOrMore), args))
     };
     let paths = || partial.pending.iter().filter(|literal| matches!(literal.op, Op::Reach(..)));
     paths().filter_map(|there| paths().find_map(|back| cycle(there, back))).collect()

@@ -10,9 +10,9 @@ use std::sync::Arc;
 
 use super::compile::Demand;
 use super::partial::PartialPlan;
-use super::{Action, Compiler, Table};
+use super::{Action, JoinTable, PlanCompiler};
 use crate::Rule;
-use crate::form::{Aggregate, Node, Op, Var};
+use crate::form::{Aggregate, FormVar, Node, Op};
 
 const STORING_COST: f64 = 3.0;
 /// Rows that are found by key come in no order, so all that follows them misses the cache.
@@ -21,14 +21,14 @@ const TABLE_COST: f64 = 10.0;
 
 /// Literals to put in one table.
 #[derive(PartialEq)]
-struct Part {
+struct TablePart {
     literals: Vec<Node>,
     /// The answer may depend on having this table, because no other loop can list these literals.
     is_needed: bool,
 }
 
-impl Compiler<'_> {
-    pub(super) fn index_moves(&mut self, partial: &PartialPlan, groups: &[Vec<Var>]) -> Vec<PartialPlan> {
+impl PlanCompiler<'_> {
+    pub(super) fn index_moves(&mut self, partial: &PartialPlan, groups: &[Vec<FormVar>]) -> Vec<PartialPlan> {
         let mut parts = Vec::new();
         for (position, literal) in partial.pending.iter().enumerate() {
             let vars: Vec<_> = partial.scope.unbound_in(literal).collect();
@@ -52,7 +52,7 @@ impl Compiler<'_> {
             parts.extend(groups.iter().filter_map(|group| self.invariant(partial, group)));
         }
         let distinct = (0..parts.len())
-            .filter(|&at| !parts[..at].iter().any(|part: &Part| part.literals == parts[at].literals));
+            .filter(|&at| !parts[..at].iter().any(|part: &TablePart| part.literals == parts[at].literals));
         distinct.flat_map(|at| self.probes(partial, &parts[at])).collect()
     }
 
@@ -74,7 +74,7 @@ impl Compiler<'_> {
 
     /// Two candidate tables for `vars`. The first has their own literals and their keys. The second adds the
     /// relations and paths that also read outer variables.
-    fn indexes(&self, partial: &PartialPlan, vars: &[Var]) -> [Part; 2] {
+    fn indexes(&self, partial: &PartialPlan, vars: &[FormVar]) -> [TablePart; 2] {
         [false, true].map(|is_narrowed| {
             let belongs = |literal: &&Node| {
                 let is_source = matches!(literal.op, Op::Stored(_) | Op::Member | Op::Reach(..) | Op::Or);
@@ -84,12 +84,15 @@ impl Compiler<'_> {
                     && self.may_run_unguarded(literal)
                     && (is_own || is_key(literal, partial) || (is_narrowed && (is_source || is_equality)))
             };
-            Part { literals: partial.pending.iter().filter(belongs).cloned().collect(), is_needed: false }
+            TablePart {
+                literals: partial.pending.iter().filter(belongs).cloned().collect(),
+                is_needed: false,
+            }
         })
     }
 
     /// A table of the literals that read only this group, so that they are tested once and not for each outer row.
-    fn invariant(&self, partial: &PartialPlan, group: &[Var]) -> Option<Part> {
+    fn invariant(&self, partial: &PartialPlan, group: &[FormVar]) -> Option<TablePart> {
         let is_own =
             |literal: &&Node| !literal.free.is_empty() && literal.free.iter().all(|var| group.contains(var));
         let literals: Vec<_> = partial
@@ -99,14 +102,14 @@ impl Compiler<'_> {
             .filter(|literal| self.may_run_unguarded(literal))
             .cloned()
             .collect();
-        (literals.len() > 1).then_some(Part { literals, is_needed: false })
+        (literals.len() > 1).then_some(TablePart { literals, is_needed: false })
     }
 
     /// One move for each choice of keys: none, the outer terms that are matched, or all of them.
-    fn probes(&mut self, partial: &PartialPlan, part: &Part) -> Vec<PartialPlan> {
+    fn probes(&mut self, partial: &PartialPlan, part: &TablePart) -> Vec<PartialPlan> {
         let mut rest = partial.clone();
         rest.pending.retain(|literal| !part.literals.contains(literal));
-        let reads = |var: &Var| part.literals.iter().any(|literal| literal.reads(*var));
+        let reads = |var: &FormVar| part.literals.iter().any(|literal| literal.reads(*var));
         let vars: Vec<_> = partial.unbound().into_iter().filter(reads).collect();
         let outputs: Vec<_> =
             vars.iter().filter(|&&var| rest.is_live(var)).map(|&var| Node::var(var)).collect();
@@ -141,7 +144,7 @@ impl Compiler<'_> {
         key_choices.into_iter().filter_map(probe).collect()
     }
 
-    fn table(&mut self, node: &Node, keys: &[usize], demand: &Demand) -> Option<Arc<Table>> {
+    fn table(&mut self, node: &Node, keys: &[usize], demand: &Demand) -> Option<Arc<JoinTable>> {
         let fixed: Vec<_> = (0..node.free.len()).filter(|param| !keys.contains(param)).collect();
         let memo = (node.clone(), keys.to_vec(), self.memo_key(demand));
         if let Some(known) = self.tables.get(&memo) {
@@ -157,7 +160,7 @@ impl Compiler<'_> {
             (0..node.free.len()).map(|param| u8::from(keys.contains(&param))).chain([u8::MAX]).collect();
         let table = (keys.is_empty() || !join.guesses).then(|| {
             let (slot, id) = (self.next_slot(), self.identities.of(node, &roles));
-            Arc::new(Table {
+            Arc::new(JoinTable {
                 slot,
                 id,
                 has_call: node.has_call,
@@ -173,7 +176,7 @@ impl Compiler<'_> {
     fn probe(
         &mut self,
         mut next: PartialPlan,
-        table: Arc<Table>,
+        table: Arc<JoinTable>,
         args: &[Node],
         keys: &[usize],
         outputs: &[Node],
@@ -213,12 +216,12 @@ impl Compiler<'_> {
 }
 
 /// Whether the literal reads some of `vars`, and no other unbound variable.
-fn is_on(literal: &Node, vars: &[Var], partial: &PartialPlan) -> bool {
+fn is_on(literal: &Node, vars: &[FormVar], partial: &PartialPlan) -> bool {
     literal.reads_any(vars) && partial.scope.unbound_in(literal).all(|var| vars.contains(&var))
 }
 
 /// The tables that list a disjunction: one of it alone, and one with the bounds that its integers may need.
-fn unions(partial: &PartialPlan, listed: &Node) -> Vec<Part> {
+fn unions(partial: &PartialPlan, listed: &Node) -> Vec<TablePart> {
     let vars: Vec<_> = partial.scope.unbound_in(listed).collect();
     let is_bound = |literal: &&Node| {
         is_on(literal, &vars, partial)
@@ -227,9 +230,9 @@ fn unions(partial: &PartialPlan, listed: &Node) -> Vec<Part> {
             && !literal.has_call
     };
     let bounds: Vec<_> = partial.pending.iter().filter(is_bound).cloned().collect();
-    let mut parts = vec![Part { literals: vec![listed.clone()], is_needed: true }];
+    let mut parts = vec![TablePart { literals: vec![listed.clone()], is_needed: true }];
     if bounds.iter().any(|literal| literal.op == Op::IsInt) {
-        parts.push(Part { literals: [bounds, vec![listed.clone()]].concat(), is_needed: true });
+        parts.push(TablePart { literals: [bounds, vec![listed.clone()]].concat(), is_needed: true });
     }
     parts
 }

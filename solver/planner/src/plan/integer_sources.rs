@@ -10,26 +10,26 @@ use embee_spec::{ArithmeticOp, Builtin};
 use embee_state::Integers;
 
 use super::partial::PartialPlan;
-use super::{Action, Compiler, Guess};
-use crate::form::{Aggregate, Cardinality, Node, Op, Origin, Span, Var};
+use super::{Action, Guess, PlanCompiler};
+use crate::form::{Aggregate, Cardinality, FormVar, Node, Op, Origin, PathLength};
 
 /// The rows that a guess among exact integers is taken to yield, so that it comes last.
 const GUESSED_ROWS: f64 = 1e9;
 /// Each further variable that is compared with a guessed one doubles the neighbourhood to try.
 const MAX_LINKED_GUESSES: usize = 5;
 
-pub(super) fn integer_variables(partial: &PartialPlan) -> impl Iterator<Item = Var> {
+pub(super) fn integer_variables(partial: &PartialPlan) -> impl Iterator<Item = FormVar> {
     let integers = partial.pending.iter().filter(|literal| literal.op == Op::IsInt);
     integers.filter_map(|literal| literal.args[0].as_var()).filter(|&var| !partial.scope.binds(var))
 }
 
 /// Whether the term is the variable itself, perhaps read as an integer.
-fn is_bare(term: &Node, var: Var) -> bool {
+fn is_bare(term: &Node, var: FormVar) -> bool {
     (if term.op == Op::AsInt { &term.args[0] } else { term }).as_var() == Some(var)
 }
 
 /// Turns the sides of `plus[i, x] < y` into `i` and `minus[y, x]`, where `x` may have a fraction.
-fn without_decimal_addend(var: Var, side: &Node, other: &Node) -> (Node, Node) {
+fn without_decimal_addend(var: FormVar, side: &Node, other: &Node) -> (Node, Node) {
     let (inner, undo, addend) = match (&side.op, &side.args[..]) {
         (Op::Builtin(Builtin::Plus, _), [a, b]) if !a.reads(var) => (b, Builtin::Minus, a),
         (Op::Builtin(Builtin::Plus, _), [a, b]) if !b.reads(var) => (a, Builtin::Minus, b),
@@ -40,9 +40,9 @@ fn without_decimal_addend(var: Var, side: &Node, other: &Node) -> (Node, Node) {
     without_decimal_addend(var, inner, &other)
 }
 
-impl Compiler<'_> {
+impl PlanCompiler<'_> {
     /// An integer variable that an equation fixes, and its only candidate.
-    pub(super) fn solved_integer(&self, partial: &PartialPlan) -> Option<(Var, Node)> {
+    pub(super) fn solved_integer(&self, partial: &PartialPlan) -> Option<(FormVar, Node)> {
         integer_variables(partial).find_map(|var| {
             let equations =
                 partial.pending.iter().filter(|literal| literal.op == Op::Is && !literal.has_call);
@@ -60,7 +60,7 @@ impl Compiler<'_> {
 
     /// Solves `side = value` for the variable. Also gives whether the variable falls as `side` rises, which
     /// turns a bound around.
-    fn isolate(&self, var: Var, side: &Node, value: &Node) -> Option<(Node, bool)> {
+    fn isolate(&self, var: FormVar, side: &Node, value: &Node) -> Option<(Node, bool)> {
         if is_bare(side, var) {
             return Some((value.clone(), false));
         }
@@ -85,9 +85,9 @@ impl Compiler<'_> {
     pub(super) fn bounds(
         &self,
         partial: &PartialPlan,
-        var: Var,
+        var: FormVar,
         upper: bool,
-        visited: &mut Vec<Var>,
+        visited: &mut Vec<FormVar>,
     ) -> Vec<Node> {
         visited.push(var);
         let mut bounds = Vec::new();
@@ -147,10 +147,10 @@ impl Compiler<'_> {
     pub(super) fn guesses(
         &mut self,
         partial: &PartialPlan,
-        unbound: &[Var],
+        unbound: &[FormVar],
         kind: Aggregate,
     ) -> Vec<PartialPlan> {
-        let is_ranged = |var: Var| {
+        let is_ranged = |var: FormVar| {
             partial.pending.iter().any(|literal| {
                 matches!(literal.op, Op::IsInt | Op::InKind(_) | Op::InUniv) && is_bare(&literal.args[0], var)
             })
@@ -161,7 +161,7 @@ impl Compiler<'_> {
         guess.map(|guess| PartialPlan { guesses: guess.guesses + 1, ..guess }).into_iter().collect()
     }
 
-    fn guess(&mut self, partial: &PartialPlan, var: Var, kind: Aggregate) -> PartialPlan {
+    fn guess(&mut self, partial: &PartialPlan, var: FormVar, kind: Aggregate) -> PartialPlan {
         let only_integers = integer_variables(partial).any(|integer| integer == var);
         let mut compared = Comparisons { partial, linked: vec![var], grounded: Vec::new(), near: Vec::new() };
         let unlisted = partial.pending.iter().find_map(|literal| match literal.op {
@@ -194,9 +194,9 @@ impl Compiler<'_> {
 struct Comparisons<'a> {
     partial: &'a PartialPlan,
     /// The guessed variable, and those over `Int` that it is compared with.
-    linked: Vec<Var>,
+    linked: Vec<FormVar>,
     /// Variables that take only stored values.
-    grounded: Vec<Var>,
+    grounded: Vec<FormVar>,
     near: Vec<Node>,
 }
 
@@ -233,7 +233,7 @@ impl Comparisons<'_> {
         }
     }
 
-    fn visit(&mut self, node: &Node, var: Var) -> bool {
+    fn visit(&mut self, node: &Node, var: FormVar) -> bool {
         let is_binder = node.as_aggregate().is_some_and(|(_, vars)| vars.contains(&var));
         if !node.reads(var) && !is_binder && !node.has_aggregate {
             return true;
@@ -250,7 +250,7 @@ impl Comparisons<'_> {
                 Op::Stored(_) | Op::Lookup(_) | Op::IsInt | Op::InUniv | Op::Defined => true,
                 // An edge may also end at a parameter, and an empty path ends where it starts.
                 Op::Reach(edges, span) if at < 2 && joins_stored_values(edges) => {
-                    let other_end = (*span != Span::OneOrMore).then(|| &node.args[1 - at]);
+                    let other_end = (*span != PathLength::OneOrMore).then(|| &node.args[1 - at]);
                     node.args[2..].iter().chain(other_end).all(|term| self.compared_with(term))
                 }
                 _ => false,

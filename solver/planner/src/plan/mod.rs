@@ -26,6 +26,6 @@ mod search;
 mod sources;
 mod summary;
 
-pub use compile::{Compiler, Identities};
-pub use explain::Explainer;
+pub use compile::{Identities, PlanCompiler};
+pub use explain::PlanExplainer;
 pub use program::*;

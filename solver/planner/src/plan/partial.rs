@@ -7,24 +7,24 @@
 
 use std::rc::Rc;
 
-use super::scope::{Bound, Scope};
-use super::{Action, Step, Test};
-use crate::form::{Node, Var};
+use super::scope::{BoundVar, PlanScope};
+use super::{Action, LoopStep, PlanTest};
+use crate::form::{FormVar, Node};
 
 /// Estimates are capped, so that comparisons of costs stay finite.
 const MAX_ESTIMATE: f64 = 1e100;
 
 #[derive(Clone)]
 pub struct PartialPlan {
-    pub scope: Scope,
-    pub steps: Vec<Rc<Step>>,
+    pub scope: PlanScope,
+    pub steps: Vec<Rc<LoopStep>>,
     /// The literals that nothing has enforced yet, in the order written.
     pub pending: Vec<Node>,
     /// The cells of a row.
     pub terms: Rc<[Node]>,
     pub cost: f64,
     /// Variables that tell the rows apart, each with the step that loops over it.
-    pub choices: Vec<(Var, usize)>,
+    pub choices: Vec<(FormVar, usize)>,
     /// The number of sets in which its steps note the rows or nodes that they have seen.
     pub seen_sets: usize,
     /// How many of its loops guess.
@@ -32,7 +32,7 @@ pub struct PartialPlan {
 }
 
 impl PartialPlan {
-    pub fn new(scope: Scope, pending: Vec<Node>, terms: Vec<Node>) -> Self {
+    pub fn new(scope: PlanScope, pending: Vec<Node>, terms: Vec<Node>) -> Self {
         let mut partial = Self {
             scope,
             steps: Vec::new(),
@@ -48,7 +48,7 @@ impl PartialPlan {
     }
 
     /// Whether anything still to come reads the variable.
-    pub fn is_live(&self, var: Var) -> bool {
+    pub fn is_live(&self, var: FormVar) -> bool {
         self.pending.iter().chain(&*self.terms).any(|node| node.reads(var))
     }
 
@@ -63,7 +63,7 @@ impl PartialPlan {
         self.pending[..position].iter().all(|earlier| earlier.reads_any(&generated))
     }
 
-    pub fn unbound(&self) -> Vec<Var> {
+    pub fn unbound(&self) -> Vec<FormVar> {
         let nodes = self.pending.iter().chain(&*self.terms);
         let mut vars: Vec<_> = nodes.flat_map(|node| self.scope.unbound_in(node)).collect();
         vars.sort_by_key(|var| var.id);
@@ -76,7 +76,7 @@ impl PartialPlan {
         let rows = rows.clamp(1.0, MAX_ESTIMATE);
         self.cost += self.scope.rows * 0.5 + rows;
         self.scope.rows = rows;
-        self.steps.push(Rc::new(Step {
+        self.steps.push(Rc::new(LoopStep {
             action,
             register: self.scope.bound.len(),
             tests: Vec::new(),
@@ -89,9 +89,9 @@ impl PartialPlan {
     }
 
     /// Gives the last step's next register to a variable that the earlier ones determine.
-    pub fn bind(&mut self, var: Var, distinct: f64) {
+    pub fn bind(&mut self, var: FormVar, distinct: f64) {
         let rows = self.scope.rows;
-        self.scope.bound.push(Bound {
+        self.scope.bound.push(BoundVar {
             var,
             distinct: distinct.clamp(1.0, rows),
             rows,
@@ -100,12 +100,12 @@ impl PartialPlan {
     }
 
     /// As [`Self::bind`], for a variable that the last step loops over.
-    pub fn choose(&mut self, var: Var, distinct: f64) {
+    pub fn choose(&mut self, var: FormVar, distinct: f64) {
         self.bind(var, distinct);
         self.choices.push((var, self.steps.len() - 1));
     }
 
-    pub fn add_test(&mut self, test: Test, literal: Node, passing: f64) {
+    pub fn add_test(&mut self, test: PlanTest, literal: Node, passing: f64) {
         let last = self.steps.len() - 1;
         let step = Rc::make_mut(&mut self.steps[last]);
         step.tests.push(test);
@@ -114,12 +114,12 @@ impl PartialPlan {
     }
 
     /// The first step that loops over a variable which is not `kept`. Rows can repeat from there on.
-    pub fn first_repeat(&self, is_kept: impl Fn(Var) -> bool) -> Option<usize> {
+    pub fn first_repeat(&self, is_kept: impl Fn(FormVar) -> bool) -> Option<usize> {
         self.choices.iter().filter(|(var, _)| !is_kept(*var)).map(|&(_, step)| step).min()
     }
 
     /// The live variables that are bound at or after a step.
-    pub fn live_since(&self, step: usize) -> Vec<Var> {
+    pub fn live_since(&self, step: usize) -> Vec<FormVar> {
         let bound = self.scope.bound.iter().filter(|bound| bound.step >= step && self.is_live(bound.var));
         bound.map(|bound| bound.var).collect()
     }
@@ -134,7 +134,7 @@ impl PartialPlan {
     }
 
     /// Notes that from this step on, rows are told apart by just these variables.
-    pub fn told_apart_by(&mut self, step: usize, vars: &[Var]) {
+    pub fn told_apart_by(&mut self, step: usize, vars: &[FormVar]) {
         self.choices.retain(|&(_, at)| at < step);
         self.choices.extend(vars.iter().map(|&var| (var, step)));
     }

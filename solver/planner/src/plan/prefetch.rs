@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use embee_spec::with_stack;
 
-use super::{Action, Branch, Hop, Prefetch, Register, Step, Subquery, Term, Test};
+use super::{Action, Branch, Hop, LoopStep, PlanTerm, PlanTest, Prefetch, Register, Subquery};
 
 /// Some of the reads are behind guards and never made, so there are only a few.
 const MAX_PATHS: usize = 12;
@@ -33,7 +33,7 @@ impl Branch {
         for at in 1..self.steps.len() {
             let end = self.steps.get(at + 1).map_or(self.registers.len(), |next| next.register);
             let reads = |register| {
-                let mut finder = Finder { known: vec![(register, Vec::new())], paths: Vec::new() };
+                let mut finder = PrefetchFinder { known: vec![(register, Vec::new())], paths: Vec::new() };
                 finder.branch(self, at);
                 finder.paths.iter().fold(Vec::new(), |mut tree, path| {
                     insert(&mut tree, path);
@@ -56,16 +56,16 @@ fn insert(tree: &mut Vec<Prefetch>, path: &[Hop]) {
     insert(&mut tree[position].then, rest);
 }
 
-type Path = Vec<Hop>;
+type PrefetchPath = Vec<Hop>;
 
-struct Finder {
+struct PrefetchFinder {
     /// The registers whose values lie at the end of a path.
-    known: Vec<(Register, Path)>,
-    paths: Vec<Path>,
+    known: Vec<(Register, PrefetchPath)>,
+    paths: Vec<PrefetchPath>,
 }
 
-impl Finder {
-    fn extend(&mut self, path: Option<Path>, hop: Hop) -> Option<Path> {
+impl PrefetchFinder {
+    fn extend(&mut self, path: Option<PrefetchPath>, hop: Hop) -> Option<PrefetchPath> {
         let mut path = path.filter(|path| path.len() < MAX_HOPS && self.paths.len() < MAX_PATHS)?;
         path.push(hop);
         if !self.paths.contains(&path) {
@@ -84,7 +84,7 @@ impl Finder {
     }
 
     /// The path to the first register that the step binds.
-    fn action(&mut self, step: &Step) -> Option<Path> {
+    fn action(&mut self, step: &LoopStep) -> Option<PrefetchPath> {
         let (from, hop) = match &step.action {
             Action::Bind { term, .. } => return self.term(term),
             Action::Scan { source, prefix } => (self.terms(prefix), Hop::Relation(*source)),
@@ -101,7 +101,7 @@ impl Finder {
     }
 
     /// Notes the reads of all the terms, and gives the path to the first.
-    fn terms(&mut self, terms: &[Term]) -> Option<Path> {
+    fn terms(&mut self, terms: &[PlanTerm]) -> Option<PrefetchPath> {
         let mut first = None;
         for term in terms.iter().rev() {
             first = self.term(term);
@@ -110,31 +110,33 @@ impl Finder {
     }
 
     /// Notes the term's reads. Gives the path to its value, if that is only a chain of look-ups.
-    fn term(&mut self, term: &Term) -> Option<Path> {
+    fn term(&mut self, term: &PlanTerm) -> Option<PrefetchPath> {
         match term {
-            Term::Register(register) => {
+            PlanTerm::Register(register) => {
                 return self.known.iter().find(|(known, _)| known == register).map(|(_, path)| path.clone());
             }
-            Term::Follow(source, owner) => {
+            PlanTerm::Follow(source, owner) => {
                 let owner = self.term(owner);
                 return self.extend(owner, Hop::Relation(*source));
             }
-            Term::AsInt(operand) | Term::Operand(_, _, operand) | Term::Rank(_, operand, _) => {
+            PlanTerm::AsInt(operand) | PlanTerm::Operand(_, _, operand) | PlanTerm::Rank(_, operand, _) => {
                 self.term(operand);
             }
-            Term::Lookup(_, operands) | Term::Builtin(_, _, operands) | Term::Call(_, _, operands) => {
+            PlanTerm::Lookup(_, operands)
+            | PlanTerm::Builtin(_, _, operands)
+            | PlanTerm::Call(_, _, operands) => {
                 self.terms(operands);
             }
-            Term::Arithmetic(_, _, operands) => {
+            PlanTerm::Arithmetic(_, _, operands) => {
                 self.terms(&**operands);
             }
-            Term::If(parts) => {
+            PlanTerm::If(parts) => {
                 self.test(&parts.0);
                 self.term(&parts.1);
             }
-            Term::Subquery(subquery) => self.subquery(subquery),
-            Term::Lone(subqueries) => self.subquery(&subqueries[0]),
-            Term::Value(_) | Term::Literal(..) | Term::Only(_) => {}
+            PlanTerm::Subquery(subquery) => self.subquery(subquery),
+            PlanTerm::Lone(subqueries) => self.subquery(&subqueries[0]),
+            PlanTerm::Value(_) | PlanTerm::Literal(..) | PlanTerm::Only(_) => {}
         }
         None
     }
@@ -155,26 +157,26 @@ impl Finder {
         }
     }
 
-    fn test(&mut self, test: &Test) {
+    fn test(&mut self, test: &PlanTest) {
         match test {
-            Test::All(tests) | Test::Any(tests) => tests.iter().for_each(|test| self.test(test)),
-            Test::Iff(tests) => tests.iter().for_each(|test| self.test(test)),
-            Test::Not(test) => self.test(test),
-            Test::Defined(term) | Test::Truth(term) | Test::In(_, term) => {
+            PlanTest::All(tests) | PlanTest::Any(tests) => tests.iter().for_each(|test| self.test(test)),
+            PlanTest::Iff(tests) => tests.iter().for_each(|test| self.test(test)),
+            PlanTest::Not(test) => self.test(test),
+            PlanTest::Defined(term) | PlanTest::Truth(term) | PlanTest::In(_, term) => {
                 self.term(term);
             }
-            Test::Is(a, b) | Test::Equal(a, b) | Test::Less(a, b) => {
+            PlanTest::Is(a, b) | PlanTest::Equal(a, b) | PlanTest::Less(a, b) => {
                 self.term(a);
                 self.term(b);
             }
-            Test::Stored(source, tuple) => {
+            PlanTest::Stored(source, tuple) => {
                 let owner = self.terms(tuple);
                 self.extend(owner, Hop::Relation(*source));
             }
-            Test::Reach(path) => {
+            PlanTest::Reach(path) => {
                 self.terms(&path.2);
             }
-            Test::Summary(summary) => {
+            PlanTest::Summary(summary) => {
                 self.subquery(&summary.subquery);
                 for (bound, _) in &summary.bounds {
                     self.term(bound);

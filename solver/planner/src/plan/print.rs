@@ -5,27 +5,27 @@
 //!
 //! Before: `Not(Stored(kids)(Var(n), Var(16777217)))`. After: `not n->_1 in kids`.
 
-use embee_spec::{ArithmeticOp, Spec, with_stack};
+use embee_spec::{ArithmeticOp, TypedSpec, with_stack};
 use embee_state::Part;
 
-use crate::form::{Aggregate, Literal, Node, Op, Origin, Span, Var};
-use crate::stored::Source;
+use crate::form::{Aggregate, DeferredConstant, FormVar, Node, Op, Origin, PathLength};
+use crate::stored::StoredPart;
 
 /// A nested aggregate past this size is shown by its kind alone.
 const MAX_SHOWN: u32 = 60;
 
 pub struct Printer<'a> {
-    pub spec: &'a Spec,
+    pub spec: &'a TypedSpec,
     /// Variables get their numbers as they first appear.
-    unnamed: Vec<Var>,
+    unnamed: Vec<FormVar>,
 }
 
 impl<'a> Printer<'a> {
-    pub fn new(spec: &'a Spec) -> Self {
+    pub fn new(spec: &'a TypedSpec) -> Self {
         Self { spec, unnamed: Vec::new() }
     }
 
-    pub fn var(&mut self, var: Var) -> String {
+    pub fn var(&mut self, var: FormVar) -> String {
         if let Origin::Declared(declared) = var.origin
             && !self.spec[declared].synthetic
         {
@@ -37,15 +37,15 @@ impl<'a> Printer<'a> {
         format!("_{}", self.unnamed.iter().take_while(|&&other| other != var).count() + 1)
     }
 
-    pub fn vars(&mut self, vars: &[Var]) -> String {
+    pub fn vars(&mut self, vars: &[FormVar]) -> String {
         vars.iter().map(|&var| self.var(var)).collect::<Vec<_>>().join(", ")
     }
 
-    fn source(&self, source: Source) -> &str {
+    fn source(&self, source: StoredPart) -> &str {
         match source {
-            Source::Part(Part::Sig(sig)) => &self.spec[sig].name,
-            Source::Part(Part::Field(field)) => &self.spec[field].name,
-            Source::Strings => "String",
+            StoredPart::Part(Part::Sig(sig)) => &self.spec[sig].name,
+            StoredPart::Part(Part::Field(field)) => &self.spec[field].name,
+            StoredPart::Strings => "String",
         }
     }
 
@@ -65,9 +65,9 @@ impl<'a> Printer<'a> {
             Op::Value(value) => {
                 value.as_small().map_or_else(|| "none".to_owned(), |number| number.to_string())
             }
-            Op::Literal(Literal::Big(number)) => number.to_string(),
-            Op::Literal(Literal::Text(text)) => format!("{text:?}"),
-            Op::Literal(Literal::Written(literal)) => literal.to_string(),
+            Op::Literal(DeferredConstant::Big(number)) => number.to_string(),
+            Op::Literal(DeferredConstant::Text(text)) => format!("{text:?}"),
+            Op::Literal(DeferredConstant::Written(literal)) => literal.to_string(),
             Op::Lookup(source) => match args {
                 [] => self.source(*source).to_owned(),
                 [owner] => format!("{}.{}", self.operand(owner), self.source(*source)),
@@ -100,7 +100,7 @@ impl<'a> Printer<'a> {
             Op::Stored(source) => format!("{} in {}", self.list(args, "->"), self.source(*source)),
             Op::Member => format!("{} in {}", self.list(&args[1..], "->"), self.operand(&args[0])),
             Op::Reach(edges, span) => {
-                let closure = if *span == Span::OneOrMore { '^' } else { '*' };
+                let closure = if *span == PathLength::OneOrMore { '^' } else { '*' };
                 format!(
                     "{} in {}.{closure}{}",
                     self.operand(&args[1]),
@@ -123,8 +123,8 @@ impl<'a> Printer<'a> {
     pub fn view(&mut self, edges: &Node) -> String {
         let (mut names, mut waiting) = (Vec::new(), vec![edges]);
         while let Some(node) = waiting.pop() {
-            if let Op::Lookup(source @ Source::Part(Part::Field(_)))
-            | Op::Stored(source @ Source::Part(Part::Field(_))) = node.op
+            if let Op::Lookup(source @ StoredPart::Part(Part::Field(_)))
+            | Op::Stored(source @ StoredPart::Part(Part::Field(_))) = node.op
                 && !names.contains(&self.source(source))
             {
                 names.push(self.source(source));

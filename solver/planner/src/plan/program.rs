@@ -5,76 +5,76 @@
 //! result across all the programs of a planner.
 //!
 //! Before: `some{n | n in Node and n.key < 0}`. After: a [`Query`] whose probe is a [`Join`] of one
-//! [`Branch`]. That has a start, and one [`Step`] with a `Scan` action and a `Less` test.
+//! [`Branch`]. That has a start, and one [`LoopStep`] with a `Scan` action and a `Less` test.
 
 use std::sync::Arc;
 
 use embee_spec::{ArithmeticOp, Builtin, FuncId, Kind, Operand};
-use embee_state::Value;
+use embee_state::StateValue;
 
-use crate::form::{Literal, Node, Origin, Span, Unknowable, Var};
+use crate::form::{DeferredConstant, FormVar, Node, Origin, PathLength, Unknowable};
 use crate::reducer::Reducer;
-use crate::shape::{Measurement, Reading};
-use crate::stored::Source;
+use crate::shape::{Measurement, RoundedSize};
+use crate::stored::StoredPart;
 
 /// The plan for one question. Its registers start as the values of the bound variables.
 pub struct Program {
-    pub root: Term,
+    pub root: PlanTerm,
     pub normal_form: Node,
     pub functions: Vec<Function>,
-    pub measurements: Vec<(Measurement, Reading)>,
+    pub measurements: Vec<(Measurement, RoundedSize)>,
     pub cost: f64,
 }
 
 pub struct Function {
     pub func: FuncId,
-    pub body: Term,
+    pub body: PlanTerm,
 }
 
 pub type Register = usize;
 
 #[derive(Clone)]
-pub enum Term {
+pub enum PlanTerm {
     Register(Register),
-    Value(Value),
-    Literal(usize, Literal),
+    Value(StateValue),
+    Literal(usize, DeferredConstant),
     /// The member of a set that has at most one.
-    Only(Source),
+    Only(StoredPart),
     /// A look-up in a binary relation.
-    Follow(Source, Box<Term>),
-    Lookup(Source, Vec<Term>),
-    AsInt(Box<Term>),
-    Arithmetic(ArithmeticOp, Origin, Box<[Term; 2]>),
-    Operand(Operand, Origin, Box<Term>),
-    Builtin(Builtin, Origin, Vec<Term>),
-    If(Box<(Test, Term, Term)>),
+    Follow(StoredPart, Box<PlanTerm>),
+    Lookup(StoredPart, Vec<PlanTerm>),
+    AsInt(Box<PlanTerm>),
+    Arithmetic(ArithmeticOp, Origin, Box<[PlanTerm; 2]>),
+    Operand(Operand, Origin, Box<PlanTerm>),
+    Builtin(Builtin, Origin, Vec<PlanTerm>),
+    If(Box<(PlanTest, PlanTerm, PlanTerm)>),
     Subquery(Subquery),
     /// A set that usually has at most one member. The first query looks for two, and only if it finds them
     /// does the second list the whole set.
     Lone(Box<[Subquery; 2]>),
-    Call(usize, Origin, Vec<Term>),
-    Rank(Arc<ViewPlan>, Box<Term>, Value),
+    Call(usize, Origin, Vec<PlanTerm>),
+    Rank(Arc<ViewPlan>, Box<PlanTerm>, StateValue),
 }
 
 #[derive(Clone)]
-pub enum Test {
-    All(Vec<Test>),
-    Any(Vec<Test>),
-    Not(Box<Test>),
-    Iff(Box<[Test; 2]>),
-    Defined(Term),
-    Is(Term, Term),
-    Equal(Term, Term),
-    Less(Term, Term),
-    Truth(Term),
-    IsInt(Term),
-    InKind(Kind, Term),
-    InUniv(Term),
-    In(Source, Term),
-    Stored(Source, Vec<Term>),
-    Member(Term, Vec<Term>),
-    Reach(Box<(View, Span, [Term; 2])>),
-    OnGraph(View, Term),
+pub enum PlanTest {
+    All(Vec<PlanTest>),
+    Any(Vec<PlanTest>),
+    Not(Box<PlanTest>),
+    Iff(Box<[PlanTest; 2]>),
+    Defined(PlanTerm),
+    Is(PlanTerm, PlanTerm),
+    Equal(PlanTerm, PlanTerm),
+    Less(PlanTerm, PlanTerm),
+    Truth(PlanTerm),
+    IsInt(PlanTerm),
+    InKind(Kind, PlanTerm),
+    InUniv(PlanTerm),
+    In(StoredPart, PlanTerm),
+    Stored(StoredPart, Vec<PlanTerm>),
+    Member(PlanTerm, Vec<PlanTerm>),
+    Reach(Box<(ViewCall, PathLength, [PlanTerm; 2])>),
+    OnGraph(ViewCall, PlanTerm),
     Summary(Box<SummaryTest>),
     Unknown(Unknowable, Origin),
 }
@@ -83,7 +83,7 @@ pub enum Test {
 #[derive(Clone)]
 pub struct Subquery {
     pub query: Arc<Query>,
-    pub args: Vec<Term>,
+    pub args: Vec<PlanTerm>,
 }
 
 /// Whether the best row of a summary passes all its comparisons with the outer row.
@@ -93,20 +93,20 @@ pub struct SummaryTest {
     /// Rows with this value do not count.
     pub excluded: Option<Excluded>,
     /// What the best value must beat, each with whether the comparison is strict.
-    pub bounds: Vec<(Term, bool)>,
+    pub bounds: Vec<(PlanTerm, bool)>,
 }
 
 #[derive(Clone)]
 pub struct Excluded {
-    pub term: Term,
+    pub term: PlanTerm,
     /// It excludes nothing unless it is one value.
     pub must_be_one: bool,
 }
 
 #[derive(Clone)]
-pub struct View {
+pub struct ViewCall {
     pub plan: Arc<ViewPlan>,
-    pub args: Vec<Term>,
+    pub args: Vec<PlanTerm>,
 }
 
 pub struct ViewPlan {
@@ -160,12 +160,12 @@ pub enum BulkForm {
         has_repeats: bool,
     },
     /// Rows count if their positions lie in the region.
-    Boxes(Box<Region>),
+    Boxes(Box<ParameterRegion>),
     /// Rows count if the parameter reaches their position, or else is reached from it.
     Fold {
         param: usize,
-        view: View,
-        span: Span,
+        view: ViewCall,
+        span: PathLength,
         forward: bool,
         /// The rows are only those at the graph's nodes.
         is_partial: bool,
@@ -173,19 +173,19 @@ pub enum BulkForm {
 }
 
 /// The part of space that some parameters mark out.
-pub struct Region {
+pub struct ParameterRegion {
     pub params: Vec<usize>,
     pub axes: Vec<Axis>,
     /// The registers of their terms are all the query's parameters.
     pub bounds: Vec<AxisBound>,
-    pub condition: Condition,
+    pub condition: RegionCondition,
     pub quantifiers: Vec<RegionQuantifier>,
     /// The rows are only those at the nodes of the paths' graphs.
     pub is_partial: bool,
 }
 
 /// How the axis with this number must compare with the term.
-pub type AxisBound = (Comparison, usize, Term);
+pub type AxisBound = (PositionTest, usize, PlanTerm);
 
 /// A condition that must hold for some member of a set, which depends only on the parameters.
 pub struct RegionQuantifier {
@@ -193,7 +193,7 @@ pub struct RegionQuantifier {
     /// The registers of their terms are the query's parameters, and then the cells of one member.
     pub bounds: Vec<AxisBound>,
     /// It refers to these bounds, and has no quantifier of its own.
-    pub condition: Condition,
+    pub condition: RegionCondition,
 }
 
 pub enum Axis {
@@ -202,12 +202,12 @@ pub enum Axis {
     /// Its values are only tested for equality. The tree does not split on it if the region just excludes a value.
     Named { splits: bool },
     /// Its values are one end of a path.
-    Path { view: View, span: Span, is_source: bool },
+    Path { view: ViewCall, span: PathLength, is_source: bool },
 }
 
 /// How a row's position must stand to a term.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Comparison {
+pub enum PositionTest {
     Below,
     Above,
     Is,
@@ -218,13 +218,13 @@ pub enum Comparison {
 }
 
 #[derive(Clone)]
-pub enum Condition {
+pub enum RegionCondition {
     Bound(usize),
-    Not(Box<Condition>),
-    All(Vec<Condition>),
-    Any(Vec<Condition>),
+    Not(Box<RegionCondition>),
+    All(Vec<RegionCondition>),
+    Any(Vec<RegionCondition>),
     /// If the first, then the second, else the third.
-    Choice(Box<[Condition; 3]>),
+    Choice(Box<[RegionCondition; 3]>),
     /// The region's quantifier with this number holds.
     ForSome(usize),
     /// Only a probe can tell.
@@ -238,7 +238,7 @@ impl Query {
 }
 
 /// Rows of a join, stored by the first `key_width` of their cells.
-pub struct Table {
+pub struct JoinTable {
     pub slot: usize,
     pub id: u32,
     pub has_call: bool,
@@ -260,10 +260,10 @@ pub struct Join {
 }
 
 pub struct Branch {
-    pub steps: Vec<Step>,
-    pub terms: Vec<Term>,
+    pub steps: Vec<LoopStep>,
+    pub terms: Vec<PlanTerm>,
     /// What each register holds. The row's cells come after them.
-    pub registers: Vec<Var>,
+    pub registers: Vec<FormVar>,
     pub seen_sets: usize,
     /// Numbers the first step among all those of the program.
     pub first_counter: usize,
@@ -271,10 +271,10 @@ pub struct Branch {
 
 /// One loop: it binds registers from `register` on, and passes on the rows that pass the tests.
 #[derive(Clone)]
-pub struct Step {
+pub struct LoopStep {
     pub action: Action,
     pub register: Register,
-    pub tests: Vec<Test>,
+    pub tests: Vec<PlanTest>,
     /// The seen sets that start afresh with this loop.
     pub resets: Vec<usize>,
     /// For each register that it binds, the memory that the later steps will read by its value.
@@ -288,35 +288,35 @@ pub struct Step {
 #[derive(Clone)]
 pub enum Action {
     Start,
-    Bind { term: Term, must_be_one: bool },
-    Scan { source: Source, prefix: Vec<Term> },
-    Members { set: Term, arity: usize, prefix: Vec<Term> },
-    Probe { table: Arc<Table>, args: Vec<Term>, key: Vec<Term> },
+    Bind { term: PlanTerm, must_be_one: bool },
+    Scan { source: StoredPart, prefix: Vec<PlanTerm> },
+    Members { set: PlanTerm, arity: usize, prefix: Vec<PlanTerm> },
+    Probe { table: Arc<JoinTable>, args: Vec<PlanTerm>, key: Vec<PlanTerm> },
     Walk(Box<WalkAction>),
-    Nodes { view: View, which: Nodes },
-    Range { lows: Vec<Term>, highs: Vec<Term> },
+    Nodes { view: ViewCall, which: Nodes },
+    Range { lows: Vec<PlanTerm>, highs: Vec<PlanTerm> },
     Guess(Guess),
-    Distinct { slot: usize, key: Vec<Term> },
+    Distinct { slot: usize, key: Vec<PlanTerm> },
 }
 
 #[derive(Clone)]
 pub struct WalkAction {
-    pub view: View,
-    pub from: Term,
-    pub span: Span,
+    pub view: ViewCall,
+    pub from: PlanTerm,
+    pub span: PathLength,
     pub forward: bool,
     /// Walks share their marks, in this seen set, for as long as these terms keep their values.
-    pub shared: Option<(usize, Vec<Term>)>,
+    pub shared: Option<(usize, Vec<PlanTerm>)>,
 }
 
 /// Tries every atom, string and integer. Of exact integers it tries those near the ones it meets.
 #[derive(Clone)]
 pub struct Guess {
-    pub var: Var,
+    pub var: FormVar,
     pub only_integers: bool,
     /// `Decimal` or `Instant`, if that is what the variable ranges over.
     pub kind: Option<Kind>,
-    pub near: Vec<Term>,
+    pub near: Vec<PlanTerm>,
     pub radius: u32,
     /// Every other integer behaves as one of those tried.
     pub is_complete: bool,
@@ -341,14 +341,14 @@ pub struct Prefetch {
 
 #[derive(Clone)]
 pub enum Hop {
-    Relation(Source),
+    Relation(StoredPart),
     /// A bulk form's result.
     Totals(Arc<Query>),
     /// The edges of a graph, going forward or backward. It gives the value and its neighbours.
     Edges(Arc<ViewPlan>, bool),
 }
 
-impl Test {
+impl PlanTest {
     /// The test without an outer negation, and whether it had one.
     #[inline]
     pub fn signed(&self) -> (&Self, bool) {

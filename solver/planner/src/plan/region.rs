@@ -10,8 +10,8 @@
 
 use embee_spec::ArithmeticOp;
 
-use super::{Comparison, Condition};
-use crate::form::{Aggregate, Builder, Cardinality, Conjunction, Node, Op, Origin, Span, Var};
+use super::{PositionTest, RegionCondition};
+use crate::form::{Aggregate, Cardinality, Conjunction, FormBuilder, FormVar, Node, Op, Origin, PathLength};
 
 /// Each choice between terms doubles the comparisons, so reading stops after this many.
 const MAX_COMPARISONS: usize = 400;
@@ -20,19 +20,19 @@ const MAX_COMPARISONS: usize = 400;
 pub(super) enum Scale {
     Ordered,
     Named,
-    Path { edges: Node, args: Vec<Node>, span: Span, is_source: bool },
+    Path { edges: Node, args: Vec<Node>, span: PathLength, is_source: bool },
 }
 
 /// A region whose terms are not compiled yet.
-pub(super) struct Draft<'a> {
-    form: &'a Builder<'a>,
-    bound: Vec<Var>,
+pub(super) struct RegionDraft<'a> {
+    form: &'a FormBuilder<'a>,
+    bound: Vec<FormVar>,
     /// The parameters that only the region reads.
-    pub linked: Vec<Var>,
+    pub linked: Vec<FormVar>,
     pub axes: Vec<(Scale, Node)>,
     /// Each compares an axis with a term of the parameters.
-    pub bounds: Vec<(Comparison, usize, Node)>,
-    pub conditions: Vec<Condition>,
+    pub bounds: Vec<(PositionTest, usize, Node)>,
+    pub conditions: Vec<RegionCondition>,
     pub quantifiers: Vec<DraftQuantifier>,
     is_in_quantifier: bool,
     comparisons: usize,
@@ -40,16 +40,16 @@ pub(super) struct Draft<'a> {
 
 /// A `RegionQuantifier` whose terms are not compiled yet.
 pub(super) struct DraftQuantifier {
-    pub vars: Vec<Var>,
+    pub vars: Vec<FormVar>,
     /// The set of the values that `vars` take together.
     pub members: Node,
-    pub bounds: Vec<(Comparison, usize, Node)>,
-    pub condition: Condition,
+    pub bounds: Vec<(PositionTest, usize, Node)>,
+    pub condition: RegionCondition,
 }
 
-impl<'a> Draft<'a> {
+impl<'a> RegionDraft<'a> {
     /// The region over as many parameters as allow one, and the aggregate without its literals.
-    pub fn of(form: &'a Builder<'a>, node: &Node) -> Option<(Self, Conjunction)> {
+    pub fn of(form: &'a FormBuilder<'a>, node: &Node) -> Option<(Self, Conjunction)> {
         let mut all = Conjunction::of(node);
         let mut linked = node.free.to_vec();
         // An equality picks a group of rows, which is quicker than any search.
@@ -96,17 +96,17 @@ impl<'a> Draft<'a> {
         !node.reads_any(&self.bound)
     }
 
-    fn condition(&mut self, formula: &Node) -> Option<Condition> {
+    fn condition(&mut self, formula: &Node) -> Option<RegionCondition> {
         self.comparisons += 1;
         let as_number = || Node::new(Op::If, vec![formula.clone(), Node::number(1), Node::number(0)]);
         match formula.op {
             _ if self.comparisons > MAX_COMPARISONS => None,
-            _ if self.is_outer(formula) => Some(self.bound(Comparison::Given, 0, as_number())),
-            Op::Not => Some(Condition::Not(Box::new(self.condition(&formula.args[0])?))),
-            Op::And => self.each(&formula.args).map(Condition::All),
-            Op::Or => self.each(&formula.args).map(Condition::Any),
+            _ if self.is_outer(formula) => Some(self.bound(PositionTest::Given, 0, as_number())),
+            Op::Not => Some(RegionCondition::Not(Box::new(self.condition(&formula.args[0])?))),
+            Op::And => self.each(&formula.args).map(RegionCondition::All),
+            Op::Or => self.each(&formula.args).map(RegionCondition::Any),
             _ if self.is_inner(formula) => {
-                Some(self.compare(Comparison::Equal, (Scale::Named, as_number()), Node::number(1)))
+                Some(self.compare(PositionTest::Equal, (Scale::Named, as_number()), Node::number(1)))
             }
             Op::Less | Op::Is | Op::Equal => self
                 .between_sides(formula)
@@ -122,11 +122,11 @@ impl<'a> Draft<'a> {
     ///
     /// The literals that do not read the row say which values `p` takes. In the others, `p` is treated as
     /// one more parameter. This is how the common ancestors of a set become a region.
-    fn for_some(&mut self, search: &Node) -> Option<Condition> {
+    fn for_some(&mut self, search: &Node) -> Option<RegionCondition> {
         let all = Conjunction::of(search);
         let (on_row, on_members): (Vec<_>, Vec<_>) =
             all.literals.into_iter().partition(|literal| literal.reads_any(&self.bound));
-        let is_read_by = |literals: &[Node], var: Var| literals.iter().any(|literal| literal.reads(var));
+        let is_read_by = |literals: &[Node], var: FormVar| literals.iter().any(|literal| literal.reads(var));
         let vars: Vec<_> = all.vars.iter().copied().filter(|&var| is_read_by(&on_row, var)).collect();
         if vars.is_empty()
             || !vars.iter().all(|&var| var.cardinality == Cardinality::One && is_read_by(&on_members, var))
@@ -147,39 +147,39 @@ impl<'a> Draft<'a> {
             vars,
             members,
             bounds,
-            condition: Condition::All(conditions?),
+            condition: RegionCondition::All(conditions?),
         });
-        Some(Condition::ForSome(self.quantifiers.len() - 1))
+        Some(RegionCondition::ForSome(self.quantifiers.len() - 1))
     }
 
-    fn each(&mut self, formulas: &[Node]) -> Option<Vec<Condition>> {
+    fn each(&mut self, formulas: &[Node]) -> Option<Vec<RegionCondition>> {
         formulas.iter().map(|formula| self.condition(formula)).collect()
     }
 
-    fn bound(&mut self, comparison: Comparison, axis: usize, outer: Node) -> Condition {
-        Condition::Bound(position_of(&mut self.bounds, (comparison, axis, outer)))
+    fn bound(&mut self, comparison: PositionTest, axis: usize, outer: Node) -> RegionCondition {
+        RegionCondition::Bound(position_of(&mut self.bounds, (comparison, axis, outer)))
     }
 
-    fn compare(&mut self, comparison: Comparison, axis: (Scale, Node), outer: Node) -> Condition {
+    fn compare(&mut self, comparison: PositionTest, axis: (Scale, Node), outer: Node) -> RegionCondition {
         let axis = position_of(&mut self.axes, axis);
         self.bound(comparison, axis, outer)
     }
 
     /// A literal with a term of the row on one side, and a term of the parameters on the other.
-    fn between_sides(&mut self, atom: &Node) -> Option<Condition> {
+    fn between_sides(&mut self, atom: &Node) -> Option<RegionCondition> {
         let side =
             (0..2).find(|&side| self.is_inner(&atom.args[side]) && self.is_outer(&atom.args[1 - side]))?;
         let (inner, outer) = (atom.args[side].clone(), atom.args[1 - side].clone());
         let (comparison, scale) = match &atom.op {
             Op::Less if inner.cardinality().max(outer.cardinality()) == Cardinality::Set => return None,
-            Op::Less => (if side == 0 { Comparison::Below } else { Comparison::Above }, Scale::Ordered),
-            Op::Is => (Comparison::Is, Scale::Named),
-            Op::Equal => (Comparison::Equal, Scale::Named),
+            Op::Less => (if side == 0 { PositionTest::Below } else { PositionTest::Above }, Scale::Ordered),
+            Op::Is => (PositionTest::Is, Scale::Named),
+            Op::Equal => (PositionTest::Equal, Scale::Named),
             Op::Reach(edges, span)
                 if atom.args[2..].iter().all(|arg| self.is_inner(arg) && self.is_outer(arg)) =>
             {
                 let (edges, args) = (edges.clone(), atom.args[2..].to_vec());
-                (Comparison::Joined, Scale::Path { edges, args, span: *span, is_source: side == 0 })
+                (PositionTest::Joined, Scale::Path { edges, args, span: *span, is_source: side == 0 })
             }
             _ => return None,
         };
@@ -187,7 +187,7 @@ impl<'a> Draft<'a> {
     }
 
     /// Moves the addends of a comparison to their sides, which is sound only if integers do not wrap.
-    fn separated(&mut self, atom: &Node) -> Option<Condition> {
+    fn separated(&mut self, atom: &Node) -> Option<RegionCondition> {
         if atom.op != Op::Less || !self.form.is_exact() || !atom.args.iter().all(Node::is_integer) {
             return None;
         }
@@ -208,22 +208,23 @@ impl<'a> Draft<'a> {
                 _ => return None,
             }
         }
-        Some(self.compare(Comparison::Below, (Scale::Ordered, inner), outer))
+        Some(self.compare(PositionTest::Below, (Scale::Ordered, inner), outer))
     }
 
     /// A term that chooses between the row and the parameters, as `max` does, is read case by case.
-    fn by_cases(&mut self, atom: &Node) -> Option<Condition> {
+    fn by_cases(&mut self, atom: &Node) -> Option<RegionCondition> {
         let chooser = self.chooser(atom)?.clone();
         let form = self.form;
         let case = |value: &Node| form.replace(atom, &chooser, value);
-        let choice = |parts| Condition::Choice(Box::new(parts));
+        let choice = |parts| RegionCondition::Choice(Box::new(parts));
         if let (Op::If, [condition, then, otherwise]) = (&chooser.op, &chooser.args[..]) {
             let parts =
                 [self.condition(condition)?, self.condition(&case(then))?, self.condition(&case(otherwise))?];
             return Some(choice(parts));
         }
         let [(has_first, first), (has_second, second)] = self.two_addends(&chooser)?;
-        let with_first = [self.condition(&has_second)?, Condition::Opaque, self.condition(&case(&first))?];
+        let with_first =
+            [self.condition(&has_second)?, RegionCondition::Opaque, self.condition(&case(&first))?];
         let without = [
             self.condition(&has_second)?,
             self.condition(&case(&second))?,

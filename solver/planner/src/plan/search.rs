@@ -13,9 +13,9 @@ use foldhash::HashMap;
 
 use super::compile::weight;
 use super::partial::PartialPlan;
-use super::scope::Scope;
-use super::{Action, Branch, Compiler, Join, Term};
-use crate::form::{Aggregate, Cardinality, Conjunction, Node, Op, Var, components};
+use super::scope::PlanScope;
+use super::{Action, Branch, Join, PlanCompiler, PlanTerm};
+use crate::form::{Aggregate, Cardinality, Conjunction, FormVar, Node, Op, components};
 use crate::shape::Measurement;
 
 /// Tests are taken to let most rows through, so that no plan counts on luck.
@@ -23,27 +23,27 @@ const PASSING: f64 = 0.9;
 const PASSING_EQUALITY: f64 = 0.5;
 
 /// The cheapest finished plan, and the best cost and rows with which each state was reached.
-struct Search {
+struct PlanSearch {
     kind: Aggregate,
-    best: Option<(PartialPlan, Vec<Term>)>,
-    reached: HashMap<(Vec<Node>, Vec<Var>), (f64, f64)>,
+    best: Option<(PartialPlan, Vec<PlanTerm>)>,
+    reached: HashMap<(Vec<Node>, Vec<FormVar>), (f64, f64)>,
 }
 
-impl Compiler<'_> {
+impl PlanCompiler<'_> {
     /// Lists the rows of a closed aggregate. The parameters in `keys` are unbound, and lead each row.
-    pub(super) fn join(&mut self, node: &Node, keys: &[usize], scope: Scope) -> Join {
+    pub(super) fn join(&mut self, node: &Node, keys: &[usize], scope: PlanScope) -> Join {
         let kind = node.as_aggregate().map_or(Aggregate::Tuples, |(kind, _)| kind);
         self.join_of(kind, with_keys(Conjunction::of(node), node, keys), scope)
     }
 
-    pub(super) fn join_of(&mut self, kind: Aggregate, all: Conjunction, scope: Scope) -> Join {
+    pub(super) fn join_of(&mut self, kind: Aggregate, all: Conjunction, scope: PlanScope) -> Join {
         let distinct = vec![0.0; all.terms.len()];
         let mut join = Join { branches: Vec::new(), cost: 0.0, rows: 0.0, distinct, guesses: false };
         for branch in self.branches(kind, all) {
             let mut start = PartialPlan::new(scope.clone(), branch.literals, branch.terms);
             self.add_implied(&mut start);
             self.place_tests(&mut start);
-            let mut search = Search { kind, best: None, reached: HashMap::default() };
+            let mut search = PlanSearch { kind, best: None, reached: HashMap::default() };
             self.explore(start, &mut search);
             let (best, terms) = search.best.expect("every variable can at least be guessed");
             for (distinct, term) in join.distinct.iter_mut().zip(&*best.terms) {
@@ -68,8 +68,8 @@ impl Compiler<'_> {
         join
     }
 
-    fn explore(&mut self, partial: PartialPlan, search: &mut Search) {
-        let is_beaten = |partial: &PartialPlan, search: &Search| {
+    fn explore(&mut self, partial: PartialPlan, search: &mut PlanSearch) {
+        let is_beaten = |partial: &PartialPlan, search: &PlanSearch| {
             search.best.as_ref().is_some_and(|(best, _)| best.cost <= partial.cost)
         };
         if is_beaten(&partial, search) {
@@ -104,7 +104,7 @@ impl Compiler<'_> {
     }
 
     /// Every way to take one more step, each with the tests that it makes possible.
-    fn moves(&mut self, partial: &PartialPlan, unbound: &[Var], kind: Aggregate) -> Vec<PartialPlan> {
+    fn moves(&mut self, partial: &PartialPlan, unbound: &[FormVar], kind: Aggregate) -> Vec<PartialPlan> {
         let groups = components(unbound, &partial.pending);
         let mut moves: Vec<_> =
             groups.iter().filter_map(|group| self.nest(partial, group, groups.len())).collect();
@@ -134,7 +134,7 @@ impl Compiler<'_> {
 
     /// The move that turns a group of variables into a nested test, if the terms read none of them. It then only
     /// matters whether the group has a solution, and not how many.
-    fn nest(&mut self, partial: &PartialPlan, group: &[Var], groups: usize) -> Option<PartialPlan> {
+    fn nest(&mut self, partial: &PartialPlan, group: &[FormVar], groups: usize) -> Option<PartialPlan> {
         let (inside, outside): (Vec<_>, Vec<_>) =
             partial.pending.iter().cloned().partition(|literal| literal.reads_any(group));
         let is_whole = groups == 1 && partial.terms.is_empty();
@@ -198,7 +198,7 @@ impl Compiler<'_> {
         true
     }
 
-    fn determined_by(&self, literal: &Node, scope: &Scope) -> Option<(Var, Node)> {
+    fn determined_by(&self, literal: &Node, scope: &PlanScope) -> Option<(FormVar, Node)> {
         let unbound = |term: &Node| term.as_var().filter(|&var| !scope.binds(var));
         match (&literal.op, &literal.args[..]) {
             (Op::Is | Op::Equal, [a, b]) => match (unbound(a), unbound(b)) {
@@ -239,7 +239,7 @@ impl Compiler<'_> {
     }
 
     /// Compiles the terms of a row, after a step that drops duplicates if the aggregate would count them.
-    fn finish(&mut self, mut partial: PartialPlan, kind: Aggregate) -> (PartialPlan, Vec<Term>) {
+    fn finish(&mut self, mut partial: PartialPlan, kind: Aggregate) -> (PartialPlan, Vec<PlanTerm>) {
         debug_assert!(partial.pending.is_empty(), "every literal is enforced");
         let terms = partial.terms.clone();
         let counted = &terms[..terms.len() - usize::from(kind.is_sum())];

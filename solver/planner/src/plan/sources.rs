@@ -7,16 +7,16 @@
 //! variable, with a test that this equals `b`. `index.rs` offers a cheaper move for the same literal.
 
 use super::partial::PartialPlan;
-use super::{Action, Compiler, Nodes, View, WalkAction};
+use super::{Action, Nodes, PlanCompiler, ViewCall, WalkAction};
 use crate::Rule;
-use crate::form::{Cardinality, Node, Op, Origin, Span, Var};
+use crate::form::{Cardinality, FormVar, Node, Op, Origin, PathLength};
 use crate::shape::{GraphMeasurement, Measurement};
-use crate::stored::Source;
+use crate::stored::StoredPart;
 
 /// A step of a walk misses the cache, and its length is the least certain of all estimates.
 const WALK_STEP_COST: f64 = 2.0;
 
-impl Compiler<'_> {
+impl PlanCompiler<'_> {
     pub(super) fn loops_over(&mut self, partial: &PartialPlan, position: usize) -> Option<PartialPlan> {
         let literal = &partial.pending[position];
         let can_evaluate = |terms: &[Node]| terms.iter().all(|term| partial.scope.can_evaluate(term));
@@ -37,7 +37,7 @@ impl Compiler<'_> {
         }
     }
 
-    fn scan(&mut self, partial: &PartialPlan, position: usize, source: Source) -> PartialPlan {
+    fn scan(&mut self, partial: &PartialPlan, position: usize, source: StoredPart) -> PartialPlan {
         let literal = &partial.pending[position];
         let (tuple, size) = (&literal.args, self.size(source));
         let known = tuple.iter().take_while(|term| partial.scope.can_evaluate(term)).count();
@@ -97,7 +97,7 @@ impl Compiler<'_> {
     }
 
     /// A measurement of the view's graph, or the worst case where the graph depends on parameters.
-    pub(super) fn graph_size(&self, view: &View, measurement: GraphMeasurement, instances: f64) -> f64 {
+    pub(super) fn graph_size(&self, view: &ViewCall, measurement: GraphMeasurement, instances: f64) -> f64 {
         match self.is_cheap(&view.plan) {
             true => self.form.shape.size(Measurement::Graph(view.plan.clone(), measurement)),
             false => (view.plan.join.rows / instances).max(2.0),
@@ -120,7 +120,7 @@ impl Compiler<'_> {
         partial: &PartialPlan,
         position: usize,
         edges: &Node,
-        span: Span,
+        span: PathLength,
     ) -> Option<PartialPlan> {
         let literal = &partial.pending[position];
         let unbound = |end: usize| literal.args[end].as_var().filter(|&var| !partial.scope.binds(var));
@@ -129,7 +129,7 @@ impl Compiler<'_> {
         match (unbound(0), unbound(1)) {
             (None, Some(to)) => self.walk(&mut next, position, view, span, true, to),
             (Some(from), None) => self.walk(&mut next, position, view, span, false, from),
-            (Some(from), Some(to)) if span == Span::OneOrMore => {
+            (Some(from), Some(to)) if span == PathLength::OneOrMore => {
                 let instances = next.scope.combinations_in(&literal.args[2..]);
                 let on_cycle = from == to;
                 let nodes =
@@ -151,10 +151,10 @@ impl Compiler<'_> {
         &mut self,
         next: &mut PartialPlan,
         position: usize,
-        view: View,
-        span: Span,
+        view: ViewCall,
+        span: PathLength,
         forward: bool,
-        end: Var,
+        end: FormVar,
     ) {
         let literal = next.pending[position].clone();
         let params = &literal.args[2..];

@@ -7,12 +7,12 @@
 //! Before: `some{b | b in a.^next and b.key < a.key}`. After: `min{b.key | b in a.^next} < a.key`.
 
 use embee_spec::{ArithmeticOp, Builtin};
-use embee_state::Value;
+use embee_state::StateValue;
 
-use super::scope::Scope;
-use super::{Bulk, BulkForm, Compiler, Excluded, Query, SummaryTest, Term, Test};
+use super::scope::PlanScope;
+use super::{Bulk, BulkForm, Excluded, PlanCompiler, PlanTerm, PlanTest, Query, SummaryTest};
 use crate::Rule;
-use crate::form::{Aggregate, Cardinality, Conjunction, Node, Op, Origin, Span};
+use crate::form::{Aggregate, Cardinality, Conjunction, Node, Op, Origin, PathLength};
 use crate::shape::{GraphMeasurement, Measurement};
 
 /// A summary is chosen unless it is estimated to cost this many times more, since it cannot go quadratic
@@ -20,7 +20,7 @@ use crate::shape::{GraphMeasurement, Measurement};
 const PREFERENCE: f64 = 1.5;
 
 /// The literal says that `inner` is greater than `outer`, or else less.
-struct Comparison {
+struct ExtremeComparison {
     inner: Node,
     outer: Node,
     greatest: bool,
@@ -37,10 +37,10 @@ fn sides<'a>(atom: &'a Node, all: &Conjunction) -> Option<(&'a Node, &'a Node, b
     }
 }
 
-fn comparison(literal: &Node, all: &Conjunction) -> Option<Comparison> {
+fn comparison(literal: &Node, all: &Conjunction) -> Option<ExtremeComparison> {
     let (atom, strict) = literal.signed();
     let (inner, outer, is_inner_first) = sides(atom, all).filter(|_| atom.op == Op::Less)?;
-    Some(Comparison {
+    Some(ExtremeComparison {
         inner: inner.clone(),
         outer: outer.clone(),
         greatest: is_inner_first != strict,
@@ -55,12 +55,12 @@ fn disequality<'a>(literal: &'a Node, all: &Conjunction) -> Option<(&'a Node, &'
     Some((inner, outer, atom.op == Op::Is))
 }
 
-impl Compiler<'_> {
+impl PlanCompiler<'_> {
     /// Compiles an aggregate that is a term.
     ///
     /// `count{y | p and y != x}` becomes `count{y | p}` minus `count{y | p and y = x}`. The first does not
     /// read `x`, and the second has at most one row.
-    pub(super) fn aggregate(&mut self, node: &Node, scope: &Scope, cost: &mut f64) -> Term {
+    pub(super) fn aggregate(&mut self, node: &Node, scope: &PlanScope, cost: &mut f64) -> PlanTerm {
         let mut all = Conjunction::of(node);
         if matches!(node.op, Op::Aggregate(Aggregate::Tuples, _))
             && all.terms.len() == 1
@@ -71,7 +71,7 @@ impl Compiler<'_> {
             // Unlike a set, its first two members can be folded or grouped.
             let two =
                 Node::aggregate(Aggregate::Count { cap: Some(2) }, &all.vars, &all.literals, &all.terms);
-            return Term::Lone(Box::new([
+            return PlanTerm::Lone(Box::new([
                 self.subquery(&two, scope, cost),
                 self.subquery(node, scope, &mut 0.0),
             ]));
@@ -91,7 +91,7 @@ impl Compiler<'_> {
         let Some((kind, position)) =
             kind.zip(all.literals.iter().position(excludes)).filter(|_| may_subtract)
         else {
-            return Term::Subquery(self.subquery(node, scope, cost));
+            return PlanTerm::Subquery(self.subquery(node, scope, cost));
         };
         let excluded = all.with(position, self.form.not(&all.literals[position]));
         all.literals.remove(position);
@@ -107,10 +107,11 @@ impl Compiler<'_> {
     }
 
     /// The cheapest test of an existential: a search, a summary, or a difference of two counts.
-    pub(super) fn exists(&mut self, node: &Node, scope: &Scope, cost: &mut f64) -> Test {
+    pub(super) fn exists(&mut self, node: &Node, scope: &PlanScope, cost: &mut f64) -> PlanTest {
         let mut plain_cost = 0.0;
         let plain = self.subquery(node, scope, &mut plain_cost);
-        let mut best = (Test::Truth(Term::Subquery(plain.clone())), plain_cost * PREFERENCE, plain_cost);
+        let mut best =
+            (PlanTest::Truth(PlanTerm::Subquery(plain.clone())), plain_cost * PREFERENCE, plain_cost);
         let is_forced = self.form.options.forces_bulk;
         let is_repeated = !node.free.is_empty() && (scope.rows >= 2.0 || is_forced);
         let may_move = self.may_run_unguarded(node);
@@ -121,12 +122,12 @@ impl Compiler<'_> {
                 let mut other_cost = 0.0;
                 let other = way(self, Conjunction::of(node), scope, &mut other_cost);
                 // Boxes find one row sooner than the best row, since every bound then narrows the search.
-                let is_needless = |other: &Test| {
+                let is_needless = |other: &PlanTest| {
                     let is_boxed = |query: &Query| {
                         matches!(query.bulks.first(), Some(Bulk { form: BulkForm::Boxes(_), .. }))
                     };
                     plain.query.has_boxes()
-                        && matches!(other, Test::Summary(summary) if is_boxed(&summary.subquery.query))
+                        && matches!(other, PlanTest::Summary(summary) if is_boxed(&summary.subquery.query))
                 };
                 if let Some(other) =
                     other.filter(|other| (other_cost < best.1 && !is_needless(other)) || is_forced)
@@ -140,7 +141,7 @@ impl Compiler<'_> {
         best.0
     }
 
-    fn summary(&mut self, mut all: Conjunction, scope: &Scope, cost: &mut f64) -> Option<Test> {
+    fn summary(&mut self, mut all: Conjunction, scope: &PlanScope, cost: &mut f64) -> Option<PlanTest> {
         self.compare_ranks(&mut all, scope);
         let written = all.clone();
         // The last comparison is taken, which leaves an earlier one for a sweep.
@@ -177,10 +178,10 @@ impl Compiler<'_> {
             .map(|(_, outer, must_be_one)| Excluded { term: self.term(outer, scope, cost), must_be_one });
         let bounds =
             bounds.iter().map(|bound| (self.term(&bound.outer, scope, cost), bound.strict)).collect();
-        Some(Test::Summary(Box::new(SummaryTest { subquery, excluded, bounds })))
+        Some(PlanTest::Summary(Box::new(SummaryTest { subquery, excluded, bounds })))
     }
 
-    fn graph_is(&mut self, edges: &Node, measurement: GraphMeasurement, scope: &Scope) -> bool {
+    fn graph_is(&mut self, edges: &Node, measurement: GraphMeasurement, scope: &PlanScope) -> bool {
         edges.free.is_empty() && {
             let view = self.view(edges, &[], scope, &mut 0.0).plan;
             self.is_cheap(&view) && self.form.shape.holds(Measurement::Graph(view, measurement))
@@ -189,7 +190,7 @@ impl Compiler<'_> {
 
     /// Where a graph is one path, as an ordering is, turns `b in a.^next` into `rank[a] < rank[b]`. If every
     /// path could be turned, the first positive one is left, because a fold can serve it.
-    fn compare_ranks(&mut self, all: &mut Conjunction, scope: &Scope) {
+    fn compare_ranks(&mut self, all: &mut Conjunction, scope: &PlanScope) {
         let mut across = Vec::new();
         for (position, literal) in all.literals.iter().enumerate() {
             let (atom, is_positive) = literal.signed();
@@ -216,19 +217,20 @@ impl Compiler<'_> {
     fn as_ranks(&self, literal: &Node) -> Option<Node> {
         let (atom, is_positive) = literal.signed();
         let (Op::Reach(edges, span), [from, to]) = (&atom.op, &atom.args[..]) else { return None };
-        let rank =
-            |end: &Node, absent| Node::new(Op::Rank(edges.clone(), Value::index(absent)), vec![end.clone()]);
+        let rank = |end: &Node, absent| {
+            Node::new(Op::Rank(edges.clone(), StateValue::index(absent)), vec![end.clone()])
+        };
         let is_before = self.form.less(&rank(from, u32::MAX), &rank(to, 0));
         match span {
-            Span::OneOrMore if is_positive => Some(is_before),
-            Span::OneOrMore => Some(self.form.not(&is_before)),
-            Span::AnyInUniv if !self.form.meets_only_univ() => None,
+            PathLength::OneOrMore if is_positive => Some(is_before),
+            PathLength::OneOrMore => Some(self.form.not(&is_before)),
+            PathLength::AnyInUniv if !self.form.meets_only_univ() => None,
             _ => (!is_positive).then(|| self.form.not(&self.form.or([is_before, self.form.is(from, to)]))),
         }
     }
 
     /// Some row is out of reach exactly when fewer rows are in reach than there are rows.
-    fn by_counting(&mut self, mut all: Conjunction, scope: &Scope, cost: &mut f64) -> Option<Test> {
+    fn by_counting(&mut self, mut all: Conjunction, scope: &PlanScope, cost: &mut f64) -> Option<PlanTest> {
         let is_missed =
             |literal: &Node| matches!((&literal.signed().0.op, literal.signed().1), (Op::Reach(..), false));
         let position = all
@@ -249,6 +251,7 @@ impl Compiler<'_> {
         };
         let reached = count(&[&all.literals[..], std::slice::from_ref(&path)].concat());
         let [reached, rows] = [reached, count(&all.literals)].map(|count| self.subquery(&count, scope, cost));
-        (!rows.query.probe.guesses).then_some(Test::Less(Term::Subquery(reached), Term::Subquery(rows)))
+        (!rows.query.probe.guesses)
+            .then_some(PlanTest::Less(PlanTerm::Subquery(reached), PlanTerm::Subquery(rows)))
     }
 }

@@ -12,27 +12,27 @@ use std::cmp::Ordering;
 use std::ops::Range;
 use std::sync::Arc;
 
-use embee_state::{Deadline, Value};
+use embee_state::{Deadline, StateValue};
 
 use super::Worker;
 use super::sets::is_one;
-use super::shared::Args;
-use super::worker::{Outcome, timed_out};
-use crate::form::{Origin, Span};
-use crate::graph::{Graph, Label};
+use super::shared::ArgValues;
+use super::worker::{EvalResult, timed_out};
+use crate::form::{Origin, PathLength};
+use crate::graph::{Graph, IntervalLabel};
 use crate::integers::Numbers;
 use crate::numbering::Numbering;
-use crate::plan::{Axis, AxisBound, Bulk, Comparison, Condition, Region};
-use crate::reducer::{Column, Reducer, Total};
+use crate::plan::{Axis, AxisBound, Bulk, ParameterRegion, PositionTest, RegionCondition};
+use crate::reducer::{Reducer, Total, TotalsColumn};
 
 /// What turns the values on one axis into coordinates.
 enum AxisEncoding {
     /// The rows' values in ascending order. A value's rank is its first position.
-    Ranks(Vec<Value>),
+    Ranks(Vec<StateValue>),
     Labels {
         graph: Arc<Graph>,
         isolated: Numbering,
-        values: Vec<Value>,
+        values: Vec<StateValue>,
     },
 }
 
@@ -48,21 +48,21 @@ pub struct Boxes {
     lows: Vec<u32>,
     highs: Vec<u32>,
     /// By row: its own total, and that of the subtree whose middle it is.
-    singles: Column,
-    totals: Column,
+    singles: TotalsColumn,
+    totals: TotalsColumn,
 }
 
 /// A bound of the region, for one value of the parameters.
-enum Limit {
+enum RegionLimit {
     Known(bool),
     Within(usize, Range<u32>),
-    Joined { axis: usize, value: Value, label: Label },
+    Joined { axis: usize, value: StateValue, label: IntervalLabel },
 }
 
 /// The least and the greatest value of each coordinate.
 type Corners<'a> = (&'a [u32], &'a [u32]);
 
-fn order_on(axis: &Axis, a: Value, b: Value, numbers: Numbers) -> Ordering {
+fn order_on(axis: &Axis, a: StateValue, b: StateValue, numbers: Numbers) -> Ordering {
     if matches!(axis, Axis::Ordered) { numbers.compare(a, b) } else { a.cmp(&b) }
 }
 
@@ -85,15 +85,15 @@ fn connect(decisive: bool, parts: impl IntoIterator<Item = Option<bool>>) -> Opt
 }
 
 /// The region for one value of the parameters.
-struct Limits<'r> {
-    region: &'r Region,
+struct RegionLimits<'r> {
+    region: &'r ParameterRegion,
     /// One for each of the region's bounds. Then, for each member of each quantifier, one for each of its bounds.
-    all: Vec<Limit>,
+    all: Vec<RegionLimit>,
     /// For each quantifier, its part of `all`.
     quantified: Vec<Range<usize>>,
 }
 
-impl Limits<'_> {
+impl RegionLimits<'_> {
     /// The region's condition in three-valued logic, given the truth of the limit at each position.
     fn verdict(&self, truth: &impl Fn(usize) -> Option<bool>) -> Option<bool> {
         self.judge(&self.region.condition, 0, truth)
@@ -102,26 +102,26 @@ impl Limits<'_> {
     /// `first` is the position of the limit for the condition's bound number 0.
     fn judge(
         &self,
-        condition: &Condition,
+        condition: &RegionCondition,
         first: usize,
         truth: &impl Fn(usize) -> Option<bool>,
     ) -> Option<bool> {
-        let judge = |part: &Condition| self.judge(part, first, truth);
+        let judge = |part: &RegionCondition| self.judge(part, first, truth);
         match condition {
-            Condition::Bound(at) => truth(first + at),
-            Condition::Not(inner) => judge(inner).map(|holds| !holds),
-            Condition::All(parts) => connect(false, parts.iter().map(judge)),
-            Condition::Any(parts) => connect(true, parts.iter().map(judge)),
-            Condition::Choice(parts) => match judge(&parts[0]) {
+            RegionCondition::Bound(at) => truth(first + at),
+            RegionCondition::Not(inner) => judge(inner).map(|holds| !holds),
+            RegionCondition::All(parts) => connect(false, parts.iter().map(judge)),
+            RegionCondition::Any(parts) => connect(true, parts.iter().map(judge)),
+            RegionCondition::Choice(parts) => match judge(&parts[0]) {
                 Some(holds) => judge(&parts[if holds { 1 } else { 2 }]),
                 None => judge(&parts[1]).filter(|&then| judge(&parts[2]) == Some(then)),
             },
-            Condition::ForSome(at) => {
+            RegionCondition::ForSome(at) => {
                 let quantifier = &self.region.quantifiers[*at];
                 let members = self.quantified[*at].clone().step_by(quantifier.bounds.len());
                 connect(true, members.map(|first| self.judge(&quantifier.condition, first, truth)))
             }
-            Condition::Opaque => None,
+            RegionCondition::Opaque => None,
         }
     }
 }
@@ -136,11 +136,11 @@ impl Boxes {
     }
 
     /// Whether every point of the box is within the limit, or none, if the corners tell.
-    fn meets(&self, region: &Region, limit: &Limit, corners: Corners) -> Option<bool> {
+    fn meets(&self, region: &ParameterRegion, limit: &RegionLimit, corners: Corners) -> Option<bool> {
         let (axis, label) = match limit {
-            Limit::Known(truth) => return Some(*truth),
-            Limit::Within(at, range) => return within(corners, *at, range.clone()),
-            Limit::Joined { axis, label, .. } => (*axis, label),
+            RegionLimit::Known(truth) => return Some(*truth),
+            RegionLimit::Within(at, range) => return within(corners, *at, range.clone()),
+            RegionLimit::Joined { axis, label, .. } => (*axis, label),
         };
         let (&Axis::Path { is_source, .. }, (at, AxisEncoding::Labels { graph, .. })) =
             (&region.axes[axis], &self.encodings[axis])
@@ -174,7 +174,7 @@ impl Boxes {
         splits: &[usize],
         reducer: Reducer,
         worker: &mut Worker,
-    ) -> Outcome<Total> {
+    ) -> EvalResult<Total> {
         if range.is_empty() {
             return Ok(reducer.nothing());
         }
@@ -210,12 +210,12 @@ impl Worker<'_> {
         &mut self,
         reducer: Reducer,
         bulk: &Bulk,
-        region: &Region,
-        fixed: &[Value],
-    ) -> Outcome<Boxes> {
+        region: &ParameterRegion,
+        fixed: &[StateValue],
+    ) -> EvalResult<Boxes> {
         let (numbers, limit) = (self.numbers, self.shared.max_words() / (4 + region.axes.len() * 2));
         let (mut keys, mut groups) = (Numbering::new(bulk.keys.len()), Vec::new());
-        let (mut columns, mut singles) = (vec![Vec::new(); region.axes.len()], Column::new(reducer, 0));
+        let (mut columns, mut singles) = (vec![Vec::new(); region.axes.len()], TotalsColumn::new(reducer, 0));
         self.rows(&bulk.join, fixed, &mut |row| {
             let (key, row) = row.split_at(bulk.keys.len());
             columns.iter_mut().zip(row).for_each(|(column, &value)| column.push(value));
@@ -254,7 +254,7 @@ impl Worker<'_> {
         for group in order.chunk_by(|&a, &b| groups[a as usize] == groups[b as usize]) {
             starts.push(starts[starts.len() - 1] + group.len());
         }
-        let (lows, highs, totals) = (points.clone(), points.clone(), Column::new(reducer, order.len()));
+        let (lows, highs, totals) = (points.clone(), points.clone(), TotalsColumn::new(reducer, order.len()));
         let width = coordinates.len();
         let mut boxes = Boxes { keys, starts, order, encodings, width, points, lows, highs, singles, totals };
         for group in 1..boxes.starts.len() {
@@ -267,8 +267,8 @@ impl Worker<'_> {
     fn labels(
         &self,
         graph: Arc<Graph>,
-        (span, is_source): (Span, bool),
-        values: Vec<Value>,
+        (span, is_source): (PathLength, bool),
+        values: Vec<StateValue>,
         coordinates: &mut Vec<Vec<u32>>,
     ) -> AxisEncoding {
         let (mut isolated, mut columns) = (Numbering::new(1), [const { Vec::new() }; 4]);
@@ -289,12 +289,12 @@ impl Worker<'_> {
         &mut self,
         boxes: &Boxes,
         reducer: Reducer,
-        (bulk, region): (&Bulk, &Region),
-        args: &[Value],
-    ) -> Outcome<Option<Total>> {
+        (bulk, region): (&Bulk, &ParameterRegion),
+        args: &[StateValue],
+    ) -> EvalResult<Option<Total>> {
         let Some(limits) = self.limits(boxes, region, args)? else { return Ok(None) };
         let steps_per_box = 1 + (limits.all.len() - region.bounds.len()) / 4;
-        let select = |params: &[usize]| params.iter().map(|&param| args[param]).collect::<Args>();
+        let select = |params: &[usize]| params.iter().map(|&param| args[param]).collect::<ArgValues>();
         let (mut total, fixed) = (reducer.nothing(), select(&bulk.fixed));
         let group = boxes.keys.find(&select(&bulk.keys)).map(|group| group as usize);
         let mut waiting = smallvec::SmallVec::<[_; 32]>::new();
@@ -331,11 +331,11 @@ impl Worker<'_> {
     fn limits<'r>(
         &mut self,
         boxes: &Boxes,
-        region: &'r Region,
-        args: &[Value],
-    ) -> Outcome<Option<Limits<'r>>> {
+        region: &'r ParameterRegion,
+        args: &[StateValue],
+    ) -> EvalResult<Option<RegionLimits<'r>>> {
         let mut limits =
-            Limits { region, all: Vec::with_capacity(region.bounds.len()), quantified: Vec::new() };
+            RegionLimits { region, all: Vec::with_capacity(region.bounds.len()), quantified: Vec::new() };
         if !self.add_limits(&mut limits, boxes, &region.bounds, args)? {
             return Ok(None);
         }
@@ -343,7 +343,7 @@ impl Worker<'_> {
             let (first, width) = (limits.all.len(), quantifier.members.query.node.args.len() - 1);
             for member in self.tuples_of(&quantifier.members, args)?.chunks_exact(width) {
                 self.tick(1)?;
-                let registers: Args = args.iter().chain(member).copied().collect();
+                let registers: ArgValues = args.iter().chain(member).copied().collect();
                 if !self.add_limits(&mut limits, boxes, &quantifier.bounds, &registers)? {
                     return Ok(None);
                 }
@@ -357,11 +357,11 @@ impl Worker<'_> {
     /// Gives whether each of the bounds had a limit.
     fn add_limits(
         &mut self,
-        limits: &mut Limits,
+        limits: &mut RegionLimits,
         boxes: &Boxes,
         bounds: &[AxisBound],
-        registers: &[Value],
-    ) -> Outcome<bool> {
+        registers: &[StateValue],
+    ) -> EvalResult<bool> {
         for (comparison, axis, term) in bounds {
             let value = self.term(term, registers)?;
             match self.limit(boxes, limits.region, (*comparison, *axis), value) {
@@ -375,13 +375,15 @@ impl Worker<'_> {
     fn limit(
         &self,
         boxes: &Boxes,
-        region: &Region,
-        (comparison, axis): (Comparison, usize),
-        value: Value,
-    ) -> Option<Limit> {
+        region: &ParameterRegion,
+        (comparison, axis): (PositionTest, usize),
+        value: StateValue,
+    ) -> Option<RegionLimit> {
         match comparison {
-            Comparison::Given => return Some(Limit::Known(value == Value::index(1))),
-            Comparison::Is | Comparison::Joined if !is_one(value) => return Some(Limit::Known(false)),
+            PositionTest::Given => return Some(RegionLimit::Known(value == StateValue::index(1))),
+            PositionTest::Is | PositionTest::Joined if !is_one(value) => {
+                return Some(RegionLimit::Known(false));
+            }
             _ => {}
         }
         Some(match (&boxes.encodings[axis], &region.axes[axis]) {
@@ -390,11 +392,11 @@ impl Worker<'_> {
                     sorted.partition_point(|&row| passes(order_on(axis, row, value, self.numbers))) as u32
                 };
                 let range = match comparison {
-                    Comparison::Below => 0..count(Ordering::is_lt),
-                    Comparison::Above => count(Ordering::is_le)..u32::MAX,
+                    PositionTest::Below => 0..count(Ordering::is_lt),
+                    PositionTest::Above => count(Ordering::is_le)..u32::MAX,
                     _ => count(Ordering::is_lt)..count(Ordering::is_le),
                 };
-                Limit::Within(*at, range)
+                RegionLimit::Within(*at, range)
             }
             ((_, AxisEncoding::Labels { graph, isolated, .. }), &Axis::Path { span, .. }) => {
                 let has_empty_path = self.has_empty_path(span, value);
@@ -402,9 +404,9 @@ impl Worker<'_> {
                     (Some(node), _) => Ok(node),
                     _ if region.is_partial && has_empty_path => return None,
                     (None, Some(number)) => Err(number),
-                    (None, None) => return Some(Limit::Known(false)),
+                    (None, None) => return Some(RegionLimit::Known(false)),
                 };
-                Limit::Joined { axis, value, label: graph.label(place, has_empty_path) }
+                RegionLimit::Joined { axis, value, label: graph.label(place, has_empty_path) }
             }
             _ => return None,
         })
@@ -414,10 +416,10 @@ impl Worker<'_> {
     fn row_is_in(
         &mut self,
         boxes: &Boxes,
-        limits: &Limits,
+        limits: &RegionLimits,
         row: u32,
-        fixed: &[Value],
-    ) -> Outcome<Option<bool>> {
+        fixed: &[StateValue],
+    ) -> EvalResult<Option<bool>> {
         let (region, point) = (limits.region, &boxes.points[boxes.cells(row)]);
         let by_labels = |at: usize| boxes.meets(region, &limits.all[at], (point, point));
         if let Some(verdict) = limits.verdict(&by_labels) {
@@ -425,7 +427,7 @@ impl Worker<'_> {
         }
         let mut truths: Vec<_> = (0..limits.all.len()).map(by_labels).collect();
         for (truth, limit) in truths.iter_mut().zip(&limits.all).filter(|(truth, _)| truth.is_none()) {
-            if let &Limit::Joined { axis, value, .. } = limit
+            if let &RegionLimit::Joined { axis, value, .. } = limit
                 && let Axis::Path { view, span, is_source } = &region.axes[axis]
                 && let (_, AxisEncoding::Labels { values, .. }) = &boxes.encodings[axis]
             {
@@ -444,11 +446,11 @@ impl Worker<'_> {
 /// Adds the coordinate of an axis that is not a path.
 fn ranks(
     axis: &Axis,
-    values: &[Value],
+    values: &[StateValue],
     numbers: Numbers,
     deadline: Deadline,
     coordinates: &mut Vec<Vec<u32>>,
-) -> Outcome<AxisEncoding> {
+) -> EvalResult<AxisEncoding> {
     let mut sorted: Vec<_> = values.iter().copied().zip(0..values.len()).collect();
     deadline.sort_by(&mut sorted, &|a, b| order_on(axis, a.0, b.0, numbers)).map_err(timed_out)?;
     let (mut ranks, mut rank) = (vec![0; values.len()], 0);

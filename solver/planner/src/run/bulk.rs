@@ -10,32 +10,32 @@
 
 use std::sync::Arc;
 
-use embee_state::Value;
+use embee_state::StateValue;
 
 use super::Worker;
 use super::boxes::Boxes;
 use super::sets::is_one;
-use super::shared::{Args, Footprint};
-use super::worker::{Outcome, timed_out};
-use crate::form::{Origin, Span};
+use super::shared::{ArgValues, MemorySize};
+use super::worker::{EvalResult, timed_out};
+use crate::form::{Origin, PathLength};
 use crate::graph::{Adjacency, BATCH, Graph};
 use crate::integers::Numbers;
 use crate::numbering::Numbering;
 use crate::plan::{Bulk, BulkForm, Query};
-use crate::reducer::{Column, Reducer, Total};
+use crate::reducer::{Reducer, Total, TotalsColumn};
 
 struct Groups {
     keys: Numbering,
-    totals: Column,
+    totals: TotalsColumn,
 }
 
 impl Groups {
     fn new(reducer: Reducer, key_width: usize) -> Self {
-        Self { keys: Numbering::new(key_width), totals: Column::new(reducer, 0) }
+        Self { keys: Numbering::new(key_width), totals: TotalsColumn::new(reducer, 0) }
     }
 
     #[inline]
-    fn add(&mut self, key: &[Value], row: &[Value], numbers: Numbers) {
+    fn add(&mut self, key: &[StateValue], row: &[StateValue], numbers: Numbers) {
         let ((group, is_new), reducer) = (self.keys.intern(key), self.totals.reducer);
         if is_new {
             self.totals.push(&reducer.nothing());
@@ -44,7 +44,7 @@ impl Groups {
     }
 
     #[inline]
-    fn total(&self, key: &[Value]) -> Total {
+    fn total(&self, key: &[StateValue]) -> Total {
         self.totals.total(self.keys.find(key))
     }
 }
@@ -53,69 +53,69 @@ impl Groups {
 struct Sweep {
     keys: Numbering,
     starts: Vec<u32>,
-    positions: Vec<Value>,
-    totals: Column,
+    positions: Vec<StateValue>,
+    totals: TotalsColumn,
 }
 
-struct Fold {
+struct GraphFold {
     graph: Arc<Graph>,
     /// By the leader of each component.
-    totals: Column,
+    totals: TotalsColumn,
     /// For each component, whether its total surely counts no row twice. `None` if that is so for all of them.
     is_exact: Option<Vec<bool>>,
     /// The rows at positions that have no edges.
     isolated: Groups,
 }
 
-pub struct Totals(Form);
+pub struct Totals(BulkResult);
 
-enum Form {
+enum BulkResult {
     Groups(Groups),
     Sweep(Sweep),
-    Fold(Fold),
+    Fold(GraphFold),
     Boxes(Boxes),
 }
 
-impl Footprint for Totals {
+impl MemorySize for Totals {
     fn words(&self) -> usize {
         match &self.0 {
-            Form::Groups(Groups { totals, .. })
-            | Form::Sweep(Sweep { totals, .. })
-            | Form::Fold(Fold { totals, .. }) => totals.words.len() * 3,
-            Form::Boxes(boxes) => boxes.words(),
+            BulkResult::Groups(Groups { totals, .. })
+            | BulkResult::Sweep(Sweep { totals, .. })
+            | BulkResult::Fold(GraphFold { totals, .. }) => totals.words.len() * 3,
+            BulkResult::Boxes(boxes) => boxes.words(),
         }
     }
 }
 
 impl Totals {
     /// Brings the results for these values of the only parameter into the cache.
-    pub fn prefetch(&self, values: &[Value]) {
+    pub fn prefetch(&self, values: &[StateValue]) {
         match &self.0 {
-            Form::Groups(Groups { keys, totals }) => {
+            BulkResult::Groups(Groups { keys, totals }) => {
                 totals.prefetch(values.iter().filter_map(|&value| keys.find(&[value])))
             }
-            Form::Fold(Fold { graph, totals, .. }) => {
+            BulkResult::Fold(GraphFold { graph, totals, .. }) => {
                 totals.prefetch(values.iter().filter_map(|&value| graph.node(value)))
             }
-            Form::Sweep(_) | Form::Boxes(_) => {}
+            BulkResult::Sweep(_) | BulkResult::Boxes(_) => {}
         }
     }
 
     pub fn as_boxes(&self) -> Option<&Boxes> {
-        if let Form::Boxes(boxes) = &self.0 { Some(boxes) } else { None }
+        if let BulkResult::Boxes(boxes) = &self.0 { Some(boxes) } else { None }
     }
 
     /// `None` where only a probe can tell.
     #[inline]
-    pub fn get(&self, bulk: &Bulk, args: &[Value], worker: &Worker) -> Option<Total> {
-        let key = || bulk.keys.iter().map(|&param| args[param]).collect::<Args>();
+    pub fn get(&self, bulk: &Bulk, args: &[StateValue], worker: &Worker) -> Option<Total> {
+        let key = || bulk.keys.iter().map(|&param| args[param]).collect::<ArgValues>();
         match (&self.0, &bulk.form) {
-            (Form::Groups(groups), _) if bulk.keys.len() == args.len() => Some(groups.total(args)),
-            (Form::Groups(groups), _) => Some(groups.total(&key())),
-            (Form::Sweep(sweep), &BulkForm::Sweep { param, below, strict, .. }) => {
+            (BulkResult::Groups(groups), _) if bulk.keys.len() == args.len() => Some(groups.total(args)),
+            (BulkResult::Groups(groups), _) => Some(groups.total(&key())),
+            (BulkResult::Sweep(sweep), &BulkForm::Sweep { param, below, strict, .. }) => {
                 Some(sweep.total(&key(), args[param], (below, strict), worker.numbers))
             }
-            (Form::Fold(fold), &BulkForm::Fold { param, span, is_partial, .. }) => {
+            (BulkResult::Fold(fold), &BulkForm::Fold { param, span, is_partial, .. }) => {
                 fold.total(args[param], span, worker.has_empty_path(span, args[param]), is_partial)
             }
             _ => None,
@@ -124,10 +124,16 @@ impl Totals {
 }
 
 impl Sweep {
-    fn total(&self, key: &[Value], bound: Value, (below, strict): (bool, bool), numbers: Numbers) -> Total {
+    fn total(
+        &self,
+        key: &[StateValue],
+        bound: StateValue,
+        (below, strict): (bool, bool),
+        numbers: Numbers,
+    ) -> Total {
         let Some(group) = self.keys.find(key) else { return self.totals.total(None) };
         let (start, end) = (self.starts[group as usize], self.starts[group as usize + 1]);
-        let counts = |&position: &Value| match numbers.compare(position, bound) {
+        let counts = |&position: &StateValue| match numbers.compare(position, bound) {
             std::cmp::Ordering::Equal => !strict,
             order => order.is_lt() == below,
         };
@@ -136,9 +142,15 @@ impl Sweep {
     }
 }
 
-impl Fold {
+impl GraphFold {
     #[inline]
-    fn total(&self, source: Value, span: Span, has_empty_path: bool, is_partial: bool) -> Option<Total> {
+    fn total(
+        &self,
+        source: StateValue,
+        span: PathLength,
+        has_empty_path: bool,
+        is_partial: bool,
+    ) -> Option<Total> {
         let Some(node) = self.graph.node(source) else {
             return match (has_empty_path, is_partial) {
                 (false, _) => Some(self.totals.total(None)),
@@ -149,7 +161,8 @@ impl Fold {
         };
         let leader = self.graph.components().leader(node);
         let is_exact = self.is_exact.as_ref().is_none_or(|is_exact| is_exact[leader as usize]);
-        (is_exact && (has_empty_path || span == Span::OneOrMore)).then(|| self.totals.total(Some(leader)))
+        (is_exact && (has_empty_path || span == PathLength::OneOrMore))
+            .then(|| self.totals.total(Some(leader)))
     }
 }
 
@@ -159,8 +172,8 @@ impl Worker<'_> {
         query: &Query,
         reducer: Reducer,
         bulk: &Bulk,
-        fixed: &[Value],
-    ) -> Outcome<Arc<Totals>> {
+        fixed: &[StateValue],
+    ) -> EvalResult<Arc<Totals>> {
         let cache = &self.shared.totals;
         if !query.node.has_call {
             return cache.get_or_build(self, (bulk.id, fixed), false, |worker| {
@@ -172,21 +185,21 @@ impl Worker<'_> {
         Ok(totals)
     }
 
-    fn build_totals(&mut self, reducer: Reducer, bulk: &Bulk, fixed: &[Value]) -> Outcome<Totals> {
+    fn build_totals(&mut self, reducer: Reducer, bulk: &Bulk, fixed: &[StateValue]) -> EvalResult<Totals> {
         Ok(Totals(match &bulk.form {
-            BulkForm::Group => Form::Groups(self.groups(reducer, bulk, fixed)?),
+            BulkForm::Group => BulkResult::Groups(self.groups(reducer, bulk, fixed)?),
             BulkForm::Sweep { below, has_repeats, .. } => {
-                Form::Sweep(self.sweep(reducer, bulk, fixed, (*below, *has_repeats))?)
+                BulkResult::Sweep(self.sweep(reducer, bulk, fixed, (*below, *has_repeats))?)
             }
-            BulkForm::Boxes(region) => Form::Boxes(self.boxes(reducer, bulk, region, fixed)?),
+            BulkForm::Boxes(region) => BulkResult::Boxes(self.boxes(reducer, bulk, region, fixed)?),
             BulkForm::Fold { view, span, forward, .. } => {
                 let graph = Arc::clone(&*self.graph_for(view, fixed)?);
-                Form::Fold(self.fold(reducer, bulk, fixed, graph, (*span, *forward))?)
+                BulkResult::Fold(self.fold(reducer, bulk, fixed, graph, (*span, *forward))?)
             }
         }))
     }
 
-    fn groups(&mut self, reducer: Reducer, bulk: &Bulk, fixed: &[Value]) -> Outcome<Groups> {
+    fn groups(&mut self, reducer: Reducer, bulk: &Bulk, fixed: &[StateValue]) -> EvalResult<Groups> {
         let (mut groups, numbers) = (Groups::new(reducer, bulk.keys.len()), self.numbers);
         let limit = self.shared.max_words() / (bulk.keys.len() + reducer.width());
         self.rows(&bulk.join, fixed, &mut |row| {
@@ -201,17 +214,17 @@ impl Worker<'_> {
         &mut self,
         reducer: Reducer,
         bulk: &Bulk,
-        fixed: &[Value],
+        fixed: &[StateValue],
         (below, has_repeats): (bool, bool),
-    ) -> Outcome<Sweep> {
+    ) -> EvalResult<Sweep> {
         let (mut tuples, mut tuple_of_row) = (None, Vec::new());
         let (numbers, limit) = (self.numbers, self.shared.max_words() / 8);
         let (mut keys, mut order, mut singles) =
-            (Numbering::new(bulk.keys.len()), Vec::new(), Column::new(reducer, 0));
+            (Numbering::new(bulk.keys.len()), Vec::new(), TotalsColumn::new(reducer, 0));
         self.rows(&bulk.join, fixed, &mut |row| {
             let (key, row) = row.split_at(bulk.keys.len());
             if has_repeats {
-                let tuple: Args = key.iter().chain(&row[1..]).copied().collect();
+                let tuple: ArgValues = key.iter().chain(&row[1..]).copied().collect();
                 tuple_of_row.push(tuples.get_or_insert_with(|| Numbering::new(tuple.len())).intern(&tuple).0);
             }
             let mut total = reducer.nothing();
@@ -237,7 +250,7 @@ impl Worker<'_> {
             });
         }
         let mut sweep =
-            Sweep { keys, starts: vec![0], positions: Vec::new(), totals: Column::new(reducer, 0) };
+            Sweep { keys, starts: vec![0], positions: Vec::new(), totals: TotalsColumn::new(reducer, 0) };
         for group in order.chunk_by(|a, b| a.0 == b.0) {
             let mut total = reducer.nothing();
             for &(_, position, row) in group {
@@ -254,13 +267,13 @@ impl Worker<'_> {
         &mut self,
         reducer: Reducer,
         bulk: &Bulk,
-        fixed: &[Value],
+        fixed: &[StateValue],
         graph: Arc<Graph>,
-        (span, forward): (Span, bool),
-    ) -> Outcome<Fold> {
+        (span, forward): (PathLength, bool),
+    ) -> EvalResult<GraphFold> {
         self.tick(graph.size())?;
         let (components, numbers) = (graph.components(), self.numbers);
-        let (mut own, mut isolated) = (Column::new(reducer, graph.len()), Groups::new(reducer, 1));
+        let (mut own, mut isolated) = (TotalsColumn::new(reducer, graph.len()), Groups::new(reducer, 1));
         self.rows(&bulk.join, fixed, &mut |row| {
             match graph.node(row[0]) {
                 Some(node) => reducer.add(own.get_mut(components.leader(node)), &row[1..], numbers),
@@ -276,7 +289,7 @@ impl Worker<'_> {
         let order =
             (0..components.order().len()).map(|at| components.order()[if forward { last - at } else { at }]);
         // `own` ends as the totals for `*r`. For `^r`, `beyond` leaves out a node's own rows unless it is on a cycle.
-        let mut beyond = (span == Span::OneOrMore).then(|| Column::new(reducer, graph.len()));
+        let mut beyond = (span == PathLength::OneOrMore).then(|| TotalsColumn::new(reducer, graph.len()));
         let mut coming = order.clone();
         for (done, leader) in order.clone().enumerate() {
             if done % BATCH == 0 {
@@ -297,7 +310,7 @@ impl Worker<'_> {
         }
         let is_exact =
             (!reducer.is_idempotent() && !edges.is_functional()).then(|| unique_paths(edges, order));
-        Ok(Fold { totals: beyond.unwrap_or(own), is_exact, isolated, graph: graph.clone() })
+        Ok(GraphFold { totals: beyond.unwrap_or(own), is_exact, isolated, graph: graph.clone() })
     }
 }
 

@@ -8,11 +8,11 @@
 
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
-use embee_state::{Stop, Value};
+use embee_state::{StateValue, Stop};
 use rayon::prelude::*;
 
-use super::worker::Outcome;
-use super::{Fault, Worker};
+use super::worker::EvalResult;
+use super::{EvalFault, Worker};
 use crate::Rule;
 use crate::plan::{Action, Branch, Query};
 
@@ -20,7 +20,7 @@ const SMALLEST_FORKED: usize = 1 << 16;
 const CHUNKS: usize = 64;
 
 /// What one thread found: its steps, and the first chunk whose result was unknown.
-type Report = (u64, Option<(usize, Stop)>);
+type ThreadReport = (u64, Option<(usize, Stop)>);
 
 impl Worker<'_> {
     /// The search's one branch and the positions of its scan, if it is large enough to share.
@@ -43,11 +43,11 @@ impl Worker<'_> {
     pub(super) fn any_row_in_parallel(
         &mut self,
         (branch, positions): (&Branch, usize),
-        args: &[Value],
-    ) -> Outcome<bool> {
+        args: &[StateValue],
+    ) -> EvalResult<bool> {
         let (next_chunk, is_found) = (AtomicUsize::new(0), AtomicBool::new(false));
         let (shared, alarm, length) = (self.shared, self.alarm, positions.div_ceil(CHUNKS));
-        let search = |_| -> Report {
+        let search = |_| -> ThreadReport {
             let (mut worker, mut stop) = (Worker::new(shared, &[]), None);
             worker.alarm = alarm;
             while !is_found.load(Ordering::Relaxed)
@@ -56,7 +56,7 @@ impl Worker<'_> {
                 match worker.run(branch, args, chunk * length..(chunk + 1) * length, &mut |_| false) {
                     Ok(true) => {}
                     Ok(false) => is_found.store(true, Ordering::Relaxed),
-                    Err(Fault::Timeout) => return (worker.steps, Some((0, Stop::Timeout))),
+                    Err(EvalFault::Timeout) => return (worker.steps, Some((0, Stop::Timeout))),
                     Err(fault) => stop = stop.or_else(|| Some((chunk + 1, worker.stop(fault)))),
                 }
             }
@@ -71,7 +71,7 @@ impl Worker<'_> {
         }
         match reports.into_iter().filter_map(|(_, stop)| stop).min_by_key(|(chunk, _)| *chunk) {
             None => Ok(false),
-            Some((_, Stop::Timeout)) => Err(Fault::Timeout),
+            Some((_, Stop::Timeout)) => Err(EvalFault::Timeout),
             Some((_, stop)) => Err(self.record_unknown(stop)),
         }
     }

@@ -9,20 +9,20 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use embee_state::Value;
+use embee_state::StateValue;
 
 use super::Worker;
-use super::loops::{Flow, Run, Seen, SharedWalk};
+use super::loops::{BranchRun, KeepGoing, Seen, SharedWalk};
 use super::sets::is_one;
-use super::shared::{Args, Footprint, Local};
-use super::worker::{Outcome, slot, timed_out};
+use super::shared::{ArgValues, MemorySize, ThreadRc};
+use super::worker::{EvalResult, slot, timed_out};
 use crate::Rule;
-use crate::form::Span;
-use crate::graph::{Graph, NONE, Walk};
+use crate::form::PathLength;
+use crate::graph::{Graph, GraphWalk, NONE};
 use crate::numbering::Numbering;
-use crate::plan::{Nodes, View, ViewPlan, WalkAction};
+use crate::plan::{Nodes, ViewCall, ViewPlan, WalkAction};
 
-impl Footprint for Graph {
+impl MemorySize for Graph {
     fn words(&self) -> usize {
         self.size()
     }
@@ -33,10 +33,10 @@ const RECENT_GRAPHS: usize = 32;
 
 /// One graph of a view, with the walks that answer tests on it.
 pub struct ViewState {
-    args: Args,
-    graph: Local<Graph>,
+    args: ArgValues,
+    graph: ThreadRc<Graph>,
     /// Backward, then forward: where the walk began, and how far it has come.
-    walks: [(u32, Walk); 2],
+    walks: [(u32, GraphWalk); 2],
     last_target: u32,
     /// Steps of walks that were given up for another source.
     wasted: usize,
@@ -45,7 +45,7 @@ pub struct ViewState {
 }
 
 impl Worker<'_> {
-    pub(super) fn build_graph(&mut self, view: &ViewPlan, args: &[Value]) -> Outcome<Arc<Graph>> {
+    pub(super) fn build_graph(&mut self, view: &ViewPlan, args: &[StateValue]) -> EvalResult<Arc<Graph>> {
         let build = |worker: &mut Self| {
             worker.as_shared_work(worker.shared.max_words() as u64, |worker| {
                 let pairs = worker.cells(&view.join, args, 2)?;
@@ -67,7 +67,7 @@ impl Worker<'_> {
     }
 
     #[inline]
-    fn view_state(&mut self, view: &ViewPlan, args: &[Value]) -> Outcome<&mut ViewState> {
+    fn view_state(&mut self, view: &ViewPlan, args: &[StateValue]) -> EvalResult<&mut ViewState> {
         let recent = self.views.get(view.slot).and_then(Option::as_deref).unwrap_or_default();
         let position = match recent.iter().rposition(|state| state.args.iter().eq(args)) {
             Some(position) => position,
@@ -76,20 +76,20 @@ impl Worker<'_> {
         Ok(&mut self.views[view.slot].get_or_insert_default()[position])
     }
 
-    fn add_graph(&mut self, view: &ViewPlan, args: &[Value]) -> Outcome<usize> {
+    fn add_graph(&mut self, view: &ViewPlan, args: &[StateValue]) -> EvalResult<usize> {
         let graph = Rc::new(self.build_graph(view, args)?);
         let recent = slot(&mut self.views, view.slot).get_or_insert_default();
         let words: usize = recent.iter().map(|state| state.graph.size()).sum();
         if recent.len() == RECENT_GRAPHS || words > self.stored.total * 8 {
             recent.clear();
         }
-        let walks = [(); 2].map(|()| (NONE, Walk::default()));
+        let walks = [(); 2].map(|()| (NONE, GraphWalk::default()));
         recent.push(ViewState { args: args.into(), graph, walks, last_target: NONE, wasted: 0, current: 0 });
         Ok(recent.len() - 1)
     }
 
     #[inline]
-    pub(super) fn graph(&mut self, view: &ViewPlan, args: &[Value]) -> Outcome<Local<Graph>> {
+    pub(super) fn graph(&mut self, view: &ViewPlan, args: &[StateValue]) -> EvalResult<ThreadRc<Graph>> {
         Ok(self.view_state(view, args)?.graph.clone())
     }
 
@@ -97,29 +97,33 @@ impl Worker<'_> {
         Some(&self.views.get(view.slot)?.as_ref()?.last()?.graph)
     }
 
-    pub(super) fn graph_for(&mut self, view: &View, registers: &[Value]) -> Outcome<Local<Graph>> {
+    pub(super) fn graph_for(
+        &mut self,
+        view: &ViewCall,
+        registers: &[StateValue],
+    ) -> EvalResult<ThreadRc<Graph>> {
         let args = self.terms(&view.args, registers)?;
         self.graph(&view.plan, &args)
     }
 
     /// Whether a path of no steps joins the value to itself.
     #[inline]
-    pub(super) fn has_empty_path(&self, span: Span, value: Value) -> bool {
+    pub(super) fn has_empty_path(&self, span: PathLength, value: StateValue) -> bool {
         match span {
-            Span::OneOrMore => false,
-            Span::Any => is_one(value),
-            Span::AnyInUniv => self.stored.in_univ(value),
+            PathLength::OneOrMore => false,
+            PathLength::Any => is_one(value),
+            PathLength::AnyInUniv => self.stored.in_univ(value),
         }
     }
 
     /// Whether a path of at least one step joins the values.
     pub(super) fn reaches(
         &mut self,
-        view: &View,
-        from: Value,
-        to: Value,
-        registers: &[Value],
-    ) -> Outcome<bool> {
+        view: &ViewCall,
+        from: StateValue,
+        to: StateValue,
+        registers: &[StateValue],
+    ) -> EvalResult<bool> {
         if !is_one(from) || !is_one(to) {
             return Ok(false);
         }
@@ -145,7 +149,13 @@ impl Worker<'_> {
         self.tick(steps + tried / 4).map(|()| reaches)
     }
 
-    pub(super) fn nodes(&mut self, run: &mut Run, at: usize, view: &View, which: Nodes) -> Flow {
+    pub(super) fn nodes(
+        &mut self,
+        run: &mut BranchRun,
+        at: usize,
+        view: &ViewCall,
+        which: Nodes,
+    ) -> KeepGoing {
         let graph = self.graph_for(view, run.registers)?;
         if which == Nodes::OnCycle && graph.components().is_acyclic() {
             return Ok(true);
@@ -164,7 +174,7 @@ impl Worker<'_> {
         Ok(true)
     }
 
-    pub(super) fn walk(&mut self, run: &mut Run, at: usize, action: &WalkAction) -> Flow {
+    pub(super) fn walk(&mut self, run: &mut BranchRun, at: usize, action: &WalkAction) -> KeepGoing {
         let from = self.term(&action.from, run.registers)?;
         if !is_one(from) {
             return Ok(true);
@@ -203,12 +213,12 @@ impl Worker<'_> {
 
     fn walk_from(
         &mut self,
-        run: &mut Run,
+        run: &mut BranchRun,
         at: usize,
         action: &WalkAction,
-        (graph, walk): (&Graph, &mut Walk),
-        from: Value,
-    ) -> Flow {
+        (graph, walk): (&Graph, &mut GraphWalk),
+        from: StateValue,
+    ) -> KeepGoing {
         let (has_empty_path, edges) = (self.has_empty_path(action.span, from), graph.edges(action.forward));
         match graph.node(from) {
             None if has_empty_path => return self.row_of(run, at, from),

@@ -7,20 +7,26 @@
 //! After: only the integers within 2 of 0, 10 and 50 are tried, since any other behaves as one of those.
 
 use embee_spec::Diagnostic;
-use embee_state::{Integers, Stop, Value};
+use embee_state::{Integers, StateValue, Stop};
 use num_bigint::BigInt;
 
-use super::loops::{Flow, Run};
-use super::worker::{Outcome, timed_out};
-use super::{Fault, Worker};
+use super::loops::{BranchRun, KeepGoing};
+use super::worker::{EvalResult, timed_out};
+use super::{EvalFault, Worker};
 use crate::form::Origin;
-use crate::plan::{Guess, Term};
+use crate::plan::{Guess, PlanTerm};
 
 /// With no witness after this many integers of one range, it is given up. A time limit may come first.
 const MAX_RANGE: u64 = 1 << 32;
 
 impl Worker<'_> {
-    pub(super) fn range(&mut self, run: &mut Run, at: usize, lows: &[Term], highs: &[Term]) -> Flow {
+    pub(super) fn range(
+        &mut self,
+        run: &mut BranchRun,
+        at: usize,
+        lows: &[PlanTerm],
+        highs: &[PlanTerm],
+    ) -> KeepGoing {
         let numbers = self.numbers;
         let low = self.terms(lows, run.registers)?.into_iter().max_by(|&a, &b| numbers.compare(a, b));
         let high = self.terms(highs, run.registers)?.into_iter().min_by(|&a, &b| numbers.compare(a, b));
@@ -28,7 +34,13 @@ impl Worker<'_> {
             .map_or(Ok(true), |(low, high)| self.count_up(run, at, numbers.universe.floor(low), high))
     }
 
-    fn count_up(&mut self, run: &mut Run, at: usize, mut value: Value, high: Value) -> Flow {
+    fn count_up(
+        &mut self,
+        run: &mut BranchRun,
+        at: usize,
+        mut value: StateValue,
+        high: StateValue,
+    ) -> KeepGoing {
         for _ in 0..if value.as_small().is_some() { MAX_RANGE } else { 1 << 20 } {
             if self.numbers.compare(value, high).is_gt() {
                 return Ok(true);
@@ -36,16 +48,16 @@ impl Worker<'_> {
             if !self.row_of(run, at, value)? {
                 return Ok(false);
             }
-            value = self.numbers.add(value, Value::index(1));
+            value = self.numbers.add(value, StateValue::index(1));
         }
         Err(self.undecided("this ranges over too many integers to try them all", Origin::Planner))
     }
 
-    pub(super) fn guess(&mut self, run: &mut Run, at: usize, guess: &Guess) -> Flow {
+    pub(super) fn guess(&mut self, run: &mut BranchRun, at: usize, guess: &Guess) -> KeepGoing {
         if !guess.only_integers {
-            let atoms = (0..self.numbers.universe.atom_count()).map(Value::atom);
+            let atoms = (0..self.numbers.universe.atom_count()).map(StateValue::atom);
             let numbers = self.numbers;
-            let is_outside_int = |value: &Value| !numbers.contains(*value);
+            let is_outside_int = |value: &StateValue| !numbers.contains(*value);
             for value in atoms.chain(self.stored.non_atoms().iter().copied().filter(is_outside_int)) {
                 if !self.row_of(run, at, value)? {
                     return Ok(false);
@@ -63,10 +75,10 @@ impl Worker<'_> {
         }
     }
 
-    fn guess_integers(&mut self, run: &mut Run, at: usize, guess: &Guess) -> Flow {
+    fn guess_integers(&mut self, run: &mut BranchRun, at: usize, guess: &Guess) -> KeepGoing {
         let candidates = self.candidates(run, guess)?;
-        let follows = |a: Option<&Value>, b: Option<&Value>, numbers: crate::integers::Numbers| {
-            a.zip(b).is_some_and(|(&a, &b)| numbers.add(a, Value::index(1)) == b)
+        let follows = |a: Option<&StateValue>, b: Option<&StateValue>, numbers: crate::integers::Numbers| {
+            a.zip(b).is_some_and(|(&a, &b)| numbers.add(a, StateValue::index(1)) == b)
         };
         let mut infinite = None;
         for (position, value) in candidates.iter().enumerate() {
@@ -88,14 +100,14 @@ impl Worker<'_> {
     }
 
     /// The integers that the variable meets, and their neighbours, in ascending order.
-    fn candidates(&mut self, run: &Run, guess: &Guess) -> Outcome<Vec<Value>> {
+    fn candidates(&mut self, run: &BranchRun, guess: &Guess) -> EvalResult<Vec<StateValue>> {
         let numbers = self.numbers;
         let mut points = self.terms(&guess.near, run.registers)?.into_vec();
-        points.push(Value::index(0));
+        points.push(StateValue::index(0));
         points.extend(self.stored.non_atoms());
         points.retain(|point| point.is_number());
         points.iter_mut().for_each(|point| *point = numbers.universe.floor(*point));
-        let offsets = || (-i64::from(guess.radius)..=i64::from(guess.radius)).filter_map(Value::small);
+        let offsets = || (-i64::from(guess.radius)..=i64::from(guess.radius)).filter_map(StateValue::small);
         self.tick(points.len() * guess.radius as usize)?;
         let mut candidates: Vec<_> = points
             .iter()
@@ -106,7 +118,7 @@ impl Worker<'_> {
         Ok(candidates)
     }
 
-    fn unbounded(&mut self, guess: &Guess) -> Fault {
+    fn unbounded(&mut self, guess: &Guess) -> EvalFault {
         let diagnostic: Diagnostic = match guess.var.origin {
             Origin::Declared(var) => {
                 let name = &self.shared.spec[var].name;

@@ -10,32 +10,32 @@
 use std::ops::Range;
 
 use embee_spec::with_stack;
-use embee_state::{Atom, Layout, Relation, Value};
+use embee_state::{Atom, Layout, Relation, StateValue};
 use smallvec::SmallVec;
 
 use super::prefetch::BATCH;
 use super::prefilter::Prefilter;
 use super::sets::is_one;
-use super::shared::{Args, Local};
-use super::worker::Outcome;
-use super::{Fault, Worker};
-use crate::graph::{Graph, Walk};
+use super::shared::{ArgValues, ThreadRc};
+use super::worker::EvalResult;
+use super::{EvalFault, Worker};
+use crate::graph::{Graph, GraphWalk};
 use crate::numbering::Numbering;
-use crate::plan::{Action, Branch, Join, Step, Term};
-use crate::stored::{Rest, Source};
+use crate::plan::{Action, Branch, Join, LoopStep, PlanTerm};
+use crate::stored::{Rest, StoredPart};
 
 /// Takes a row, and says whether more are wanted.
-pub type Sink<'s> = dyn FnMut(&[Value]) -> bool + 's;
+pub type RowSink<'s> = dyn FnMut(&[StateValue]) -> bool + 's;
 
 /// Whether to go on.
-pub type Flow = Outcome<bool>;
+pub type KeepGoing = EvalResult<bool>;
 
 /// Marks that several walks share.
 pub struct SharedWalk {
-    pub walk: Walk,
+    pub walk: GraphWalk,
     /// The values of the rest of the row. The marks are valid only while these stay the same.
-    pub context: Args,
-    pub graph: Local<Graph>,
+    pub context: ArgValues,
+    pub graph: ThreadRc<Graph>,
     /// The sources so far that have no edges.
     pub isolated: Numbering,
 }
@@ -48,21 +48,21 @@ pub enum Seen {
 }
 
 /// One run of a branch.
-pub struct Run<'r> {
+pub struct BranchRun<'r> {
     branch: &'r Branch,
-    pub registers: &'r mut [Value],
+    pub registers: &'r mut [StateValue],
     pub seen: Vec<Seen>,
-    sink: &'r mut Sink<'r>,
+    sink: &'r mut RowSink<'r>,
     /// The positions that the outermost scan covers.
     window: Range<usize>,
     /// Set while a test of the current row is unknown.
-    pub row_unknown: Option<Fault>,
+    pub row_unknown: Option<EvalFault>,
     /// Set once a row that might belong to the result could not be given to the sink.
-    pub unknown: Option<Fault>,
+    pub unknown: Option<EvalFault>,
 }
 
-impl<'r> Run<'r> {
-    pub fn step(&self, at: usize) -> &'r Step {
+impl<'r> BranchRun<'r> {
+    pub fn step(&self, at: usize) -> &'r LoopStep {
         &self.branch.steps[at]
     }
 
@@ -74,7 +74,7 @@ impl<'r> Run<'r> {
 
 impl Worker<'_> {
     /// Gives the sink every row. An unknown is the result only if the sink still wanted more.
-    pub(super) fn rows(&mut self, join: &Join, args: &[Value], sink: &mut Sink) -> Outcome<()> {
+    pub(super) fn rows(&mut self, join: &Join, args: &[StateValue], sink: &mut RowSink) -> EvalResult<()> {
         let mut unknown = None;
         for branch in &join.branches {
             match self.run(branch, args, 0..usize::MAX, sink) {
@@ -89,22 +89,22 @@ impl Worker<'_> {
     pub(super) fn run(
         &mut self,
         branch: &Branch,
-        args: &[Value],
+        args: &[StateValue],
         window: Range<usize>,
-        sink: &mut Sink,
-    ) -> Flow {
+        sink: &mut RowSink,
+    ) -> KeepGoing {
         debug_assert_eq!(args.len(), branch.steps[0].register, "each parameter has a register");
         let count = branch.registers.len() + branch.terms.len();
-        let (mut few, mut many) = ([Value::EMPTY; 12], Vec::new());
+        let (mut few, mut many) = ([StateValue::EMPTY; 12], Vec::new());
         let registers = if count <= few.len() {
             &mut few[..count]
         } else {
-            many.resize(count, Value::EMPTY);
+            many.resize(count, StateValue::EMPTY);
             &mut many[..]
         };
         registers.iter_mut().zip(args).for_each(|(register, &arg)| *register = arg);
         let seen = (0..branch.seen_sets).map(|_| Seen::Nothing).collect();
-        let mut run = Run { branch, registers, seen, sink, window, row_unknown: None, unknown: None };
+        let mut run = BranchRun { branch, registers, seen, sink, window, row_unknown: None, unknown: None };
         self.loops_open += 1;
         let is_deep = self.loops_open.is_multiple_of(4) || branch.steps.len() > 16;
         let flow = if is_deep { with_stack(|| self.row(&mut run, 0)) } else { self.row(&mut run, 0) };
@@ -122,12 +122,12 @@ impl Worker<'_> {
 
     /// Step `at` has bound its registers: tests the row, and passes it on.
     #[inline]
-    pub(super) fn row(&mut self, run: &mut Run, at: usize) -> Flow {
+    pub(super) fn row(&mut self, run: &mut BranchRun, at: usize) -> KeepGoing {
         self.row_after(run, at, 0)
     }
 
     #[inline(always)]
-    fn count(&mut self, run: &Run, at: usize) -> Outcome<()> {
+    fn count(&mut self, run: &BranchRun, at: usize) -> EvalResult<()> {
         self.tick(1)?;
         if self.counters.is_some() {
             self.count_row(run.branch.first_counter + at);
@@ -137,7 +137,7 @@ impl Worker<'_> {
 
     /// As [`Self::row`], for a row that has passed so many tests.
     #[inline]
-    fn row_after(&mut self, run: &mut Run, at: usize, passed: usize) -> Flow {
+    fn row_after(&mut self, run: &mut BranchRun, at: usize, passed: usize) -> KeepGoing {
         self.count(run, at)?;
         for (done, test) in (passed..).zip(&run.branch.steps[at].tests[passed..]) {
             match self.test(test, run.registers) {
@@ -158,7 +158,13 @@ impl Worker<'_> {
 
     /// Goes on with a row that has an unknown test, since a later test may still rule it out.
     #[cold]
-    pub(super) fn unknown_row(&mut self, run: &mut Run, at: usize, tests_done: usize, fault: Fault) -> Flow {
+    pub(super) fn unknown_row(
+        &mut self,
+        run: &mut BranchRun,
+        at: usize,
+        tests_done: usize,
+        fault: EvalFault,
+    ) -> KeepGoing {
         let mut unknown = run.row_unknown;
         self.defer(&mut unknown, fault)?;
         for test in &run.branch.steps[at].tests[tests_done..] {
@@ -175,9 +181,9 @@ impl Worker<'_> {
     }
 
     /// Runs step `at` for the current row, or gives the row to the sink if no step is left.
-    fn pass_on(&mut self, run: &mut Run, at: usize) -> Flow {
+    fn pass_on(&mut self, run: &mut BranchRun, at: usize) -> KeepGoing {
         let flow = match run.branch.steps.get(at) {
-            Some(Step { action: Action::Bind { term, must_be_one }, register, .. }) => {
+            Some(LoopStep { action: Action::Bind { term, must_be_one }, register, .. }) => {
                 match self.term(term, run.registers) {
                     Ok(value) if *must_be_one && !is_one(value) => Ok(true),
                     Ok(value) => {
@@ -195,7 +201,7 @@ impl Worker<'_> {
     }
 
     #[inline]
-    fn emit(&mut self, run: &mut Run) -> Flow {
+    fn emit(&mut self, run: &mut BranchRun) -> KeepGoing {
         if let Some(unknown) = run.row_unknown {
             return Err(unknown);
         }
@@ -207,7 +213,7 @@ impl Worker<'_> {
     }
 
     #[inline(never)]
-    fn run_loop(&mut self, run: &mut Run, step: &Step, at: usize) -> Flow {
+    fn run_loop(&mut self, run: &mut BranchRun, step: &LoopStep, at: usize) -> KeepGoing {
         for &slot in &step.resets {
             if let Seen::Keys(keys) = &mut run.seen[slot] {
                 keys.clear();
@@ -237,13 +243,13 @@ impl Worker<'_> {
 
     /// Binds the step's one register, and goes on.
     #[inline]
-    pub(super) fn row_of(&mut self, run: &mut Run, at: usize, value: Value) -> Flow {
+    pub(super) fn row_of(&mut self, run: &mut BranchRun, at: usize, value: StateValue) -> KeepGoing {
         run.registers[run.branch.steps[at].register] = value;
         self.row(run, at)
     }
 
     #[inline]
-    fn each_of(&mut self, run: &mut Run, at: usize, rest: Rest) -> Flow {
+    fn each_of(&mut self, run: &mut BranchRun, at: usize, rest: Rest) -> KeepGoing {
         let step = run.step(at);
         if rest.cells.len() <= BATCH * rest.width {
             return self.each_from(run, at, step.register, rest);
@@ -260,11 +266,11 @@ impl Worker<'_> {
     #[inline]
     fn each_from(
         &mut self,
-        run: &mut Run,
+        run: &mut BranchRun,
         at: usize,
         register: usize,
         Rest { mut cells, width, skip }: Rest,
-    ) -> Flow {
+    ) -> KeepGoing {
         while let Some((row, later)) = cells.split_at_checked(width) {
             cells = later;
             run.registers[register..]
@@ -278,7 +284,7 @@ impl Worker<'_> {
         Ok(true)
     }
 
-    fn scan(&mut self, run: &mut Run, at: usize, source: Source) -> Flow {
+    fn scan(&mut self, run: &mut BranchRun, at: usize, source: StoredPart) -> KeepGoing {
         let window = if at == 1 { run.window.clone() } else { 0..usize::MAX };
         let end = window.end.min(self.stored.scanned_positions(source));
         for start in (window.start..end).step_by(BATCH) {
@@ -294,11 +300,11 @@ impl Worker<'_> {
     #[inline]
     fn each_owner(
         &mut self,
-        run: &mut Run,
+        run: &mut BranchRun,
         at: usize,
         relation: &Relation,
-        rows: impl Iterator<Item = (Value, Option<Value>)>,
-    ) -> Flow {
+        rows: impl Iterator<Item = (StateValue, Option<StateValue>)>,
+    ) -> KeepGoing {
         let (prefilter, register) =
             (Prefilter::new(self.stored, run.step(at), relation, run.registers), run.register(at));
         for (owner, value) in rows {
@@ -317,9 +323,16 @@ impl Worker<'_> {
         Ok(true)
     }
 
-    fn scan_batch(&mut self, run: &mut Run, at: usize, relation: &Relation, batch: Range<usize>) -> Flow {
+    fn scan_batch(
+        &mut self,
+        run: &mut BranchRun,
+        at: usize,
+        relation: &Relation,
+        batch: Range<usize>,
+    ) -> KeepGoing {
         let (step, register, arity) = (run.step(at), run.register(at), relation.arity());
-        let owners = |first: Atom| batch.clone().map(move |position| Value::atom(first + position as Atom));
+        let owners =
+            |first: Atom| batch.clone().map(move |position| StateValue::atom(first + position as Atom));
         match relation.layout() {
             Layout::Range(atoms) => {
                 self.prefetch(step, 0, owners(atoms.start));
@@ -357,7 +370,14 @@ impl Worker<'_> {
         }
     }
 
-    fn members(&mut self, run: &mut Run, at: usize, set: &Term, arity: usize, prefix: &[Term]) -> Flow {
+    fn members(
+        &mut self,
+        run: &mut BranchRun,
+        at: usize,
+        set: &PlanTerm,
+        arity: usize,
+        prefix: &[PlanTerm],
+    ) -> KeepGoing {
         let (set, prefix) = (self.term(set, run.registers)?, self.terms(prefix, run.registers)?);
         match self.interned(set) {
             Some(cells) => self.each_of(run, at, Rest::all(&cells, arity).narrow(&prefix)),
@@ -366,7 +386,7 @@ impl Worker<'_> {
         }
     }
 
-    fn distinct(&mut self, run: &mut Run, at: usize, slot: usize, key: &[Term]) -> Flow {
+    fn distinct(&mut self, run: &mut BranchRun, at: usize, slot: usize, key: &[PlanTerm]) -> KeepGoing {
         let key: SmallVec<_> = self.terms(key, run.registers)?;
         if !matches!(run.seen[slot], Seen::Keys(_)) {
             run.seen[slot] = Seen::Keys(Numbering::new(key.len()));

@@ -1,4 +1,4 @@
-//! Executes programs. A [`Worker`] holds one thread's data, and the workers of a session have one [`Shared`].
+//! Executes programs. A [`Worker`] holds one thread's data, and the workers of a session have one [`SharedState`].
 //!
 //! Logic here has three values, because a part of a formula may have no answer, as when it ranges over all
 //! the integers. The invariant is that such an unknown is set aside while the search goes on, and becomes
@@ -24,5 +24,5 @@ mod terms;
 mod worker;
 
 pub use alarm::StepAlarm;
-pub use shared::Shared;
-pub use worker::{Fault, Worker};
+pub use shared::SharedState;
+pub use worker::{EvalFault, Worker};

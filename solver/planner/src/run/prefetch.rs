@@ -7,10 +7,10 @@
 
 use std::hint::black_box;
 
-use embee_state::{Layout, Value};
+use embee_state::{Layout, StateValue};
 
 use super::Worker;
-use crate::plan::{Hop, Prefetch, Step};
+use crate::plan::{Hop, LoopStep, Prefetch};
 
 /// This many rows are prefetched at a time.
 pub const BATCH: usize = 64;
@@ -26,14 +26,14 @@ impl Worker<'_> {
 
     /// `values` are those that the step is about to bind in one of its registers.
     #[inline]
-    pub(super) fn prefetch(&self, step: &Step, cell: usize, values: impl Iterator<Item = Value>) {
+    pub(super) fn prefetch(&self, step: &LoopStep, cell: usize, values: impl Iterator<Item = StateValue>) {
         if let Some(reads) = step.prefetch.get(cell).filter(|reads| !reads.is_empty() && self.prefetches()) {
             self.read_all(reads, values);
         }
     }
 
     /// As [`Self::prefetch`], for rows laid end to end whose first cell goes to the register `cell`.
-    pub(super) fn prefetch_rows(&self, step: &Step, cell: usize, rows: crate::stored::Rest) {
+    pub(super) fn prefetch_rows(&self, step: &LoopStep, cell: usize, rows: crate::stored::Rest) {
         for column in rows.skip..rows.width {
             self.prefetch(
                 step,
@@ -44,8 +44,8 @@ impl Worker<'_> {
     }
 
     #[inline]
-    fn read_all(&self, reads: &[Prefetch], values: impl Iterator<Item = Value>) {
-        let mut batch = [Value::EMPTY; MAX_VALUES];
+    fn read_all(&self, reads: &[Prefetch], values: impl Iterator<Item = StateValue>) {
+        let mut batch = [StateValue::EMPTY; MAX_VALUES];
         let mut count = 0;
         for (place, value) in batch.iter_mut().zip(values) {
             *place = value;
@@ -56,14 +56,16 @@ impl Worker<'_> {
     }
 
     #[inline(never)]
-    fn read(&self, Prefetch { hop, then }: &Prefetch, values: &[Value]) {
+    fn read(&self, Prefetch { hop, then }: &Prefetch, values: &[StateValue]) {
         match hop {
             Hop::Relation(source) => match self.stored.relation(*source).layout() {
                 Layout::Column { first, values: column } => {
-                    let at = |owner: &Value| owner.bits().wrapping_sub(u64::from(*first)) as usize;
+                    let at = |owner: &StateValue| owner.bits().wrapping_sub(u64::from(*first)) as usize;
                     self.read_all(
                         then,
-                        values.iter().map(|owner| column.get(at(owner)).copied().unwrap_or(Value::EMPTY)),
+                        values
+                            .iter()
+                            .map(|owner| column.get(at(owner)).copied().unwrap_or(StateValue::EMPTY)),
                     );
                 }
                 _ => {

@@ -6,36 +6,36 @@
 //! Before: `n.colour = Red` is evaluated as a tree of terms for each `n`. After: it compares one cell of
 //! the `colour` column with a fixed value.
 
-use embee_state::{Atom, Layout, Relation, Value};
+use embee_state::{Atom, Layout, Relation, StateValue};
 use smallvec::SmallVec;
 
 use super::sets::is_one;
-use crate::plan::{Step, Term, Test};
-use crate::stored::{Stored, cell_of};
+use crate::plan::{LoopStep, PlanTerm, PlanTest};
+use crate::stored::{StoredState, cell_of};
 
 #[derive(Clone, Copy)]
-enum Operand<'a> {
-    Fixed(Value),
+enum PrefilterOperand<'a> {
+    Fixed(StateValue),
     Owner,
-    Column(Atom, &'a [Value]),
+    Column(Atom, &'a [StateValue]),
 }
 
-struct Comparison<'a> {
-    operands: [Operand<'a>; 2],
+struct PrefilterComparison<'a> {
+    operands: [PrefilterOperand<'a>; 2],
     must_be_one: bool,
     is_negated: bool,
 }
 
-pub(super) struct Prefilter<'a>(SmallVec<[Comparison<'a>; 3]>);
+pub(super) struct Prefilter<'a>(SmallVec<[PrefilterComparison<'a>; 3]>);
 
-impl<'a> Operand<'a> {
+impl<'a> PrefilterOperand<'a> {
     fn column(relation: &'a Relation) -> Option<Self> {
         let Layout::Column { first, values } = relation.layout() else { return None };
         Some(Self::Column(*first, values))
     }
 
     #[inline]
-    fn at(self, owner: Value) -> Value {
+    fn at(self, owner: StateValue) -> StateValue {
         match self {
             Self::Fixed(value) => value,
             Self::Owner => owner,
@@ -46,26 +46,31 @@ impl<'a> Operand<'a> {
 
 impl<'a> Prefilter<'a> {
     /// For a step that scans a set or a column.
-    pub fn new(stored: &Stored<'a>, step: &Step, scanned: &'a Relation, registers: &[Value]) -> Self {
-        let operand = |term: &Term| match term {
-            Term::Value(value) => Some(Operand::Fixed(*value)),
-            Term::Only(set) => Some(Operand::Fixed(stored.only(*set))),
-            Term::Register(at) => match at.checked_sub(step.register) {
-                None => Some(Operand::Fixed(registers[*at])),
-                Some(0) => Some(Operand::Owner),
-                Some(1) => Operand::column(scanned),
+    pub fn new(
+        stored: &StoredState<'a>,
+        step: &LoopStep,
+        scanned: &'a Relation,
+        registers: &[StateValue],
+    ) -> Self {
+        let operand = |term: &PlanTerm| match term {
+            PlanTerm::Value(value) => Some(PrefilterOperand::Fixed(*value)),
+            PlanTerm::Only(set) => Some(PrefilterOperand::Fixed(stored.only(*set))),
+            PlanTerm::Register(at) => match at.checked_sub(step.register) {
+                None => Some(PrefilterOperand::Fixed(registers[*at])),
+                Some(0) => Some(PrefilterOperand::Owner),
+                Some(1) => PrefilterOperand::column(scanned),
                 Some(_) => None,
             },
-            Term::Follow(source, owner) if matches!(**owner, Term::Register(at) if at == step.register) => {
-                Operand::column(stored.relation(*source))
+            PlanTerm::Follow(source, owner) if matches!(**owner, PlanTerm::Register(at) if at == step.register) => {
+                PrefilterOperand::column(stored.relation(*source))
             }
             _ => None,
         };
-        let comparison = |test: &Test| {
+        let comparison = |test: &PlanTest| {
             let (test, is_negated) = test.signed();
-            let (Test::Is(a, b) | Test::Equal(a, b)) = test else { return None };
-            let must_be_one = matches!(test, Test::Is(..));
-            Some(Comparison { operands: [operand(a)?, operand(b)?], must_be_one, is_negated })
+            let (PlanTest::Is(a, b) | PlanTest::Equal(a, b)) = test else { return None };
+            let must_be_one = matches!(test, PlanTest::Is(..));
+            Some(PrefilterComparison { operands: [operand(a)?, operand(b)?], must_be_one, is_negated })
         };
         Self(step.tests.iter().map_while(comparison).collect())
     }
@@ -76,8 +81,8 @@ impl<'a> Prefilter<'a> {
     }
 
     #[inline]
-    pub fn passes(&self, owner: Value) -> bool {
-        self.0.iter().all(|&Comparison { operands: [a, b], must_be_one, is_negated }| {
+    pub fn passes(&self, owner: StateValue) -> bool {
+        self.0.iter().all(|&PrefilterComparison { operands: [a, b], must_be_one, is_negated }| {
             let (a, b) = (a.at(owner), b.at(owner));
             (a == b && (!must_be_one || is_one(a))) != is_negated
         })

@@ -9,12 +9,12 @@
 
 use std::rc::Rc;
 
-use embee_state::Value;
+use embee_state::StateValue;
 
 use super::bulk::Totals;
-use super::shared::{Args, Local};
-use super::worker::{Outcome, slot};
-use super::{Fault, Worker};
+use super::shared::{ArgValues, ThreadRc};
+use super::worker::{EvalResult, slot};
+use super::{EvalFault, Worker};
 use crate::Rule;
 use crate::numbering::Numbering;
 use crate::plan::{Bulk, BulkForm, Query, Subquery};
@@ -44,7 +44,7 @@ struct ProbeTally {
 struct BulkState {
     instances: Numbering,
     tallies: Vec<ProbeTally>,
-    latest: Option<(Args, Local<Totals>)>,
+    latest: Option<(ArgValues, ThreadRc<Totals>)>,
 }
 
 pub struct QueryState {
@@ -69,7 +69,7 @@ impl QueryState {
 }
 
 impl BulkState {
-    fn tally(&mut self, fixed: &[Value]) -> &mut ProbeTally {
+    fn tally(&mut self, fixed: &[StateValue]) -> &mut ProbeTally {
         if self.instances.len() > MAX_REMEMBERED {
             self.instances.clear();
             self.tallies.clear();
@@ -82,19 +82,27 @@ impl BulkState {
     }
 }
 
-fn fixed_args(bulk: &Bulk, args: &[Value]) -> Args {
+fn fixed_args(bulk: &Bulk, args: &[StateValue]) -> ArgValues {
     bulk.fixed.iter().map(|&param| args[param]).collect()
 }
 
 impl Worker<'_> {
     #[inline]
-    pub(super) fn value_of(&mut self, subquery: &Subquery, registers: &[Value]) -> Outcome<Value> {
+    pub(super) fn value_of(
+        &mut self,
+        subquery: &Subquery,
+        registers: &[StateValue],
+    ) -> EvalResult<StateValue> {
         let reducer = subquery.query.reducer.unwrap_or(Reducer::Sum);
         Ok(reducer.value(&self.total_of(subquery, reducer, registers)?))
     }
 
     /// The tuples of a query that keeps them, sorted.
-    pub fn tuples_of(&mut self, subquery: &Subquery, registers: &[Value]) -> Outcome<Vec<Value>> {
+    pub fn tuples_of(
+        &mut self,
+        subquery: &Subquery,
+        registers: &[StateValue],
+    ) -> EvalResult<Vec<StateValue>> {
         let args = self.terms(&subquery.args, registers)?;
         self.sorted_cells(&subquery.query.probe, &args, subquery.query.node.args.len() - 1)
     }
@@ -103,16 +111,16 @@ impl Worker<'_> {
     pub fn first_of(
         &mut self,
         subquery: &Subquery,
-        registers: &[Value],
+        registers: &[StateValue],
         limit: usize,
-    ) -> Outcome<Vec<Value>> {
+    ) -> EvalResult<Vec<StateValue>> {
         let (args, mut found) = (self.terms(&subquery.args, registers)?, Vec::new());
         let outcome = self.rows(&subquery.query.probe, &args, &mut |row| {
             found.push(row[0]);
             found.len() < limit
         });
         match outcome {
-            Err(Fault::Unknown(_)) if !found.is_empty() => Ok(found),
+            Err(EvalFault::Unknown(_)) if !found.is_empty() => Ok(found),
             outcome => outcome.map(|()| found),
         }
     }
@@ -121,8 +129,8 @@ impl Worker<'_> {
         &mut self,
         subquery: &Subquery,
         reducer: Reducer,
-        registers: &[Value],
-    ) -> Outcome<Total> {
+        registers: &[StateValue],
+    ) -> EvalResult<Total> {
         let (query, args) = (&*subquery.query, self.terms(&subquery.args, registers)?);
         if let Some(Some(state)) = self.queries.get(query.slot) {
             for (bulk, state) in query.bulks.iter().zip(&state.bulks) {
@@ -151,7 +159,7 @@ impl Worker<'_> {
     }
 
     /// The position of the query's boxes among its bulk forms, unless they are at hand for these arguments.
-    fn unbuilt_boxes(&mut self, query: &Query, args: &[Value]) -> Option<usize> {
+    fn unbuilt_boxes(&mut self, query: &Query, args: &[StateValue]) -> Option<usize> {
         let position = query.bulks.iter().position(|bulk| matches!(bulk.form, BulkForm::Boxes(_)))?;
         let latest = &self.state(query).bulks[position].latest;
         let is_built =
@@ -166,8 +174,8 @@ impl Worker<'_> {
         query: &Query,
         reducer: Reducer,
         position: usize,
-        args: &[Value],
-    ) -> Outcome<Total> {
+        args: &[StateValue],
+    ) -> EvalResult<Total> {
         let budget = self.probe_allowance(query, position).max(FIRST_TURN);
         if let Some(total) =
             self.within_budget(budget, |worker| worker.probe_and_count(query, reducer, args))?
@@ -195,7 +203,7 @@ impl Worker<'_> {
 
     /// A search of boxes is slow if the region's border cuts most of them, and a probe may then be quicker. So
     /// the two take turns with growing budgets, until one of them finishes.
-    fn search_or_probe(&mut self, query: &Query, reducer: Reducer, args: &[Value]) -> Outcome<Total> {
+    fn search_or_probe(&mut self, query: &Query, reducer: Reducer, args: &[StateValue]) -> EvalResult<Total> {
         let states = self.queries.get(query.slot).into_iter().flatten().flat_map(|state| &state.bulks);
         let built = query.bulks.iter().zip(states).find_map(|(bulk, state)| {
             let (BulkForm::Boxes(region), Some((fixed, totals))) = (&bulk.form, &state.latest) else {
@@ -209,7 +217,7 @@ impl Worker<'_> {
         {
             match self.within_budget(turn, |worker| worker.total_in(boxes, reducer, *plan, args)) {
                 Ok(Some(Some(total))) => return Ok(total),
-                Ok(Some(None)) | Err(Fault::Unknown(_)) => break,
+                Ok(Some(None)) | Err(EvalFault::Unknown(_)) => break,
                 Ok(None) => {}
                 Err(fault) => return Err(fault),
             }
@@ -230,7 +238,7 @@ impl Worker<'_> {
         slot(&mut self.queries, query.slot).get_or_insert_with(|| QueryState::new(query))
     }
 
-    fn probe_and_count(&mut self, query: &Query, reducer: Reducer, args: &[Value]) -> Outcome<Total> {
+    fn probe_and_count(&mut self, query: &Query, reducer: Reducer, args: &[StateValue]) -> EvalResult<Total> {
         let before = self.own_steps();
         let total = if query.has_boxes() {
             self.search_or_probe(query, reducer, args)?
@@ -264,13 +272,13 @@ impl Worker<'_> {
     }
 
     #[inline]
-    fn probe(&mut self, query: &Query, reducer: Reducer, args: &[Value]) -> Outcome<Total> {
+    fn probe(&mut self, query: &Query, reducer: Reducer, args: &[StateValue]) -> EvalResult<Total> {
         let (mut total, numbers) = (reducer.nothing(), self.numbers);
         if query.reducer.is_none() {
             let cells = self.sorted_cells(&query.probe, args, query.node.args.len() - 1)?;
             total[0] = self.pack(&cells)?;
         } else if let Some(branch) = self.forkable(query) {
-            total[0] = Value::index(self.any_row_in_parallel(branch, args)?.into());
+            total[0] = StateValue::index(self.any_row_in_parallel(branch, args)?.into());
         } else {
             self.rows(&query.probe, args, &mut |row| {
                 reducer.add(&mut total, row, numbers);
@@ -286,8 +294,8 @@ impl Worker<'_> {
         query: &Query,
         reducer: Reducer,
         position: usize,
-        args: &[Value],
-    ) -> Outcome<Option<Local<Totals>>> {
+        args: &[StateValue],
+    ) -> EvalResult<Option<ThreadRc<Totals>>> {
         let bulk = &query.bulks[position];
         let fixed = fixed_args(bulk, args);
         let state = &mut self.state(query).bulks[position];
@@ -308,7 +316,7 @@ impl Worker<'_> {
                 // If the cache drops the result, the probes must cost that much again before it is rebuilt.
                 Ok(Some(_)) => tally.spent.saturating_add(bulk.build_cost as u64),
                 Ok(None) => budget,
-                Err(Fault::Unknown(_)) => u64::MAX,
+                Err(EvalFault::Unknown(_)) => u64::MAX,
                 Err(fault) => return Err(*fault),
             };
             totals = attempt.unwrap_or_default();

@@ -10,21 +10,21 @@ use std::rc::Rc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, TryLockError};
 
-use embee_spec::Spec;
-use embee_state::{Deadline, State, Value};
+use embee_spec::TypedSpec;
+use embee_state::{Deadline, State, StateValue};
 use foldhash::HashMap;
 use smallvec::SmallVec;
 
 use super::Worker;
 use super::bulk::Totals;
 use super::sets::Sets;
-use super::tables::Index;
-use super::worker::Outcome;
-use crate::Options;
+use super::tables::JoinIndex;
+use super::worker::EvalResult;
+use crate::PlannerOptions;
 use crate::graph::Graph;
 use crate::plan::ViewPlan;
-use crate::shape::{Measurement, Reading, is_tiny};
-use crate::stored::Stored;
+use crate::shape::{Measurement, RoundedSize, is_tiny};
+use crate::stored::StoredState;
 
 /// Results for particular parameters are dropped when they pass this many words and twice the state.
 const CACHED_WORDS: usize = 1 << 22;
@@ -33,24 +33,24 @@ const ENTRY_WORDS: usize = 32;
 /// No one result may pass this many words and eight times the state.
 const RESULT_WORDS: usize = 1 << 26;
 
-pub type Args = SmallVec<[Value; 4]>;
+pub type ArgValues = SmallVec<[StateValue; 4]>;
 
 /// A shared result in one worker's hands. Cloning the outer `Rc` costs no atomic operation.
-pub type Local<T> = Rc<Arc<T>>;
+pub type ThreadRc<T> = Rc<Arc<T>>;
 
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// About how much memory a cached result takes.
-pub trait Footprint {
+pub trait MemorySize {
     fn words(&self) -> usize;
 }
 
-type Entry<T> = Arc<Mutex<Option<Arc<T>>>>;
+type CacheEntry<T> = Arc<Mutex<Option<Arc<T>>>>;
 
 pub struct Cache<T> {
-    entries: Mutex<HashMap<(u32, Args), Entry<T>>>,
+    entries: Mutex<HashMap<(u32, ArgValues), CacheEntry<T>>>,
     words: AtomicUsize,
 }
 
@@ -60,18 +60,18 @@ impl<T> Default for Cache<T> {
     }
 }
 
-impl<T: Footprint> Cache<T> {
+impl<T: MemorySize> Cache<T> {
     /// The result, if it is ready.
-    pub fn peek(&self, id: u32, args: &[Value]) -> Option<Arc<T>> {
+    pub fn peek(&self, id: u32, args: &[StateValue]) -> Option<Arc<T>> {
         lock(&self.entries).get(&(id, args.into()))?.try_lock().ok()?.clone()
     }
 
-    pub fn keep(&self, id: u32, args: &[Value], result: &Arc<T>, stored: &Stored) {
+    pub fn keep(&self, id: u32, args: &[StateValue], result: &Arc<T>, stored: &StoredState) {
         self.make_room(args, result, stored);
         lock(&self.entries).insert((id, args.into()), Arc::new(Mutex::new(Some(result.clone()))));
     }
 
-    fn make_room(&self, args: &[Value], result: &T, stored: &Stored) {
+    fn make_room(&self, args: &[StateValue], result: &T, stored: &StoredState) {
         let words = result.words() + ENTRY_WORDS;
         if !args.is_empty()
             && self.words.fetch_add(words, Ordering::Relaxed) > CACHED_WORDS + stored.total * 2
@@ -88,10 +88,10 @@ impl<T: Footprint> Cache<T> {
     pub fn get_or_build<'a>(
         &self,
         worker: &mut Worker<'a>,
-        (id, args): (u32, &[Value]),
+        (id, args): (u32, &[StateValue]),
         may_wait: bool,
-        build: impl FnOnce(&mut Worker<'a>) -> Outcome<T>,
-    ) -> Outcome<Arc<T>> {
+        build: impl FnOnce(&mut Worker<'a>) -> EvalResult<T>,
+    ) -> EvalResult<Arc<T>> {
         let entry = lock(&self.entries).entry((id, args.into())).or_default().clone();
         let mut place = match entry.try_lock() {
             Ok(place) => place,
@@ -113,26 +113,26 @@ impl<T: Footprint> Cache<T> {
     }
 }
 
-pub struct Shared<'a> {
-    pub spec: &'a Spec,
-    pub options: Options,
-    pub stored: Stored<'a>,
+pub struct SharedState<'a> {
+    pub spec: &'a TypedSpec,
+    pub options: PlannerOptions,
+    pub stored: StoredState<'a>,
     pub deadline: Deadline,
     pub(super) graphs: Cache<Graph>,
-    pub(super) indexes: Cache<Index>,
+    pub(super) indexes: Cache<JoinIndex>,
     pub(super) totals: Cache<Totals>,
     pub(super) sets: Mutex<Sets>,
     /// It stays set, since a cached result may rest on such a comparison.
     pub(super) met_incomparables: AtomicBool,
-    readings: Mutex<Vec<(Measurement, Reading)>>,
+    readings: Mutex<Vec<(Measurement, RoundedSize)>>,
 }
 
-impl<'a> Shared<'a> {
-    pub fn new(spec: &'a Spec, options: Options, state: &'a State, deadline: Deadline) -> Self {
+impl<'a> SharedState<'a> {
+    pub fn new(spec: &'a TypedSpec, options: PlannerOptions, state: &'a State, deadline: Deadline) -> Self {
         Self {
             spec,
             options,
-            stored: Stored::new(spec, state),
+            stored: StoredState::new(spec, state),
             deadline,
             graphs: Cache::default(),
             indexes: Cache::default(),
@@ -153,7 +153,7 @@ impl<'a> Shared<'a> {
     }
 
     /// Takes a measurement. On a large state the reading is kept for later plans.
-    pub fn reading(&self, measurement: &Measurement) -> Reading {
+    pub fn reading(&self, measurement: &Measurement) -> RoundedSize {
         let measure = || measurement.measure(self.spec, &self.stored, |view| self.graph_of(view));
         if is_tiny(&self.stored) {
             return measure();

@@ -7,14 +7,14 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use embee_state::{Deadline, Value};
+use embee_state::{Deadline, StateValue};
 
 use super::Worker;
-use super::shared::{Args, Footprint, Local};
-use super::worker::{Outcome, slot, timed_out};
+use super::shared::{ArgValues, MemorySize, ThreadRc};
+use super::worker::{EvalResult, slot, timed_out};
 use crate::form::Origin;
 use crate::numbering::Numbering;
-use crate::plan::{Join, Table};
+use crate::plan::{Join, JoinTable};
 use crate::sorting::{sort_rows, sort_rows_in_place};
 use crate::stored::rows_at;
 
@@ -22,23 +22,23 @@ use crate::stored::rows_at;
 const WORTH_CACHING: u64 = 64;
 const CELLS_BETWEEN_CLOCK_READS: usize = 1 << 16;
 
-pub struct Index {
+pub struct JoinIndex {
     keys: Numbering,
     width: usize,
     /// Where each group's rows start, unless every group is one row.
     starts: Option<Vec<u32>>,
-    cells: Vec<Value>,
+    cells: Vec<StateValue>,
 }
 
-impl Footprint for Index {
+impl MemorySize for JoinIndex {
     fn words(&self) -> usize {
         self.cells.len() + self.keys.len() * 3
     }
 }
 
-impl Index {
+impl JoinIndex {
     #[inline]
-    pub fn rows(&self, key: &[Value]) -> &[Value] {
+    pub fn rows(&self, key: &[StateValue]) -> &[StateValue] {
         if key.is_empty() {
             return &self.cells;
         }
@@ -54,16 +54,16 @@ impl Index {
         keys: Numbering,
         width: usize,
         groups: &[u32],
-        cells: Vec<Value>,
+        cells: Vec<StateValue>,
         deadline: Deadline,
-    ) -> Outcome<Self> {
+    ) -> EvalResult<Self> {
         if keys.len() == groups.len() {
             return Ok(Self { keys, width, starts: None, cells });
         }
         let mut starts = vec![0; keys.len() + 2];
         groups.iter().for_each(|&group| starts[group as usize + 2] += 1);
         (1..starts.len()).for_each(|group| starts[group] += starts[group - 1]);
-        let mut sorted = vec![Value::EMPTY; cells.len()];
+        let mut sorted = vec![StateValue::EMPTY; cells.len()];
         for (&group, row) in groups.iter().zip(cells.chunks_exact(width)) {
             let next = &mut starts[group as usize + 1];
             sorted[*next as usize * width..].iter_mut().zip(row).for_each(|(place, &cell)| *place = cell);
@@ -90,14 +90,19 @@ impl Index {
 }
 
 pub struct TableState {
-    args: Args,
-    index: Local<Index>,
+    args: ArgValues,
+    index: ThreadRc<JoinIndex>,
     has_cached: bool,
 }
 
 impl Worker<'_> {
     /// The cells of a join's rows, in no order and perhaps with repeats.
-    pub(super) fn cells(&mut self, join: &Join, args: &[Value], width: usize) -> Outcome<Vec<Value>> {
+    pub(super) fn cells(
+        &mut self,
+        join: &Join,
+        args: &[StateValue],
+        width: usize,
+    ) -> EvalResult<Vec<StateValue>> {
         let (mut cells, limit) = (Vec::new(), self.shared.max_words());
         let (mut sort_at, mut sorted, deadline) = (limit / 4, Ok(()), self.shared.deadline);
         self.rows(join, args, &mut |row| {
@@ -113,21 +118,30 @@ impl Worker<'_> {
     }
 
     /// As [`Self::cells`], sorted and distinct.
-    pub(super) fn sorted_cells(&mut self, join: &Join, args: &[Value], width: usize) -> Outcome<Vec<Value>> {
+    pub(super) fn sorted_cells(
+        &mut self,
+        join: &Join,
+        args: &[StateValue],
+        width: usize,
+    ) -> EvalResult<Vec<StateValue>> {
         let mut cells = self.cells(join, args, width)?;
         sort_rows(&mut cells, width, self.shared.deadline).map_err(timed_out)?;
         Ok(cells)
     }
 
     #[inline]
-    pub(super) fn index(&mut self, table: &Table, args: &[Value]) -> Outcome<Local<Index>> {
+    pub(super) fn index(
+        &mut self,
+        table: &JoinTable,
+        args: &[StateValue],
+    ) -> EvalResult<ThreadRc<JoinIndex>> {
         match self.tables.get(table.slot) {
             Some(Some(state)) if state.args.iter().eq(args) => Ok(state.index.clone()),
             _ => self.switch_index(table, args),
         }
     }
 
-    fn switch_index(&mut self, table: &Table, args: &[Value]) -> Outcome<Local<Index>> {
+    fn switch_index(&mut self, table: &JoinTable, args: &[StateValue]) -> EvalResult<ThreadRc<JoinIndex>> {
         let (cache, before) = (&self.shared.indexes, self.steps);
         let mut has_cached = slot(&mut self.tables, table.slot).as_ref().is_none_or(|state| state.has_cached);
         let index = if args.is_empty() && !table.has_call {
@@ -153,10 +167,10 @@ impl Worker<'_> {
         Ok(index)
     }
 
-    fn build_index(&mut self, table: &Table, args: &[Value]) -> Outcome<Index> {
+    fn build_index(&mut self, table: &JoinTable, args: &[StateValue]) -> EvalResult<JoinIndex> {
         let (mut keys, width) = (Numbering::new(table.key_width), table.width);
         if table.key_width == 0 {
-            return Ok(Index {
+            return Ok(JoinIndex {
                 keys,
                 width,
                 starts: None,
@@ -174,6 +188,6 @@ impl Worker<'_> {
             return Err(self.too_large(Origin::Planner));
         }
         self.tick(groups.len())?;
-        Index::grouped(keys, width, &groups, cells, self.shared.deadline)
+        JoinIndex::grouped(keys, width, &groups, cells, self.shared.deadline)
     }
 }

@@ -7,162 +7,164 @@
 //! `b.key` is 7, and empty if `a` has no `next`.
 
 use embee_spec::{Operand, with_stack};
-use embee_state::Value;
+use embee_state::StateValue;
 
 use super::Worker;
 use super::sets::{is_handle, is_one};
-use super::shared::Args;
-use super::worker::{Outcome, slot};
-use crate::form::{Literal, Origin};
-use crate::plan::{SummaryTest, Term, Test};
+use super::shared::ArgValues;
+use super::worker::{EvalResult, slot};
+use crate::form::{DeferredConstant, Origin};
+use crate::plan::{PlanTerm, PlanTest, SummaryTest};
 use crate::reducer::{Reducer, VACANT};
 use crate::stored::Rest;
 
 impl Worker<'_> {
     /// The commonest terms are handled here, so that they cost no function call.
     #[inline(always)]
-    pub fn term(&mut self, term: &Term, registers: &[Value]) -> Outcome<Value> {
+    pub fn term(&mut self, term: &PlanTerm, registers: &[StateValue]) -> EvalResult<StateValue> {
         match term {
-            Term::Register(at) => Ok(registers[*at]),
-            Term::Value(value) => Ok(*value),
+            PlanTerm::Register(at) => Ok(registers[*at]),
+            PlanTerm::Value(value) => Ok(*value),
             _ => self.compound_term(term, registers),
         }
     }
 
     #[inline]
-    pub(super) fn terms(&mut self, terms: &[Term], registers: &[Value]) -> Outcome<Args> {
-        let mut values = Args::new();
+    pub(super) fn terms(&mut self, terms: &[PlanTerm], registers: &[StateValue]) -> EvalResult<ArgValues> {
+        let mut values = ArgValues::new();
         for term in terms {
             values.push(self.term(term, registers)?);
         }
         Ok(values)
     }
 
-    fn compound_term(&mut self, term: &Term, registers: &[Value]) -> Outcome<Value> {
+    fn compound_term(&mut self, term: &PlanTerm, registers: &[StateValue]) -> EvalResult<StateValue> {
         match term {
-            Term::Follow(source, owner) => Ok(self.stored.follow(*source, self.term(owner, registers)?)),
-            Term::AsInt(operand) => match self.term(operand, registers)? {
+            PlanTerm::Follow(source, owner) => Ok(self.stored.follow(*source, self.term(owner, registers)?)),
+            PlanTerm::AsInt(operand) => match self.term(operand, registers)? {
                 set if is_handle(set) => self.sum_of_set(set),
                 value => Ok(self.numbers.as_int(value)),
             },
-            Term::Operand(operand, site, set) => match self.term(set, registers)? {
+            PlanTerm::Operand(operand, site, set) => match self.term(set, registers)? {
                 number if number.is_number() => Ok(number),
                 set => self.operand(*operand, *site, set),
             },
-            Term::Only(set) => Ok(self.stored.only(*set)),
-            Term::Subquery(subquery) => self.value_of(subquery, registers),
+            PlanTerm::Only(set) => Ok(self.stored.only(*set)),
+            PlanTerm::Subquery(subquery) => self.value_of(subquery, registers),
             _ => self.rare_term(term, registers),
         }
     }
 
     #[inline(never)]
-    fn rare_term(&mut self, term: &Term, registers: &[Value]) -> Outcome<Value> {
+    fn rare_term(&mut self, term: &PlanTerm, registers: &[StateValue]) -> EvalResult<StateValue> {
         match term {
-            Term::Literal(at, literal) => Ok(self.literal(*at, literal)),
-            Term::Lookup(source, prefix) => Ok(self.stored.lookup(*source, &self.terms(prefix, registers)?)),
-            Term::Arithmetic(op, site, operands) => {
+            PlanTerm::Literal(at, literal) => Ok(self.literal(*at, literal)),
+            PlanTerm::Lookup(source, prefix) => {
+                Ok(self.stored.lookup(*source, &self.terms(prefix, registers)?))
+            }
+            PlanTerm::Arithmetic(op, site, operands) => {
                 let (a, b) = (self.term(&operands[0], registers)?, self.term(&operands[1], registers)?);
                 self.numbers.apply(*op, a, b).map_err(|error| self.undecided(error.message(), *site))
             }
-            Term::Builtin(builtin, site, args) => {
+            PlanTerm::Builtin(builtin, site, args) => {
                 let args = self.terms(args, registers)?;
                 self.numbers.universe.apply(*builtin, &args).map_err(|cause| self.undefined(cause, *site))
             }
-            Term::If(parts) => {
+            PlanTerm::If(parts) => {
                 let (condition, then, otherwise) = &**parts;
                 let chosen = if self.test(condition, registers)? { then } else { otherwise };
                 self.term(chosen, registers)
             }
-            Term::Call(function, site, args) => {
+            PlanTerm::Call(function, site, args) => {
                 let args = self.terms(args, registers)?;
                 self.call(*function, *site, &args)
             }
-            Term::Lone(subqueries) => match self.total_of(&subqueries[0], Reducer::Two, registers)? {
-                [VACANT, ..] => Ok(Value::EMPTY),
+            PlanTerm::Lone(subqueries) => match self.total_of(&subqueries[0], Reducer::Two, registers)? {
+                [VACANT, ..] => Ok(StateValue::EMPTY),
                 [only, VACANT, ..] => Ok(only),
                 _ => self.value_of(&subqueries[1], registers),
             },
-            Term::Rank(view, of, absent) => {
+            PlanTerm::Rank(view, of, absent) => {
                 let value = self.term(of, registers)?;
-                Ok(self.graph(view, &[])?.rank(value).map_or(*absent, Value::index))
+                Ok(self.graph(view, &[])?.rank(value).map_or(*absent, StateValue::index))
             }
             _ => self.term(term, registers),
         }
     }
 
     #[inline(never)]
-    fn operand(&mut self, operand: Operand, site: Origin, set: Value) -> Outcome<Value> {
+    fn operand(&mut self, operand: Operand, site: Origin, set: StateValue) -> EvalResult<StateValue> {
         let (interned, alone) = (self.interned(set), [set]);
         let members = interned.as_deref().unwrap_or(if set.is_empty() { &[] } else { &alone });
         self.tick(members.len() / 2)?;
         self.numbers.universe.operand(operand, members).map_err(|cause| self.undefined(cause, site))
     }
 
-    fn literal(&mut self, at: usize, literal: &Literal) -> Value {
+    fn literal(&mut self, at: usize, literal: &DeferredConstant) -> StateValue {
         let universe = self.numbers.universe;
         *slot(&mut self.literals, at).get_or_insert_with(|| match literal {
-            Literal::Big(number) => universe.integer(number),
-            Literal::Text(text) => universe.string(text),
-            Literal::Written(literal) => universe.literal(literal),
+            DeferredConstant::Big(number) => universe.integer(number),
+            DeferredConstant::Text(text) => universe.string(text),
+            DeferredConstant::Written(literal) => universe.literal(literal),
         })
     }
 
-    pub(super) fn test(&mut self, test: &Test, registers: &[Value]) -> Outcome<bool> {
+    pub(super) fn test(&mut self, test: &PlanTest, registers: &[StateValue]) -> EvalResult<bool> {
         let (test, is_negated) = test.signed();
         let holds = match test {
-            Test::Defined(term) => is_one(self.term(term, registers)?),
-            Test::Is(a, b) => {
+            PlanTest::Defined(term) => is_one(self.term(term, registers)?),
+            PlanTest::Is(a, b) => {
                 let (a, b) = (self.term(a, registers)?, self.term(b, registers)?);
                 a == b && is_one(a)
             }
-            Test::Equal(a, b) => self.term(a, registers)? == self.term(b, registers)?,
-            Test::Less(a, b) => {
+            PlanTest::Equal(a, b) => self.term(a, registers)? == self.term(b, registers)?,
+            PlanTest::Less(a, b) => {
                 self.numbers.compare(self.term(a, registers)?, self.term(b, registers)?).is_lt()
             }
-            Test::Truth(term) => self.term(term, registers)? == Value::index(1),
-            Test::In(set, term) => self.stored.has(*set, self.term(term, registers)?),
+            PlanTest::Truth(term) => self.term(term, registers)? == StateValue::index(1),
+            PlanTest::In(set, term) => self.stored.has(*set, self.term(term, registers)?),
             _ => self.rare_test(test, registers)?,
         };
         Ok(holds != is_negated)
     }
 
     #[inline(never)]
-    fn rare_test(&mut self, test: &Test, registers: &[Value]) -> Outcome<bool> {
+    fn rare_test(&mut self, test: &PlanTest, registers: &[StateValue]) -> EvalResult<bool> {
         Ok(match test {
-            Test::Not(test) => !self.test(test, registers)?,
-            Test::All(tests) => !self.any_is(false, tests, registers)?,
-            Test::Any(tests) => self.any_is(true, tests, registers)?,
-            Test::Iff(sides) => {
+            PlanTest::Not(test) => !self.test(test, registers)?,
+            PlanTest::All(tests) => !self.any_is(false, tests, registers)?,
+            PlanTest::Any(tests) => self.any_is(true, tests, registers)?,
+            PlanTest::Iff(sides) => {
                 with_stack(|| Ok(self.test(&sides[0], registers)? == self.test(&sides[1], registers)?))?
             }
-            Test::IsInt(term) => self.numbers.contains(self.term(term, registers)?),
-            Test::InKind(kind, term) => self.numbers.is_in(*kind, self.term(term, registers)?),
-            Test::InUniv(term) => self.stored.in_univ(self.term(term, registers)?),
-            Test::Stored(source, tuple) => self.stored.contains(*source, &self.terms(tuple, registers)?),
-            Test::Member(set, tuple) => {
+            PlanTest::IsInt(term) => self.numbers.contains(self.term(term, registers)?),
+            PlanTest::InKind(kind, term) => self.numbers.is_in(*kind, self.term(term, registers)?),
+            PlanTest::InUniv(term) => self.stored.in_univ(self.term(term, registers)?),
+            PlanTest::Stored(source, tuple) => self.stored.contains(*source, &self.terms(tuple, registers)?),
+            PlanTest::Member(set, tuple) => {
                 let (set, tuple) = (self.term(set, registers)?, self.terms(tuple, registers)?);
                 match self.interned(set) {
                     Some(cells) => !Rest::all(&cells, tuple.len()).narrow(&tuple).cells.is_empty(),
                     None => !set.is_empty() && tuple[..] == [set],
                 }
             }
-            Test::Reach(path) => {
+            PlanTest::Reach(path) => {
                 let (view, span, [from, to]) = &**path;
                 let (from, to) = (self.term(from, registers)?, self.term(to, registers)?);
                 (from == to && self.has_empty_path(*span, from)) || self.reaches(view, from, to, registers)?
             }
-            Test::OnGraph(view, term) => {
+            PlanTest::OnGraph(view, term) => {
                 self.graph_for(view, registers)?.node(self.term(term, registers)?).is_some()
             }
-            Test::Summary(summary) => self.summary_passes(summary, registers)?,
-            Test::Unknown(reason, site) => return Err(self.unknowable(*reason, *site)),
+            PlanTest::Summary(summary) => self.summary_passes(summary, registers)?,
+            PlanTest::Unknown(reason, site) => return Err(self.unknowable(*reason, *site)),
             _ => self.test(test, registers)?,
         })
     }
 
     /// Whether some test has the `wanted` value. An unknown test matters only if none has.
     #[inline]
-    fn any_is(&mut self, wanted: bool, tests: &[Test], registers: &[Value]) -> Outcome<bool> {
+    fn any_is(&mut self, wanted: bool, tests: &[PlanTest], registers: &[StateValue]) -> EvalResult<bool> {
         let mut unknown = None;
         for test in tests {
             match self.test(test, registers) {
@@ -174,7 +176,7 @@ impl Worker<'_> {
         unknown.map_or(Ok(false), Err)
     }
 
-    fn summary_passes(&mut self, summary: &SummaryTest, registers: &[Value]) -> Outcome<bool> {
+    fn summary_passes(&mut self, summary: &SummaryTest, registers: &[StateValue]) -> EvalResult<bool> {
         let Some(reducer) = summary.subquery.query.reducer else { return Ok(false) };
         let total = self.total_of(&summary.subquery, reducer, registers)?;
         if total[0] == VACANT {

@@ -9,25 +9,25 @@
 use std::mem::Discriminant;
 
 use embee_spec::{Diagnostic, Span};
-use embee_state::{Stop, Undefined, Value};
+use embee_state::{StateValue, Stop, Undefined};
 
-use super::calls::Calls;
+use super::calls::CallMemo;
 use super::graphs::ViewState;
 use super::queries::QueryState;
-use super::sets::Set;
+use super::sets::InternedSet;
 use super::tables::TableState;
-use super::{Shared, StepAlarm};
+use super::{SharedState, StepAlarm};
 use crate::form::{Origin, Unknowable};
-use crate::graph::Walk;
+use crate::graph::GraphWalk;
 use crate::integers::Numbers;
 use crate::plan::Function;
-use crate::stored::Stored;
+use crate::stored::StoredState;
 
 const STEPS_BETWEEN_POLLS: u64 = 1 << 12;
 
 /// Why an evaluation has no value. It is small, so that results stay in machine registers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Fault {
+pub enum EvalFault {
     /// The third truth value. It holds the position of its reason in the worker's list.
     Unknown(u32),
     Timeout,
@@ -37,13 +37,13 @@ pub enum Fault {
     Deeper,
 }
 
-pub type Outcome<T> = Result<T, Fault>;
+pub type EvalResult<T> = Result<T, EvalFault>;
 
-type Cause = (Discriminant<Undefined>, Option<Span>);
+type UndefinedCause = (Discriminant<Undefined>, Option<Span>);
 
 pub struct Worker<'a> {
-    pub(super) shared: &'a Shared<'a>,
-    pub(super) stored: &'a Stored<'a>,
+    pub(super) shared: &'a SharedState<'a>,
+    pub(super) stored: &'a StoredState<'a>,
     pub(super) numbers: Numbers<'a>,
     pub(super) functions: &'a [Function],
     pub steps: u64,
@@ -58,25 +58,25 @@ pub struct Worker<'a> {
     pub(super) budget_end: u64,
     reasons: Vec<Stop>,
     /// The first fault of each cause at each built-in function.
-    undefined: Vec<(Cause, Fault)>,
+    undefined: Vec<(UndefinedCause, EvalFault)>,
     /// The rows of each step, if they are being counted.
     pub counters: Option<Vec<u64>>,
     /// A worker may fork only while this and `loops_open` are both 0.
     pub(super) locks_held: u32,
     pub(super) loops_open: u32,
-    pub(super) literals: Vec<Option<Value>>,
+    pub(super) literals: Vec<Option<StateValue>>,
     pub(super) queries: Vec<Option<Box<QueryState>>>,
     pub(super) tables: Vec<Option<TableState>>,
     pub(super) views: Vec<Option<Vec<ViewState>>>,
-    pub(super) spare_walks: Vec<Walk>,
-    pub(super) last_set: Option<(Value, Set)>,
-    pub(super) calls: Calls,
+    pub(super) spare_walks: Vec<GraphWalk>,
+    pub(super) last_set: Option<(StateValue, InternedSet)>,
+    pub(super) calls: CallMemo,
 }
 
 /// The fault for a `Stop` that only a deadline can have given.
-pub fn timed_out(stop: Stop) -> Fault {
+pub fn timed_out(stop: Stop) -> EvalFault {
     debug_assert_eq!(stop, Stop::Timeout);
-    Fault::Timeout
+    EvalFault::Timeout
 }
 
 /// The place for a slot, made on first use.
@@ -89,7 +89,7 @@ pub fn slot<T>(slots: &mut Vec<Option<T>>, at: usize) -> &mut Option<T> {
 }
 
 impl<'a> Worker<'a> {
-    pub fn new(shared: &'a Shared<'a>, functions: &'a [Function]) -> Self {
+    pub fn new(shared: &'a SharedState<'a>, functions: &'a [Function]) -> Self {
         Self {
             shared,
             stored: &shared.stored,
@@ -113,18 +113,18 @@ impl<'a> Worker<'a> {
             views: Vec::new(),
             spare_walks: Vec::new(),
             last_set: None,
-            calls: Calls::default(),
+            calls: CallMemo::default(),
         }
     }
 
     #[inline]
-    pub(super) fn tick(&mut self, steps: usize) -> Outcome<()> {
+    pub(super) fn tick(&mut self, steps: usize) -> EvalResult<()> {
         self.steps += steps as u64;
         if self.steps < self.next_poll { Ok(()) } else { self.poll() }
     }
 
     #[cold]
-    fn poll(&mut self) -> Outcome<()> {
+    fn poll(&mut self) -> EvalResult<()> {
         self.next_poll =
             self.steps + STEPS_BETWEEN_POLLS.min(self.budget_end.saturating_sub(self.own_steps()));
         if let Some(alarm) = self.alarm {
@@ -132,9 +132,9 @@ impl<'a> Worker<'a> {
         }
         self.shared.deadline.check().map_err(timed_out)?;
         if self.steps > self.max_steps {
-            return Err(Fault::Timeout);
+            return Err(EvalFault::Timeout);
         }
-        if self.own_steps() > self.budget_end { Err(Fault::OverBudget) } else { Ok(()) }
+        if self.own_steps() > self.budget_end { Err(EvalFault::OverBudget) } else { Ok(()) }
     }
 
     /// The steps that did not go into shared graphs and indexes.
@@ -147,15 +147,15 @@ impl<'a> Worker<'a> {
     pub fn within_budget<T>(
         &mut self,
         budget: u64,
-        work: impl FnOnce(&mut Self) -> Outcome<T>,
-    ) -> Outcome<Option<T>> {
+        work: impl FnOnce(&mut Self) -> EvalResult<T>,
+    ) -> EvalResult<Option<T>> {
         let outer = self.budget_end;
         self.budget_end = outer.min(self.own_steps().saturating_add(budget));
         self.next_poll = self.next_poll.min(self.steps.saturating_add(budget));
         let outcome = work(self);
         self.budget_end = outer;
         match outcome {
-            Err(Fault::OverBudget) if self.own_steps() <= outer => Ok(None),
+            Err(EvalFault::OverBudget) if self.own_steps() <= outer => Ok(None),
             outcome => outcome.map(Some),
         }
     }
@@ -164,8 +164,8 @@ impl<'a> Worker<'a> {
     pub(super) fn as_shared_work<T>(
         &mut self,
         allowance: u64,
-        work: impl FnOnce(&mut Self) -> Outcome<T>,
-    ) -> Outcome<T> {
+        work: impl FnOnce(&mut Self) -> EvalResult<T>,
+    ) -> EvalResult<T> {
         let (outer, before) = (self.budget_end, self.own_steps());
         self.budget_end = outer.saturating_add(allowance);
         let outcome = work(self);
@@ -176,10 +176,10 @@ impl<'a> Worker<'a> {
         outcome
     }
 
-    pub(super) fn record_unknown(&mut self, reason: Stop) -> Fault {
+    pub(super) fn record_unknown(&mut self, reason: Stop) -> EvalFault {
         // One reason may come up in every row.
         let known = self.reasons.iter().take(16).position(|known| *known == reason);
-        Fault::Unknown(known.unwrap_or_else(|| {
+        EvalFault::Unknown(known.unwrap_or_else(|| {
             self.reasons.push(reason);
             self.reasons.len() - 1
         }) as u32)
@@ -195,12 +195,12 @@ impl<'a> Worker<'a> {
     }
 
     #[cold]
-    pub(super) fn undecided(&mut self, message: &str, origin: Origin) -> Fault {
+    pub(super) fn undecided(&mut self, message: &str, origin: Origin) -> EvalFault {
         self.record_unknown(Stop::Undecided(Box::new(self.diagnostic(message, origin, ""))))
     }
 
     #[cold]
-    pub(super) fn undefined(&mut self, cause: Undefined, origin: Origin) -> Fault {
+    pub(super) fn undefined(&mut self, cause: Undefined, origin: Origin) -> EvalFault {
         // The message names values, so every row could bring a new one. One for each place is enough.
         const MOST_DETAILED: usize = 64;
         let place = if let Origin::Expr(expr) = origin { Some(self.shared.spec[expr].span) } else { None };
@@ -217,7 +217,7 @@ impl<'a> Worker<'a> {
     }
 
     #[cold]
-    pub(super) fn unknowable(&mut self, reason: Unknowable, origin: Origin) -> Fault {
+    pub(super) fn unknowable(&mut self, reason: Unknowable, origin: Origin) -> EvalFault {
         let (stop, message): (fn(_) -> _, _) = match reason {
             Unknowable::HigherOrder => {
                 (Stop::NeedsSolver, "a quantifier over sets or relations needs the SAT solver")
@@ -236,23 +236,23 @@ impl<'a> Worker<'a> {
 
     /// Sets an unknown aside, and keeps the more severe if there is one already. Any other fault is returned.
     #[inline]
-    pub(super) fn defer(&self, unknown: &mut Option<Fault>, fault: Fault) -> Outcome<()> {
-        let Fault::Unknown(new) = fault else { return Err(fault) };
+    pub(super) fn defer(&self, unknown: &mut Option<EvalFault>, fault: EvalFault) -> EvalResult<()> {
+        let EvalFault::Unknown(new) = fault else { return Err(fault) };
         let severity = |at: u32| match self.reasons[at as usize] {
             Stop::Error(_) => 2,
             Stop::NeedsSolver(_) => 1,
             _ => 0,
         };
         match *unknown {
-            Some(Fault::Unknown(known)) if severity(known) >= severity(new) => {}
+            Some(EvalFault::Unknown(known)) if severity(known) >= severity(new) => {}
             _ => *unknown = Some(fault),
         }
         Ok(())
     }
 
-    pub fn stop(&self, fault: Fault) -> Stop {
+    pub fn stop(&self, fault: EvalFault) -> Stop {
         match fault {
-            Fault::Unknown(at) => self.reasons[at as usize].clone(),
+            EvalFault::Unknown(at) => self.reasons[at as usize].clone(),
             _ => Stop::Timeout,
         }
     }

@@ -2,14 +2,14 @@
 
 use embee_reference::Reference;
 use embee_state::{Deadline, Evaluator, Trace};
-use embee_testkit::{Options, Tally, cases, random_trace, seeds, show_state};
+use embee_testkit::{AgreementTally, CaseOptions, cases, random_trace, seeds, show_state};
 use fastrand::Rng;
 
 use crate::planners;
 use crate::worlds::{WORLDS, disturb};
 
-fn agree_on_random_cases(count: usize, options: &Options) {
-    let mut tally = Tally::default();
+fn agree_on_random_cases(count: usize, options: &CaseOptions) {
+    let mut tally = AgreementTally::default();
     for mut case in cases(count, options) {
         let planners = planners(&case.spec, case.seed);
         // The second state meets the plans that were made for the first.
@@ -18,7 +18,7 @@ fn agree_on_random_cases(count: usize, options: &Options) {
             for planner in &planners {
                 tally += case.compare(&oracle, &planner.session(case.state(), Deadline::NONE));
             }
-            let options = Options { integers: Some(case.state().integers), ..*options };
+            let options = CaseOptions { integers: Some(case.state().integers), ..*options };
             case.trace = random_trace(&case.spec, &mut Rng::with_seed(case.seed), &options);
         }
     }
@@ -30,12 +30,12 @@ fn agree_on_random_cases(count: usize, options: &Options) {
 
 #[test]
 fn random_formulas() {
-    agree_on_random_cases(24, &Options::default());
+    agree_on_random_cases(24, &CaseOptions::default());
 }
 
 #[test]
 fn random_formulas_with_set_quantifiers() {
-    let options = Options { higher_order: true, depth: 2, atoms: 3, ..Options::default() };
+    let options = CaseOptions { higher_order: true, depth: 2, atoms: 3, ..CaseOptions::default() };
     for case in cases(6, &options) {
         let oracle = Reference::new(&case.spec, &case.trace, 0, Deadline::NONE);
         for planner in planners(&case.spec, case.seed) {

@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use embee_planner::{Options, Planner};
+use embee_planner::{Planner, PlannerOptions};
 use embee_state::{Deadline, Evaluator, Stop};
 use embee_testkit::{spec, state};
 
@@ -19,7 +19,7 @@ fn verdicts(fact: &str) -> [Result<bool, Stop>; 2] {
     let mut spec = spec(MODEL);
     let formula = spec.parse_expr("fact", fact, &[]).unwrap_or_else(|errors| panic!("{errors}"));
     let (state, spec) = (state(&spec, STATE), Arc::new(spec));
-    [Options::default(), Options::default().forcing_bulk()].map(|options| {
+    [PlannerOptions::default(), PlannerOptions::default().forcing_bulk()].map(|options| {
         Planner::with_options(spec.clone(), options).session(&state, Deadline::NONE).holds(formula, &[])
     })
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use embee_planner::{Options, Planner};
+use embee_planner::{Planner, PlannerOptions};
 use embee_spec::{ExprKind, FieldId, SigId};
 use embee_state::{Deadline, Evaluator, Part, State, Stop};
 use embee_testkit::state;
@@ -12,11 +12,12 @@ use crate::chains::{THREE, chain, last_fact, load};
 fn verdict_with(helpers: &str, fact: &str, text: &str) -> Result<bool, Stop> {
     let spec = load(helpers, fact);
     let state = state(&spec, text);
-    let [plain, forced] = [Options::default(), Options::default().forcing_bulk()].map(|options| {
-        Planner::with_options(spec.clone(), options)
-            .session(&state, Deadline::NONE)
-            .holds(last_fact(&spec), &[])
-    });
+    let [plain, forced] =
+        [PlannerOptions::default(), PlannerOptions::default().forcing_bulk()].map(|options| {
+            Planner::with_options(spec.clone(), options)
+                .session(&state, Deadline::NONE)
+                .holds(last_fact(&spec), &[])
+        });
     assert_eq!(plain, forced, "{fact}");
     plain
 }

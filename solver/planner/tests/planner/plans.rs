@@ -5,7 +5,7 @@
 
 use std::sync::{Arc, LazyLock};
 
-use embee_planner::{Options, Planner, Rule};
+use embee_planner::{Planner, PlannerOptions, Rule};
 use embee_state::{Deadline, State};
 use embee_testkit::aimed::{MODEL, lines, written_out};
 use fastrand::Rng;
@@ -47,10 +47,10 @@ pub fn plan_of(line: &str) -> String {
     let (setting, question) = setting.unwrap_or(("", line));
     let rule = Rule::ALL.iter().find(|rule| format!("{rule:?}") == setting);
     let (options, state) = match (setting, rule) {
-        ("", _) => (Options::default(), &LARGE),
-        ("small", _) => (Options::default(), &SMALL),
-        ("forced", _) => (Options::default().forcing_bulk(), &SMALL),
-        (_, rule) => (Options::default().without(*rule.expect(line)), &LARGE),
+        ("", _) => (PlannerOptions::default(), &LARGE),
+        ("small", _) => (PlannerOptions::default(), &SMALL),
+        ("forced", _) => (PlannerOptions::default().forcing_bulk(), &SMALL),
+        (_, rule) => (PlannerOptions::default().without(*rule.expect(line)), &LARGE),
     };
     let mut spec = MODEL.clone();
     let parsed = spec.parse_expr("question", &written_out(question), &[]);

@@ -3,19 +3,19 @@
 
 use std::time::Duration;
 
-use embee_planner::{Options, Planner, Rule};
+use embee_planner::{Planner, PlannerOptions, Rule};
 use embee_reference::Reference;
 use embee_state::{Deadline, Evaluator, Trace};
-use embee_testkit::aimed::{self, Oracle, Question, every_choice, lines};
+use embee_testkit::aimed::{self, OracleFn, Question, every_choice, lines};
 use embee_testkit::seeds;
 
-const REFERENCE: Oracle =
+const REFERENCE: OracleFn =
     |spec, trace, expr| Reference::new(spec, trace, 0, Deadline::NONE).evaluate(expr, &[]);
 
 /// A drawn question may range between two huge integers, which would take minutes to give up on.
 const PATIENCE: Duration = Duration::from_secs(2);
 
-fn ask(question: &Question, options: Options, must_decide: bool) -> Result<usize, String> {
+fn ask(question: &Question, options: PlannerOptions, must_decide: bool) -> Result<usize, String> {
     let planner = Planner::with_options(question.spec.clone(), options);
     let evaluate = |trace: &Trace| {
         let deadline = Deadline::after(question.may_be_undecided().then_some(PATIENCE));
@@ -27,14 +27,14 @@ fn ask(question: &Question, options: Options, must_decide: bool) -> Result<usize
 /// With the bulk forms forced; so also without inlining, with little room, and without the rule that the
 /// seed picks; and by default, whose answers it counts.
 fn ask_every_way(question: &Question, seed: u64) -> Result<usize, String> {
-    let forced = Options::default().forcing_bulk();
+    let forced = PlannerOptions::default().forcing_bulk();
     ask(question, forced, true)?;
     ask(question, forced.without(Rule::Inline), false)?;
     ask(question, forced.with_max_words(8 << (seed % 3)), false)?;
     if seed > 0 {
         ask(question, forced.without(Rule::ALL[seed as usize % Rule::ALL.len()]), false)?;
     }
-    ask(question, Options::default(), true)
+    ask(question, PlannerOptions::default(), true)
 }
 
 fn agree_at_corners(text: &str) {
@@ -64,7 +64,7 @@ fn on_large_states() {
         let states = aimed::large_states(seed);
         for text in lines(include_str!("corners/large.txt")).flat_map(every_choice) {
             let question = Question::on_states(&text, states.clone(), REFERENCE);
-            ask(&question, Options::default(), true)
+            ask(&question, PlannerOptions::default(), true)
                 .unwrap_or_else(|fault| panic!("EMBEE_TEST_SEED={seed}: {fault:.900}"));
         }
     }

@@ -1,13 +1,13 @@
 //! What a session is asked beside verdicts: the rows of a search, and formulas with bound variables.
 
-use embee_planner::{Options, Planner};
-use embee_spec::{Decl, ExprId, ExprKind, Spec};
-use embee_state::{Answer, Deadline, Evaluator, Relation, Stop, Value};
+use embee_planner::{Planner, PlannerOptions};
+use embee_spec::{Decl, ExprId, ExprKind, TypedSpec};
+use embee_state::{Answer, Deadline, Evaluator, Relation, StateValue, Stop};
 use embee_testkit::state;
 
 use crate::chains::{THREE, chain, last_fact, load};
 
-fn quantifier(spec: &Spec) -> (&[Decl], ExprId) {
+fn quantifier(spec: &TypedSpec) -> (&[Decl], ExprId) {
     let ExprKind::Quantified { decls, body, .. } = &spec[last_fact(spec)].kind else { panic!() };
     (decls, *body)
 }
@@ -29,7 +29,7 @@ fn a_bound_atom_may_lie_outside_univ() {
     let spec = load("", "all gone: univ | some n: N | gone in n.(N -> gone).*(N -> gone)");
     let (decls, body) = quantifier(&spec);
     let steps = embee_testkit::trace(&spec, &["N = a b", "N = a"], 0);
-    let (planner, bindings) = (Planner::new(spec.clone()), [Answer::bind(decls[0].var, Value::atom(1))]);
+    let (planner, bindings) = (Planner::new(spec.clone()), [Answer::bind(decls[0].var, StateValue::atom(1))]);
     let holds = |state| planner.session(state, Deadline::NONE).holds(body, &bindings);
     assert_eq!(steps.states.iter().map(holds).collect::<Vec<_>>(), [Ok(true), Ok(false)]);
 }
@@ -45,7 +45,7 @@ fn a_search_stops_at_its_limit() {
         let spec = load("", fact);
         let state = state(&spec, "N = a b c; succ = a->b b->c c->a; key = a->1 b->5 c->9");
         let (decls, body) = quantifier(&spec);
-        for options in [Options::default(), Options::default().forcing_bulk()] {
+        for options in [PlannerOptions::default(), PlannerOptions::default().forcing_bulk()] {
             let planner = Planner::with_options(spec.clone(), options);
             let rows = planner.session(&state, Deadline::NONE).find(decls, body, true, &[], 2);
             assert_eq!(rows.map(|rows| rows.len()), Ok(2), "{fact}");
@@ -70,7 +70,7 @@ fn a_search_that_may_miss_rows_is_undecided_unless_it_has_some() {
         let rows =
             Planner::new(spec.clone()).session(&state, Deadline::NONE).find(decls, body, false, &[], 9);
         match rows {
-            Ok(rows) => assert!(has_rows && rows.contains(&vec![Value::index(5)]), "{fact}"),
+            Ok(rows) => assert!(has_rows && rows.contains(&vec![StateValue::index(5)]), "{fact}"),
             Err(stop) => assert!(!has_rows && matches!(stop, Stop::Undecided(_)), "{fact}"),
         }
     }
@@ -85,8 +85,9 @@ fn a_search_gives_the_rows_that_are_wanted() {
         let rows = session.find(decls, body, wanted, &[], limit).unwrap();
         assert_eq!(rows.len(), count);
         assert!(rows.iter().all(|row| (row[0] <= row[1]) == wanted));
-        let bound: Vec<_> =
-            (decls.iter().zip(0..)).map(|(decl, atom)| Answer::bind(decl.var, Value::atom(atom))).collect();
+        let bound: Vec<_> = (decls.iter().zip(0..))
+            .map(|(decl, atom)| Answer::bind(decl.var, StateValue::atom(atom)))
+            .collect();
         assert_eq!(session.find(&[], body, wanted, &bound, limit).unwrap().len(), usize::from(wanted));
     }
 }

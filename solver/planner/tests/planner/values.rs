@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use embee_planner::Planner;
 use embee_reference::Reference;
-use embee_spec::{Instant, Spec};
-use embee_state::{Deadline, Evaluator, Integers, Relation, State, Stop, Trace, Universe, Value};
-use embee_testkit::{Case, Options, Probe, Tally, random_trace, seeds};
+use embee_spec::{Instant, TypedSpec};
+use embee_state::{Deadline, Evaluator, Integers, Relation, State, StateValue, Stop, Trace, Universe};
+use embee_testkit::{AgreementTally, Case, CaseOptions, Probe, random_trace, seeds};
 use fastrand::Rng;
 
 use crate::planners;
@@ -116,7 +116,7 @@ fn pick(rng: &mut Rng, depth: u32, sort: &str) -> String {
 
 #[test]
 fn the_planner_agrees_with_the_reference() {
-    let mut tally = Tally::default();
+    let mut tally = AgreementTally::default();
     for seed in seeds(12) {
         let mut rng = Rng::with_seed(seed);
         let mut texts: Vec<String> = LINEAR.iter().chain(CORNERS).map(|&text| text.to_owned()).collect();
@@ -132,7 +132,7 @@ fn the_planner_agrees_with_the_reference() {
             Probe { text, expr, bounded: true }
         };
         let probes = texts.into_iter().map(probe).collect();
-        let trace = random_trace(&spec, &mut rng, &Options::default());
+        let trace = random_trace(&spec, &mut rng, &CaseOptions::default());
         let case = Case { seed, text: MODEL.into(), spec, trace, probes };
         let oracle = Reference::new(&case.spec, &case.trace, 0, Deadline::NONE);
         for planner in planners(&case.spec, seed) {
@@ -145,7 +145,7 @@ fn the_planner_agrees_with_the_reference() {
 }
 
 /// A chain of orders a minute apart, whose totals rise by 1.25, in groups of five.
-fn orders(spec: &Spec, count: u32, has_zone: impl Fn(u32) -> bool) -> State {
+fn orders(spec: &TypedSpec, count: u32, has_zone: impl Fn(u32) -> bool) -> State {
     let names = (0..count + count / 5).map(|atom| format!("Atom${atom}")).collect();
     let universe = Arc::new(Universe::named(names));
     let mut state = State::empty(spec, universe.clone(), Integers::Exact);
@@ -162,12 +162,12 @@ fn orders(spec: &Spec, count: u32, has_zone: impl Fn(u32) -> bool) -> State {
             Some(match &*field.name {
                 "total" => total(atom..atom + 1),
                 "running" => total(0..atom + 1),
-                "count" => Value::index(atom),
+                "count" => StateValue::index(atom),
                 "created" => time(atom, 0),
                 "closed" => time(atom, 30),
                 "email" => universe.string(&format!("U{atom:06}")),
-                "group" => Value::atom(count + atom / 5),
-                "parent" => Value::atom(atom.checked_sub(1)?),
+                "group" => StateValue::atom(count + atom / 5),
+                "parent" => StateValue::atom(atom.checked_sub(1)?),
                 "spent" => total(first..first + 5),
                 "top" => total(first + 4..first + 5),
                 "latest" => time(first + 4, 0),

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use embee_spec::Spec;
-use embee_state::{Integers, Layout, Relation, State, Universe, Value};
+use embee_spec::TypedSpec;
+use embee_state::{Integers, Layout, Relation, State, StateValue, Universe};
 use fastrand::Rng;
 
 pub struct World {
@@ -33,11 +33,11 @@ pub const WORLDS: &[World] = &[
 ];
 
 impl World {
-    pub fn spec(&self) -> Spec {
+    pub fn spec(&self) -> TypedSpec {
         embee_testkit::spec(self.text)
     }
 
-    pub fn state(&self, spec: &Spec, size: usize, rng: &mut Rng) -> State {
+    pub fn state(&self, spec: &TypedSpec, size: usize, rng: &mut Rng) -> State {
         let state = State::empty(spec, Arc::new(Universe::named(Vec::new())), Integers::Exact);
         let mut builder = Builder { spec, state, atoms: 0, rng };
         (self.build)(&mut builder, size);
@@ -67,7 +67,7 @@ pub fn disturb(state: &mut State, rng: &mut Rng) {
 }
 
 struct Builder<'a> {
-    spec: &'a Spec,
+    spec: &'a TypedSpec,
     state: State,
     atoms: u32,
     rng: &'a mut Rng,
@@ -75,23 +75,27 @@ struct Builder<'a> {
 
 impl Builder<'_> {
     /// Fresh atoms, shuffled.
-    fn sig(&mut self, name: &str, count: usize) -> Vec<Value> {
+    fn sig(&mut self, name: &str, count: usize) -> Vec<StateValue> {
         let range = self.atoms..self.atoms + count as u32;
         self.atoms = range.end;
-        let mut atoms: Vec<_> = range.clone().map(Value::atom).collect();
+        let mut atoms: Vec<_> = range.clone().map(StateValue::atom).collect();
         self.rng.shuffle(&mut atoms);
         let sig = self.spec.sigs.iter().position(|sig| sig.name == name).expect(name);
         self.state.sigs[sig] = Relation::range(range);
         atoms
     }
 
-    fn field<const ARITY: usize>(&mut self, name: &str, tuples: impl IntoIterator<Item = [Value; ARITY]>) {
+    fn field<const ARITY: usize>(
+        &mut self,
+        name: &str,
+        tuples: impl IntoIterator<Item = [StateValue; ARITY]>,
+    ) {
         let field = self.spec.fields.iter().position(|field| field.name == name).expect(name);
         let relation = Relation::from_tuples(ARITY, tuples);
         let Layout::Range(owners) = self.state[self.spec.fields[field].owner].layout() else {
             unreachable!()
         };
-        let mut values = vec![Value::EMPTY; owners.len()];
+        let mut values = vec![StateValue::EMPTY; owners.len()];
         relation.for_each(|tuple| values[(tuple[0].bits() - u64::from(owners.start)) as usize] = tuple[1]);
         let column = Relation::new(2, Layout::Column { first: owners.start, values });
         self.state.fields[field] =
@@ -99,19 +103,19 @@ impl Builder<'_> {
     }
 
     /// The value of each owner, by its position.
-    fn column(&mut self, name: &str, owners: &[Value], value: impl Fn(usize) -> Value) {
+    fn column(&mut self, name: &str, owners: &[StateValue], value: impl Fn(usize) -> StateValue) {
         self.field(name, owners.iter().enumerate().map(|(at, &owner)| [owner, value(at)]));
     }
 
-    fn order(&mut self, elements: &[Value]) {
+    fn order(&mut self, elements: &[StateValue]) {
         let holder = self.sig("Ord", 1)[0];
         self.field("First", [[holder, elements[0]]]);
         self.field("Next", elements.windows(2).map(|pair| [holder, pair[0], pair[1]]));
     }
 }
 
-fn int(number: usize) -> Value {
-    Value::index(number as u32)
+fn int(number: usize) -> StateValue {
+    StateValue::index(number as u32)
 }
 
 fn lists(builder: &mut Builder, size: usize, length: usize) {

@@ -1,8 +1,8 @@
 use embee_reference::Reference;
 use embee_spec::{Constant, ExprKind};
 use embee_state::{Deadline, Evaluator, Integers};
-use embee_testkit::aimed::{self, Oracle};
-use embee_testkit::{Options, cases, show_answer};
+use embee_testkit::aimed::{self, OracleFn};
+use embee_testkit::{CaseOptions, cases, show_answer};
 
 use crate::{LIST, THREE_NODES, World};
 
@@ -67,11 +67,11 @@ fn what_is_unbounded_is_undecided_unless_something_else_decides() {
 /// Above 8 bits, integers are handled as intervals. Renaming `Int` to a listed set takes that away.
 #[test]
 fn intervals_agree_with_listed_integers() {
-    let options = Options {
+    let options = CaseOptions {
         integers: Some(Integers::Wrapping { bit_width: 9, max_seq: 5 }),
         atoms: 3,
         depth: 2,
-        ..Options::default()
+        ..CaseOptions::default()
     };
     let mut compared = 0;
     for case in cases(60, &options) {
@@ -97,9 +97,9 @@ fn intervals_agree_with_listed_integers() {
 }
 
 /// `Int` and `next` become fields that list their tuples.
-fn with_listed_integers(case: &embee_testkit::Case) -> (embee_spec::Spec, embee_state::Trace) {
+fn with_listed_integers(case: &embee_testkit::Case) -> (embee_spec::TypedSpec, embee_state::Trace) {
     let (mut spec, mut trace) = (case.spec.clone(), case.trace.clone());
-    let integers: Vec<_> = (-256..256).filter_map(embee_state::Value::small).collect();
+    let integers: Vec<_> = (-256..256).filter_map(embee_state::StateValue::small).collect();
     let fields = &mut trace.states[0].fields;
     let first = fields.len() as u32;
     fields.push(embee_state::Relation::from_cells(1, integers.clone()));
@@ -118,7 +118,7 @@ fn with_listed_integers(case: &embee_testkit::Case) -> (embee_spec::Spec, embee_
 
 #[test]
 fn all_the_integers_behave_as_a_wide_range_does() {
-    let evaluate: Oracle =
+    let evaluate: OracleFn =
         |spec, trace, expr| Reference::new(spec, trace, 0, Deadline::NONE).evaluate(expr, &[]);
     aimed::agree(40, aimed::at_unbounded_integers, evaluate, |question, _| {
         question.ask(|trace| evaluate(&question.spec, trace, question.expr), false)

@@ -6,11 +6,11 @@ mod recursion;
 mod temporal;
 
 use embee_reference::Reference;
-use embee_spec::Spec;
+use embee_spec::TypedSpec;
 use embee_state::{Deadline, Evaluator, Stop, Trace};
 
 struct World {
-    spec: Spec,
+    spec: TypedSpec,
     trace: Trace,
 }
 

@@ -84,7 +84,7 @@ pub(crate) enum Gate {
 }
 
 #[derive(Clone, Copy)]
-struct Node {
+struct GateNode {
     gate: Gate,
     /// It depends on an unknown.
     doubtful: bool,
@@ -97,7 +97,7 @@ struct Node {
 }
 
 pub struct Circuit {
-    nodes: Vec<Node>,
+    nodes: Vec<GateNode>,
     operands: Vec<Lit>,
     shared: HashTable<u32>,
     /// Each unknown with the reason for it.
@@ -114,7 +114,7 @@ impl Circuit {
     /// `budget` limits the number of inputs and operands.
     pub(crate) fn new(budget: usize) -> Self {
         let constant =
-            Node { gate: Gate::False, doubtful: false, quantified: false, readers: 0, start: 0, end: 0 };
+            GateNode { gate: Gate::False, doubtful: false, quantified: false, readers: 0, start: 0, end: 0 };
         Self {
             nodes: vec![constant],
             operands: Vec::new(),
@@ -334,12 +334,12 @@ impl Circuit {
         let start = self.operands.len() as u32;
         self.operands.extend_from_slice(operands);
         let end = self.operands.len() as u32;
-        self.nodes.push(Node { gate, doubtful, quantified, readers: 0, start, end });
+        self.nodes.push(GateNode { gate, doubtful, quantified, readers: 0, start, end });
         Lit::of_node(self.nodes.len() - 1)
     }
 }
 
-impl Node {
+impl GateNode {
     fn range(&self) -> Range<usize> {
         self.start as usize..self.end as usize
     }

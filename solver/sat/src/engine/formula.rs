@@ -5,34 +5,39 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::time::{Duration, Instant};
 
-use embee_spec::Spec;
-use embee_state::{Deadline, Stop, Value};
+use embee_spec::TypedSpec;
+use embee_state::{Deadline, StateValue, Stop};
 
-use super::shape::{Assignment, Classes, Place, Shape};
+use super::shape::{Assignment, FormulaValue, ShapeClasses, StateShape};
 use crate::circuit::Lit;
 use crate::relation::Cell;
-use crate::{Options, Outcome, Problem, Statistics};
+use crate::{Problem, SatOptions, Satisfiability, Statistics};
 
 /// For each constraint, whether it holds, or `None` if the formula does not settle it.
 pub(super) type Reply = Result<(Vec<Option<bool>>, Statistics), Stop>;
-type Request = (Assignment, Deadline, Sender<Reply>);
+type FormulaRequest = (Assignment, Deadline, Sender<Reply>);
 
 /// The thread ends when the last handle is dropped.
 #[derive(Clone)]
-pub(super) struct Handle {
-    requests: Sender<Request>,
+pub(super) struct FormulaHandle {
+    requests: Sender<FormulaRequest>,
     size: Arc<AtomicUsize>,
 }
 
-impl Handle {
-    pub fn spawn(spec: Arc<Spec>, classes: Arc<Classes>, shape: Shape, max_circuit: usize) -> Self {
+impl FormulaHandle {
+    pub fn spawn(
+        spec: Arc<TypedSpec>,
+        classes: Arc<ShapeClasses>,
+        shape: StateShape,
+        max_circuit: usize,
+    ) -> Self {
         let (requests, incoming) = channel();
         let size = Arc::new(AtomicUsize::new(0));
         let reported = Arc::clone(&size);
         // If no thread can be had, the channel closes and each request says so.
         let _ = std::thread::Builder::new().spawn(move || {
             serve(&incoming, &reported, |deadline| {
-                Formula::new(&spec, &classes, &shape, Options { max_circuit, deadline })
+                ShapeFormula::new(&spec, &classes, &shape, SatOptions { max_circuit, deadline })
             });
         });
         Self { requests, size }
@@ -51,9 +56,9 @@ impl Handle {
 }
 
 fn serve<'s>(
-    requests: &Receiver<Request>,
+    requests: &Receiver<FormulaRequest>,
     size: &AtomicUsize,
-    build: impl Fn(Deadline) -> Result<Formula<'s>, Stop>,
+    build: impl Fn(Deadline) -> Result<ShapeFormula<'s>, Stop>,
 ) {
     let mut built = None;
     for (assignment, deadline, answer) in requests {
@@ -72,18 +77,23 @@ fn serve<'s>(
     }
 }
 
-struct Formula<'s> {
+struct ShapeFormula<'s> {
     problem: Problem<'s>,
     /// The literal of each constraint. It is `None` if it has an unknown or a quantifier, since the inputs
     /// alone would not decide it.
     constraints: Vec<Option<Lit>>,
-    literals: Vec<Value>,
+    literals: Vec<StateValue>,
     /// The time that encoding took. The first state that is checked reports it, and leaves `None`.
     encoding: Option<Duration>,
 }
 
-impl<'s> Formula<'s> {
-    fn new(spec: &'s Spec, classes: &Classes, shape: &Shape, options: Options) -> Result<Self, Stop> {
+impl<'s> ShapeFormula<'s> {
+    fn new(
+        spec: &'s TypedSpec,
+        classes: &ShapeClasses,
+        shape: &StateShape,
+        options: SatOptions,
+    ) -> Result<Self, Stop> {
         let start = Instant::now();
         let mut problem = Problem::new(spec, &classes.bounds(spec, shape, options.max_circuit)?, options)?;
         let lits = spec.constraints.iter().map(|constraint| problem.constraint(constraint));
@@ -103,7 +113,7 @@ impl<'s> Formula<'s> {
         let start = Instant::now();
         self.problem.set_deadline(deadline);
         let is_decided = match self.assumptions(assignment) {
-            Some(assumptions) => self.problem.solve(&assumptions)? == Outcome::Satisfiable,
+            Some(assumptions) => self.problem.solve(&assumptions)? == Satisfiability::Satisfiable,
             None => false,
         };
         let verdict =
@@ -117,11 +127,11 @@ impl<'s> Formula<'s> {
     /// A value for every input. `None` if some tuple has no input, as with an integer past the bit width.
     fn assumptions(&self, assignment: &Assignment) -> Option<Vec<Lit>> {
         let (inputs, cells) = (&self.problem.translator.inputs, &self.problem.translator.algebra.cells);
-        let cell = |place: &Place| {
+        let cell = |place: &FormulaValue| {
             cells.known_value(match *place {
-                Place::Numbered(atom) => Value::atom(atom),
-                Place::Literal(index) => self.literals[index],
-                Place::Itself(value) => value,
+                FormulaValue::Numbered(atom) => StateValue::atom(atom),
+                FormulaValue::Literal(index) => self.literals[index],
+                FormulaValue::Itself(value) => value,
             })
         };
         let mut assumptions = Vec::new();

@@ -10,26 +10,26 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use embee_spec::{Kind, SigKind, Spec};
-use embee_state::{Integers, Part, State, Stop, Trace, Universe, Value};
+use embee_spec::{Kind, SigKind, TypedSpec};
+use embee_state::{Integers, Part, State, StateValue, Stop, Trace, Universe};
 use foldhash::{HashMap, HashSet};
 use num_bigint::BigInt;
 
-use crate::bounds::{Bounds, Stored, integers_of_width, products};
+use crate::bounds::{Bounds, StoredRelation, integers_of_width, products};
 
 /// A signature's class is its index. The three constants below count on from the number of signatures.
-type Class = usize;
+type ShapeClass = usize;
 const STRAYS: usize = 0;
 const STRINGS: usize = 1;
 const INTEGERS: usize = 2;
 
 #[derive(Clone, PartialEq, Eq)]
-pub(super) struct Shape {
+pub(super) struct StateShape {
     /// The size of each class. String literals and wrapping integers are not counted, because they are
     /// constants in the formula.
     sizes: Vec<usize>,
-    /// The classes of each tuple that breaks its declared type, with the [`Stored::index`] of its relation.
-    undeclared: BTreeSet<(usize, Vec<Class>)>,
+    /// The classes of each tuple that breaks its declared type, with the [`StoredRelation::index`] of its relation.
+    undeclared: BTreeSet<(usize, Vec<ShapeClass>)>,
     integers: Integers,
     slot_width: usize,
     steps: usize,
@@ -38,43 +38,43 @@ pub(super) struct Shape {
 
 /// A value as a formula knows it.
 #[derive(Clone, Copy)]
-pub(super) enum Place {
+pub(super) enum FormulaValue {
     /// The atom of this number in the formula's own universe.
     Numbered(u32),
     Literal(usize),
-    Itself(Value),
+    Itself(StateValue),
 }
 
 /// A trace in the terms of its shape.
 pub(super) struct Assignment {
-    /// By step and [`Stored::index`]: the tuples, laid end to end.
-    pub tuples: Vec<Vec<Vec<Place>>>,
+    /// By step and [`StoredRelation::index`]: the tuples, laid end to end.
+    pub tuples: Vec<Vec<Vec<FormulaValue>>>,
     /// The value of each integer slot. No two are equal.
     pub numbers: Vec<BigInt>,
 }
 
 /// What the shapes of one specification have in common.
-pub(super) struct Classes {
+pub(super) struct ShapeClasses {
     sigs: usize,
     pub literals: Vec<String>,
-    /// By [`Stored::index`]: a union of products, whose columns are sets of classes.
-    declared: Vec<Vec<Vec<Vec<Class>>>>,
+    /// By [`StoredRelation::index`]: a union of products, whose columns are sets of classes.
+    declared: Vec<Vec<Vec<Vec<ShapeClass>>>>,
 }
 
-impl Classes {
-    pub fn new(spec: &Spec) -> Self {
+impl ShapeClasses {
+    pub fn new(spec: &TypedSpec) -> Self {
         let roots = spec.constraints.iter().map(|constraint| constraint.formula);
         let literals = spec.string_literals(roots).into_iter().map(str::to_owned).collect();
         let product = |kinds: &Vec<Kind>| kinds.iter().map(|&kind| classes_of(spec, kind)).collect();
-        let declared = Stored::all(spec).map(|stored| match stored {
-            Stored::Part(Part::Sig(sig)) => vec![product(&vec![Kind::Sig(sig)])],
-            Stored::Part(Part::Field(field)) => spec[field].products.iter().map(product).collect(),
-            Stored::Strings => vec![product(&vec![Kind::String])],
+        let declared = StoredRelation::all(spec).map(|stored| match stored {
+            StoredRelation::Part(Part::Sig(sig)) => vec![product(&vec![Kind::Sig(sig)])],
+            StoredRelation::Part(Part::Field(field)) => spec[field].products.iter().map(product).collect(),
+            StoredRelation::Strings => vec![product(&vec![Kind::String])],
         });
         Self { sigs: spec.sigs.len(), literals, declared: declared.collect() }
     }
 
-    pub fn measure(&self, spec: &Spec, trace: &Trace) -> (Shape, Assignment) {
+    pub fn measure(&self, spec: &TypedSpec, trace: &Trace) -> (StateShape, Assignment) {
         let first = &trace.states[0];
         let census = self.census(spec, trace);
         let mut numbers: Vec<BigInt> =
@@ -88,19 +88,19 @@ impl Classes {
 
         let starts = starts(&sizes);
         let mut undeclared = BTreeSet::new();
-        let mut convert = |state: &State, stored: Stored| {
+        let mut convert = |state: &State, stored: StoredRelation| {
             let (index, mut places, mut classes) = (stored.index(spec), Vec::new(), Vec::new());
             stored.of(state).for_each(|tuple| {
                 classes.clear();
                 for (class, place) in tuple.iter().map(|value| census.places[value]) {
                     classes.push(class);
-                    places.push(if let Place::Numbered(rank) = place {
-                        Place::Numbered(starts[class] + rank)
+                    places.push(if let FormulaValue::Numbered(rank) = place {
+                        FormulaValue::Numbered(starts[class] + rank)
                     } else {
                         place
                     });
                 }
-                let covers = |product: &Vec<Vec<Class>>| {
+                let covers = |product: &Vec<Vec<ShapeClass>>| {
                     product.iter().zip(&classes).all(|(column, class)| column.contains(class))
                 };
                 if !self.declared[index].iter().any(covers) {
@@ -112,27 +112,29 @@ impl Classes {
         let tuples = trace
             .states
             .iter()
-            .map(|state| Stored::all(spec).map(|stored| convert(state, stored)).collect())
+            .map(|state| StoredRelation::all(spec).map(|stored| convert(state, stored)).collect())
             .collect();
         let (steps, loop_start) = (trace.states.len(), trace.loop_start);
         (
-            Shape { sizes, undeclared, integers: first.integers, slot_width, steps, loop_start },
+            StateShape { sizes, undeclared, integers: first.integers, slot_width, steps, loop_start },
             Assignment { tuples, numbers },
         )
     }
 
-    fn census(&self, spec: &Spec, trace: &Trace) -> Census {
+    fn census(&self, spec: &TypedSpec, trace: &Trace) -> ClassCensus {
         let first = &trace.states[0];
         let mut census =
-            Census { places: HashMap::default(), counts: vec![0; self.sigs + 3], integers: Vec::new() };
+            ClassCensus { places: HashMap::default(), counts: vec![0; self.sigs + 3], integers: Vec::new() };
         for (index, literal) in self.literals.iter().enumerate() {
             census
                 .places
-                .insert(first.universe.string(literal), (self.sigs + STRINGS, Place::Literal(index)));
+                .insert(first.universe.string(literal), (self.sigs + STRINGS, FormulaValue::Literal(index)));
         }
         // Extensions come after their parents, so in reverse an atom meets its most specific signature first.
-        let homes = spec.primary_sigs().rev().map(|sig| (Stored::Part(Part::Sig(sig)), sig.index()));
-        for (stored, home) in homes.chain(Stored::all(spec).map(|stored| (stored, self.sigs + STRAYS))) {
+        let homes = spec.primary_sigs().rev().map(|sig| (StoredRelation::Part(Part::Sig(sig)), sig.index()));
+        for (stored, home) in
+            homes.chain(StoredRelation::all(spec).map(|stored| (stored, self.sigs + STRAYS)))
+        {
             for value in trace.states.iter().flat_map(|state| stored.of(state).cells()) {
                 let class = match value.as_atom() {
                     Some(_) => home,
@@ -140,13 +142,13 @@ impl Classes {
                 };
                 census.places.entry(value).or_insert_with(|| {
                     if value.is_integer() && first.integers != Integers::Exact {
-                        return (class, Place::Itself(value));
+                        return (class, FormulaValue::Itself(value));
                     }
                     if value.is_integer() {
                         census.integers.push(value);
                     }
                     census.counts[class] += 1;
-                    (class, Place::Numbered(census.counts[class] as u32 - 1))
+                    (class, FormulaValue::Numbered(census.counts[class] as u32 - 1))
                 });
             }
         }
@@ -154,13 +156,13 @@ impl Classes {
     }
 
     /// Empty lower bounds and full upper ones, over a universe of their own.
-    pub fn bounds(&self, spec: &Spec, shape: &Shape, limit: usize) -> Result<Bounds, Stop> {
+    pub fn bounds(&self, spec: &TypedSpec, shape: &StateShape, limit: usize) -> Result<Bounds, Stop> {
         let universe = Arc::new(Universe::named(Vec::new()));
         let starts = starts(&shape.sizes);
-        let mut members: Vec<Vec<Value>> = starts
+        let mut members: Vec<Vec<StateValue>> = starts
             .iter()
             .zip(&shape.sizes)
-            .map(|(&start, &size)| (start..).take(size).map(Value::atom).collect())
+            .map(|(&start, &size)| (start..).take(size).map(StateValue::atom).collect())
             .collect();
         let slots = members[self.sigs + INTEGERS].clone();
         members[self.sigs + STRINGS].extend(self.literals.iter().map(|literal| universe.string(literal)));
@@ -170,14 +172,15 @@ impl Classes {
         let lower = State::empty(spec, universe, shape.integers);
         let mut upper = lower.clone();
         let mut room = limit / shape.steps;
-        for (index, stored) in Stored::all(spec).enumerate() {
-            let column =
-                |classes: &Vec<Class>| classes.iter().flat_map(|&class| members[class].clone()).collect();
+        for (index, stored) in StoredRelation::all(spec).enumerate() {
+            let column = |classes: &Vec<ShapeClass>| {
+                classes.iter().flat_map(|&class| members[class].clone()).collect()
+            };
             let declared = self.declared[index].iter().map(|product| product.iter().map(column).collect());
             let undeclared = shape.undeclared.iter().filter(|(holder, _)| *holder == index);
             let undeclared =
                 undeclared.map(|(_, classes)| classes.iter().map(|&class| members[class].clone()).collect());
-            let all: Vec<Vec<Vec<Value>>> = declared.chain(undeclared).collect();
+            let all: Vec<Vec<Vec<StateValue>>> = declared.chain(undeclared).collect();
             let bound = products(stored.of(&lower).arity(), &all, room)
                 .map_err(|_| crate::circuit::too_large(limit))?;
             room -= bound.len();
@@ -188,15 +191,15 @@ impl Classes {
     }
 }
 
-struct Census {
+struct ClassCensus {
     /// Each value's class and place. Here a numbered place counts from 0 within its class.
-    places: HashMap<Value, (Class, Place)>,
+    places: HashMap<StateValue, (ShapeClass, FormulaValue)>,
     counts: Vec<usize>,
     /// In the order of their places.
-    integers: Vec<Value>,
+    integers: Vec<StateValue>,
 }
 
-fn classes_of(spec: &Spec, kind: Kind) -> Vec<Class> {
+fn classes_of(spec: &TypedSpec, kind: Kind) -> Vec<ShapeClass> {
     let sigs = spec.sigs.len();
     match kind {
         Kind::Int | Kind::SeqInt => vec![sigs + INTEGERS],
@@ -205,7 +208,7 @@ fn classes_of(spec: &Spec, kind: Kind) -> Vec<Class> {
         Kind::Univ => (0..sigs + 3).collect(),
         Kind::Sig(sig) => match &spec[sig].kind {
             SigKind::Subset { parents, .. } => {
-                let classes: BTreeSet<Class> =
+                let classes: BTreeSet<ShapeClass> =
                     parents.iter().flat_map(|&parent| classes_of(spec, parent)).collect();
                 classes.into_iter().collect()
             }

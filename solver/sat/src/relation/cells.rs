@@ -6,7 +6,7 @@
 
 use std::sync::Arc;
 
-use embee_state::{Universe, Value};
+use embee_state::{StateValue, Universe};
 use foldhash::HashMap;
 
 use super::Algebra;
@@ -25,8 +25,8 @@ impl Cell {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Element {
-    Value(Value),
+pub(crate) enum CellContent {
+    Value(StateValue),
     /// A plain integer whose value is an input. Whoever assigns the inputs keeps slots distinct.
     Slot(Bits),
     Computed(Bits),
@@ -39,9 +39,9 @@ pub(crate) enum Element {
 
 pub(crate) struct Cells {
     pub universe: Arc<Universe>,
-    plain: Vec<Element>,
-    others: Vec<Element>,
-    known: HashMap<Element, Cell>,
+    plain: Vec<CellContent>,
+    others: Vec<CellContent>,
+    known: HashMap<CellContent, Cell>,
     /// The plain integers of the state, in ascending order of cell.
     listed: Vec<Cell>,
     /// The state's integers are slots, so no other integer is plain.
@@ -54,35 +54,37 @@ impl Cells {
         Self { universe, plain, others, known, listed, has_slots: false }
     }
 
-    pub fn value(&mut self, value: Value) -> Cell {
+    pub fn value(&mut self, value: StateValue) -> Cell {
         if self.has_slots
             && let Some(number) = self.universe.as_integer(value)
         {
             return self.integer(Bits::constant(&number));
         }
-        self.intern(Element::Value(value))
+        self.intern(CellContent::Value(value))
     }
 
-    pub fn known_value(&self, value: Value) -> Option<Cell> {
-        self.known.get(&Element::Value(value)).copied()
+    pub fn known_value(&self, value: StateValue) -> Option<Cell> {
+        self.known.get(&CellContent::Value(value)).copied()
     }
 
     pub fn integer(&mut self, bits: Bits) -> Cell {
         match bits.as_constant() {
-            Some(number) if !self.has_slots => self.intern(Element::Value(self.universe.integer(&number))),
-            _ => self.intern(Element::Computed(bits)),
+            Some(number) if !self.has_slots => {
+                self.intern(CellContent::Value(self.universe.integer(&number)))
+            }
+            _ => self.intern(CellContent::Computed(bits)),
         }
     }
 
     /// Makes a placeholder stand for an integer that the inputs give.
-    pub fn make_slot(&mut self, placeholder: Value, bits: Bits) {
+    pub fn make_slot(&mut self, placeholder: StateValue, bits: Bits) {
         self.has_slots = true;
-        let cell = self.intern(Element::Slot(bits));
-        self.known.insert(Element::Value(placeholder), cell);
+        let cell = self.intern(CellContent::Slot(bits));
+        self.known.insert(CellContent::Value(placeholder), cell);
     }
 
     pub fn fresh_generic(&mut self, negative: bool) -> Cell {
-        self.intern(Element::Generic { negative, serial: self.others.len() })
+        self.intern(CellContent::Generic { negative, serial: self.others.len() })
     }
 
     /// A mark for [`Self::is_generic_since`].
@@ -91,7 +93,7 @@ impl Cells {
     }
 
     pub fn is_generic_since(&self, cell: Cell, mark: usize) -> bool {
-        matches!(self.element(cell), &Element::Generic { serial, .. } if serial >= mark)
+        matches!(self.element(cell), &CellContent::Generic { serial, .. } if serial >= mark)
     }
 
     /// Records the plain integers that have a cell so far as the integers of the state.
@@ -103,7 +105,7 @@ impl Cells {
         &self.listed
     }
 
-    pub fn element(&self, cell: Cell) -> &Element {
+    pub fn element(&self, cell: Cell) -> &CellContent {
         if cell.is_plain() {
             &self.plain[cell.0 as usize]
         } else {
@@ -112,34 +114,36 @@ impl Cells {
     }
 
     pub fn is_integer(&self, cell: Cell) -> bool {
-        !matches!(self.element(cell), Element::Value(value) if !value.is_integer())
+        !matches!(self.element(cell), CellContent::Value(value) if !value.is_integer())
     }
 
     /// `None` for what is no integer, and for a generic one.
     pub fn bits(&self, cell: Cell) -> Option<Bits> {
         match self.element(cell) {
-            Element::Value(value) => self.universe.as_integer(*value).map(|number| Bits::constant(&number)),
-            Element::Slot(bits) | Element::Computed(bits) => Some(bits.clone()),
-            Element::Generic { .. } => None,
+            CellContent::Value(value) => {
+                self.universe.as_integer(*value).map(|number| Bits::constant(&number))
+            }
+            CellContent::Slot(bits) | CellContent::Computed(bits) => Some(bits.clone()),
+            CellContent::Generic { .. } => None,
         }
     }
 
     /// What the cell is under an assignment. `None` for a generic integer.
-    pub fn read(&self, cell: Cell, assignment: impl FnMut(Lit) -> bool) -> Option<Value> {
+    pub fn read(&self, cell: Cell, assignment: impl FnMut(Lit) -> bool) -> Option<StateValue> {
         match self.element(cell) {
-            Element::Value(value) => Some(*value),
-            Element::Slot(bits) | Element::Computed(bits) => {
+            CellContent::Value(value) => Some(*value),
+            CellContent::Slot(bits) | CellContent::Computed(bits) => {
                 Some(self.universe.integer(&bits.read(assignment)))
             }
-            Element::Generic { .. } => None,
+            CellContent::Generic { .. } => None,
         }
     }
 
-    fn intern(&mut self, element: Element) -> Cell {
+    fn intern(&mut self, element: CellContent) -> Cell {
         *self.known.entry(element).or_insert_with_key(|element| {
             let (table, flag) = match element {
-                Element::Value(_) | Element::Slot(_) => (&mut self.plain, 0),
-                Element::Computed(_) | Element::Generic { .. } => (&mut self.others, NOT_PLAIN),
+                CellContent::Value(_) | CellContent::Slot(_) => (&mut self.plain, 0),
+                CellContent::Computed(_) | CellContent::Generic { .. } => (&mut self.others, NOT_PLAIN),
             };
             table.push(element.clone());
             Cell(flag | (table.len() as u32 - 1))
@@ -178,7 +182,7 @@ impl Algebra {
 
     pub fn is_natural(&self, cell: Cell) -> Lit {
         match self.cells.element(cell) {
-            Element::Generic { negative, .. } => (!negative).into(),
+            CellContent::Generic { negative, .. } => (!negative).into(),
             _ => self.cells.bits(cell).map_or(Lit::FALSE, |bits| !bits.sign()),
         }
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use embee_state::Stop;
 
-use super::{Algebra, Cell, Matrix, Rows};
+use super::{Algebra, Cell, Matrix, MatrixRows};
 use crate::circuit::Lit;
 
 impl Algebra {
@@ -19,7 +19,7 @@ impl Algebra {
     }
 
     fn close_by_walks(&mut self, edges: &Matrix) -> Result<Matrix, Stop> {
-        let mut rows = Rows::new(2);
+        let mut rows = MatrixRows::new(2);
         for (source, _) in self.project(edges, &[0])?.iter() {
             let mut reached = std::collections::BTreeSet::new();
             let mut pending = source.to_vec();
@@ -59,7 +59,7 @@ impl Algebra {
                 self.circuit.reserve(size)?;
             }
         }
-        let mut rows = Rows::new(2);
+        let mut rows = MatrixRows::new(2);
         for (&from, row) in &reach {
             row.iter().for_each(|(&to, &lit)| rows.push(&[from, to], lit));
         }

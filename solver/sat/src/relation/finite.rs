@@ -2,7 +2,7 @@
 
 use embee_state::Stop;
 
-use super::{Algebra, Cell, Matrix, Rows};
+use super::{Algebra, Cell, Matrix, MatrixRows};
 use crate::circuit::Lit;
 
 impl Algebra {
@@ -52,7 +52,7 @@ impl Algebra {
 
     pub fn multiply(&mut self, a: &Matrix, b: &Matrix) -> Result<Matrix, Stop> {
         self.spend_tuples(a.len().saturating_mul(b.len()))?;
-        let mut rows = Rows::new(a.arity() + b.arity());
+        let mut rows = MatrixRows::new(a.arity() + b.arity());
         for (front, x) in a.iter() {
             b.iter().for_each(|(back, y)| rows.push_pair(front, back, self.circuit.and(x, y)));
         }
@@ -60,7 +60,7 @@ impl Algebra {
     }
 
     pub fn compose(&mut self, a: &Matrix, b: &Matrix) -> Result<Matrix, Stop> {
-        let mut rows = Rows::new(a.arity() + b.arity() - 2);
+        let mut rows = MatrixRows::new(a.arity() + b.arity() - 2);
         for (tuple, x) in a.iter() {
             let (front, link) = tuple.split_at(a.arity() - 1);
             self.matching(b, link, |this, back, y| rows.push_pair(front, &back[1..], this.circuit.and(x, y)));
@@ -75,7 +75,7 @@ impl Algebra {
     /// Every tuple with its cells rearranged or dropped.
     pub fn project(&mut self, matrix: &Matrix, columns: &[usize]) -> Result<Matrix, Stop> {
         self.spend(matrix.len())?;
-        let mut rows = Rows::new(columns.len());
+        let mut rows = MatrixRows::new(columns.len());
         let mut projected = Vec::new();
         for (tuple, lit) in matrix.iter() {
             projected.clear();

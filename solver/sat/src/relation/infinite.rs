@@ -10,7 +10,7 @@ use std::rc::Rc;
 use embee_state::Stop;
 use num_bigint::BigInt;
 
-use super::{Algebra, Cell, Matrix, Rows};
+use super::{Algebra, Cell, Matrix, MatrixRows};
 use crate::circuit::{Bits, Lit};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -140,7 +140,7 @@ impl Algebra {
         let mut integers = self.cells.listed().to_vec();
         self.spend_tuples(integers.len())?;
         integers.extend([true, false].map(|negative| self.cells.fresh_generic(negative)));
-        let mut rows = Rows::new(rel.arity());
+        let mut rows = MatrixRows::new(rel.arity());
         for cell in integers {
             match rel.term() {
                 Some(&Symbolic::Offset(by)) => match self.offset(cell, by) {

@@ -2,7 +2,7 @@
 
 use embee_state::Stop;
 
-use super::{Algebra, Matrix, Rel, Rows, Symbolic};
+use super::{Algebra, Matrix, MatrixRows, Rel, Symbolic};
 
 impl Algebra {
     pub fn join(&mut self, a: &Rel, b: &Rel) -> Result<Rel, Stop> {
@@ -103,7 +103,7 @@ impl Algebra {
 
     /// The tuples that have an integer in this column, with `by` added to it.
     fn shift_column(&mut self, rel: &Rel, column: usize, by: i64) -> Result<Rel, Stop> {
-        let mut rows = Rows::new(rel.arity());
+        let mut rows = MatrixRows::new(rel.arity());
         for (tuple, lit) in self.finite(rel)?.iter() {
             self.spend(1)?;
             let mut tuple = tuple.to_vec();

@@ -9,19 +9,19 @@ use crate::circuit::{Circuit, Lit};
 /// Tuples ascend, none repeats, and no literal is false. Two tuples that are not plain may still be equal.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Matrix {
-    rows: Rows,
+    rows: MatrixRows,
     plain: bool,
 }
 
 /// Tuples with their literals, in any order and with repeats.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Rows {
+pub(crate) struct MatrixRows {
     arity: usize,
     cells: Vec<Cell>,
     lits: Vec<Lit>,
 }
 
-impl Rows {
+impl MatrixRows {
     pub fn new(arity: usize) -> Self {
         Self { arity, cells: Vec::new(), lits: Vec::new() }
     }
@@ -74,11 +74,11 @@ impl Rows {
 
 impl Matrix {
     pub fn empty(arity: usize) -> Self {
-        Rows::new(arity).already_sorted()
+        MatrixRows::new(arity).already_sorted()
     }
 
     pub fn singleton(cell: Cell) -> Self {
-        Rows { arity: 1, cells: vec![cell], lits: vec![Lit::TRUE] }.already_sorted()
+        MatrixRows { arity: 1, cells: vec![cell], lits: vec![Lit::TRUE] }.already_sorted()
     }
 
     pub fn arity(&self) -> usize {
@@ -135,14 +135,14 @@ impl Matrix {
 
     /// The same tuples with other literals.
     pub fn map(&self, mut replace: impl FnMut(&[Cell], Lit) -> Lit) -> Self {
-        let mut rows = Rows::new(self.arity());
+        let mut rows = MatrixRows::new(self.arity());
         self.iter().for_each(|(tuple, lit)| rows.push(tuple, replace(tuple, lit)));
         rows.already_sorted()
     }
 
     /// The tuples of both, each with a literal made from its two.
     pub fn merge(&self, other: &Self, mut combine: impl FnMut(Lit, Lit) -> Lit) -> Self {
-        let mut rows = Rows::new(self.arity());
+        let mut rows = MatrixRows::new(self.arity());
         let (mut left, mut right) = (0, 0);
         while left < self.len() || right < other.len() {
             let order = match (left < self.len(), right < other.len()) {

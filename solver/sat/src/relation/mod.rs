@@ -9,12 +9,12 @@ mod matrix;
 
 use std::sync::Arc;
 
-pub(crate) use cells::{Cell, Cells, Element};
+pub(crate) use cells::{Cell, CellContent, Cells};
 use embee_state::{Deadline, Stop, Universe};
 pub(crate) use infinite::{Rel, Symbolic};
-pub(crate) use matrix::{Matrix, Rows};
+pub(crate) use matrix::{Matrix, MatrixRows};
 
-use crate::Options;
+use crate::SatOptions;
 use crate::circuit::{Circuit, Lit};
 
 /// Constants fold away without adding to the circuit, so work has a limit of its own, at this many
@@ -37,7 +37,7 @@ pub(crate) struct Algebra {
 }
 
 impl Algebra {
-    pub fn new(universe: Arc<Universe>, options: Options) -> Self {
+    pub fn new(universe: Arc<Universe>, options: SatOptions) -> Self {
         let mut circuit = Circuit::new(options.max_circuit);
         let reason = embee_spec::Diagnostic::error("the answer depends on infinitely many integers")
             .help("give the integers a lower and an upper bound, or draw them from a field");

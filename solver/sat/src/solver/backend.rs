@@ -35,9 +35,9 @@ pub(crate) struct Varisat {
 }
 
 /// Varisat has no interrupt, but it stops when its proof cannot be written.
-struct Alarm(Rc<Cell<Deadline>>);
+struct DeadlineWriter(Rc<Cell<Deadline>>);
 
-impl io::Write for Alarm {
+impl io::Write for DeadlineWriter {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.0.get().check().map(|()| bytes.len()).map_err(|_| io::ErrorKind::TimedOut.into())
     }
@@ -59,7 +59,7 @@ impl Varisat {
         solver.config(&config).expect("the intervals are positive");
         if has_alarm {
             // The DRAT formats refuse assumptions.
-            solver.write_proof(Alarm(Rc::clone(&deadline)), ProofFormat::Varisat);
+            solver.write_proof(DeadlineWriter(Rc::clone(&deadline)), ProofFormat::Varisat);
         }
         Self { solver, deadline, has_alarm, spent: false, buffer: Vec::new() }
     }

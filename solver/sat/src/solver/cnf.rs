@@ -18,7 +18,7 @@ pub(super) const OPTIMISTIC: i32 = 1;
 /// A gate is written into its only reader's clauses unless that repeats more literals than this.
 const LONGEST_REPEATED_PREFIX: usize = 3;
 
-type Clause = SmallVec<[i32; 8]>;
+type CnfClause = SmallVec<[i32; 8]>;
 
 #[derive(Default)]
 pub(super) struct Cnf {
@@ -79,14 +79,14 @@ impl Cnf {
         while let Some(lit) = asserted.pop() {
             match (circuit.gate(lit), self.is_private(circuit, lit)) {
                 (Gate::And, true) if lit.is_positive() => asserted.extend(circuit.operands(lit).iter().rev()),
-                _ => self.write(circuit, Clause::new(), &[lit]),
+                _ => self.write(circuit, CnfClause::new(), &[lit]),
             }
         }
     }
 
     fn finish(&mut self, circuit: &Circuit) {
         while let Some(lit) = self.pending.pop() {
-            let prefix = Clause::from_slice(&[-self.numbers[lit.code()]]);
+            let prefix = CnfClause::from_slice(&[-self.numbers[lit.code()]]);
             self.define(circuit, prefix, lit);
         }
     }
@@ -114,7 +114,7 @@ impl Cnf {
     }
 
     /// Clauses for "`prefix` or `lit`", from the gate's meaning.
-    fn define(&mut self, circuit: &Circuit, prefix: Clause, lit: Lit) {
+    fn define(&mut self, circuit: &Circuit, prefix: CnfClause, lit: Lit) {
         let (operands, positive) = (circuit.operands(lit), lit.is_positive());
         match circuit.gate(lit) {
             Gate::False if positive => self.write(circuit, prefix, &[]),
@@ -141,7 +141,7 @@ impl Cnf {
     }
 
     /// Writes "`clause` or one of `lits`", with the gates that nothing else reads opened in place.
-    fn write(&mut self, circuit: &Circuit, mut clause: Clause, lits: &[Lit]) {
+    fn write(&mut self, circuit: &Circuit, mut clause: CnfClause, lits: &[Lit]) {
         let mut disjuncts: SmallVec<[Lit; 8]> = lits.into();
         let mut conjunctions: SmallVec<[Lit; 8]> = SmallVec::new();
         while let Some(lit) = disjuncts.pop() {

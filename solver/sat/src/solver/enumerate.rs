@@ -9,13 +9,13 @@ use std::ops::ControlFlow;
 use embee_state::{Deadline, Stop};
 
 use super::propagator::Propagator;
-use super::{OPTIMISTIC, Outcome, Solver};
+use super::{OPTIMISTIC, Satisfiability, Solver};
 use crate::circuit::{Circuit, Lit};
 
 /// How many dead ends in a row are met before the solver is asked.
 const MAX_DEAD_ENDS: usize = 200;
 
-struct Split {
+struct SplitDecision {
     /// Its position in the order.
     position: usize,
     value: bool,
@@ -24,16 +24,16 @@ struct Split {
     mark: usize,
 }
 
-struct Walk {
+struct Enumeration {
     propagator: Propagator,
     numbers: Vec<i32>,
-    splits: Vec<Split>,
+    splits: Vec<SplitDecision>,
 }
 
-impl Walk {
+impl Enumeration {
     /// Returns whether propagation finds no conflict.
     fn split(&mut self, position: usize, value: bool, is_last: bool) -> bool {
-        self.splits.push(Split { position, value, is_last, mark: self.propagator.mark() });
+        self.splits.push(SplitDecision { position, value, is_last, mark: self.propagator.mark() });
         self.propagator.assume(if value { self.numbers[position] } else { -self.numbers[position] })
     }
 
@@ -66,7 +66,7 @@ impl Solver {
         let mut is_consistent = propagator.assume(OPTIMISTIC);
         // Once all inputs have values, propagation finds any gate that is false.
         let is_conclusive = self.is_propositional() && circuit.input_count() == order.len();
-        let mut walk = Walk { propagator, numbers, splits: Vec::new() };
+        let mut walk = Enumeration { propagator, numbers, splits: Vec::new() };
         let (mut preferred, mut values) = (vec![true; order.len()], Vec::new());
         let (mut dead_ends, mut steps) = (0, 0_usize);
         loop {
@@ -78,7 +78,7 @@ impl Solver {
             if is_consistent && (dead_ends >= MAX_DEAD_ENDS || (open.is_none() && !is_conclusive)) {
                 let assumed: Vec<Lit> =
                     walk.splits.iter().map(|split| order[split.position].signed(split.value)).collect();
-                if let Outcome::Unsatisfiable(core) = self.solve(circuit, &assumed, deadline)? {
+                if let Satisfiability::Unsatisfiable(core) = self.solve(circuit, &assumed, deadline)? {
                     walk.splits.truncate(
                         assumed.iter().rposition(|lit| core.contains(lit)).map_or(0, |last| last + 1),
                     );

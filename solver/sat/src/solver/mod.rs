@@ -25,7 +25,7 @@ use foldhash::{HashMap, HashSet};
 use crate::circuit::{Circuit, Gate, Lit, Template};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Outcome {
+pub enum Satisfiability {
     Satisfiable,
     /// With assumptions that cannot all hold, in the order given; not a minimal set.
     Unsatisfiable(Vec<Lit>),
@@ -89,12 +89,12 @@ impl Solver {
         circuit: &mut Circuit,
         assumptions: &[Lit],
         deadline: Deadline,
-    ) -> Result<Outcome, Stop> {
+    ) -> Result<Satisfiability, Stop> {
         let outcome = self.solve_assuming(circuit, assumptions, false, deadline)?;
         match self.cnf.first_unknown {
-            Some(unknown) if outcome != Outcome::Satisfiable => {
+            Some(unknown) if outcome != Satisfiability::Satisfiable => {
                 match self.solve_assuming(circuit, assumptions, true, deadline)? {
-                    Outcome::Satisfiable => {
+                    Satisfiability::Satisfiable => {
                         let doubtful = assumptions.iter().copied().find(|&lit| circuit.is_doubtful(lit));
                         Err(circuit.doubt(doubtful.unwrap_or(unknown)))
                     }
@@ -147,7 +147,7 @@ impl Solver {
         assumptions: &[Lit],
         optimistic: bool,
         deadline: Deadline,
-    ) -> Result<Outcome, Stop> {
+    ) -> Result<Satisfiability, Stop> {
         circuit.reserve(0)?;
         let mut numbers: Vec<i32> = assumptions.iter().map(|&lit| self.cnf.encode(circuit, lit)).collect();
         numbers.push(if optimistic { OPTIMISTIC } else { -OPTIMISTIC });
@@ -160,7 +160,7 @@ impl Solver {
                 Reply::Core(core) => {
                     let core: HashSet<i32> = core.into_iter().collect();
                     let failed = assumptions.iter().zip(&numbers).filter(|(_, number)| core.contains(number));
-                    return Ok(Outcome::Unsatisfiable(failed.map(|(&lit, _)| lit).collect()));
+                    return Ok(Satisfiability::Unsatisfiable(failed.map(|(&lit, _)| lit).collect()));
                 }
                 Reply::Model(true_variables) => {
                     self.model.clear();
@@ -169,7 +169,7 @@ impl Solver {
                 }
             }
             if !self.refine(circuit, optimistic, deadline)? {
-                return Ok(Outcome::Satisfiable);
+                return Ok(Satisfiability::Satisfiable);
             }
         }
     }
@@ -220,7 +220,7 @@ impl Solver {
         inner.add_clause(&scratch, &[body]);
         let outcome = with_stack(|| inner.solve_assuming(&mut scratch, &[], optimistic, deadline));
         self.time_solving += inner.time_solving;
-        if outcome? != Outcome::Satisfiable {
+        if outcome? != Satisfiability::Satisfiable {
             return Ok(None);
         }
         bound.values_mut().for_each(|input| *input = inner.assigned(*input).into());

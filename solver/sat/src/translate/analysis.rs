@@ -3,13 +3,13 @@
 
 use std::ops::Index;
 
-use embee_spec::{Constant, ExprId, ExprKind, Spec, TemporalOp, TemporalPairOp, UnaryOp, VarId};
+use embee_spec::{Constant, ExprId, ExprKind, TemporalOp, TemporalPairOp, TypedSpec, UnaryOp, VarId};
 use embee_state::Part;
 use smallvec::SmallVec;
 
 /// What an expression does, including the bodies of the functions that it calls.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub(super) struct Traits {
+pub(super) struct ExprTraits {
     /// It may differ from step to step.
     pub varies: bool,
     /// It may differ between laps of the loop.
@@ -20,7 +20,7 @@ pub(super) struct Traits {
     pub quantifies: bool,
 }
 
-impl Traits {
+impl ExprTraits {
     pub fn with(self, other: Self) -> Self {
         Self {
             varies: self.varies || other.varies,
@@ -33,37 +33,37 @@ impl Traits {
 }
 
 #[derive(Clone, Default)]
-pub(super) struct Summary {
+pub(super) struct ExprSummary {
     /// Ascending.
     pub free: SmallVec<[VarId; 4]>,
-    pub traits: Traits,
+    pub traits: ExprTraits,
     /// After this many laps its value repeats from lap to lap.
     pub past_depth: u32,
     /// Whether to memoise it, because it can be translated twice under the same bindings.
     pub remember: bool,
 }
 
-pub(super) struct Analysis(Vec<Summary>);
+pub(super) struct DependencyAnalysis(Vec<ExprSummary>);
 
-impl Index<ExprId> for Analysis {
-    type Output = Summary;
+impl Index<ExprId> for DependencyAnalysis {
+    type Output = ExprSummary;
 
-    fn index(&self, expr: ExprId) -> &Summary {
+    fn index(&self, expr: ExprId) -> &ExprSummary {
         &self.0[expr.index()]
     }
 }
 
-impl Analysis {
-    pub fn new(spec: &Spec, varies: impl Fn(Part) -> bool) -> Self {
+impl DependencyAnalysis {
+    pub fn new(spec: &TypedSpec, varies: impl Fn(Part) -> bool) -> Self {
         let children: Vec<Vec<ExprId>> = spec.exprs.iter().map(|expr| expr.kind.children()).collect();
         let any_sig_varies = spec.sig_ids().any(|sig| varies(Part::Sig(sig)));
         let mut analysis = Self(Vec::with_capacity(spec.exprs.len()));
         for (expr, children) in spec.exprs.iter().zip(&children) {
             let traits = own_traits(spec, &expr.kind, &varies, any_sig_varies);
-            analysis.0.push(Summary {
+            analysis.0.push(ExprSummary {
                 free: analysis.free(&expr.kind, children),
                 traits,
-                ..Summary::default()
+                ..ExprSummary::default()
             });
         }
         // A function's body may come after a call to it.
@@ -84,7 +84,7 @@ impl Analysis {
         free
     }
 
-    fn spread(&mut self, spec: &Spec, children: &[Vec<ExprId>]) -> bool {
+    fn spread(&mut self, spec: &TypedSpec, children: &[Vec<ExprId>]) -> bool {
         let mut changed = false;
         for expr in spec.expr_ids() {
             let operands = children[expr.index()].iter().map(|&child| &self[child]);
@@ -111,13 +111,13 @@ impl Analysis {
 
     /// Memoises an expression only if that can help. One that has a single parent, and depends on the same
     /// variables and times as that parent, is translated once for each translation of the parent.
-    fn choose_what_to_remember(&mut self, spec: &Spec, children: &[Vec<ExprId>]) {
+    fn choose_what_to_remember(&mut self, spec: &TypedSpec, children: &[Vec<ExprId>]) {
         let mut has_parent = vec![false; spec.exprs.len()];
         for (parent, children) in spec.expr_ids().zip(children) {
             let kind = &spec[parent].kind;
             let context = self[parent].free.len() + bound_by(kind).len();
             let by_name = matches!(kind, ExprKind::Let { .. } | ExprKind::Call { .. });
-            let Traits { varies, past, .. } = self[parent].traits;
+            let ExprTraits { varies, past, .. } = self[parent].traits;
             self.0[parent.index()].remember |= kind.is_temporal();
             for &child in children {
                 let shared = std::mem::replace(&mut has_parent[child.index()], true);
@@ -132,7 +132,12 @@ impl Analysis {
     }
 }
 
-fn own_traits(spec: &Spec, kind: &ExprKind, varies: impl Fn(Part) -> bool, any_sig_varies: bool) -> Traits {
+fn own_traits(
+    spec: &TypedSpec,
+    kind: &ExprKind,
+    varies: impl Fn(Part) -> bool,
+    any_sig_varies: bool,
+) -> ExprTraits {
     let varies = match kind {
         ExprKind::Sig(sig) => varies(Part::Sig(*sig)),
         ExprKind::Field(field) => varies(Part::Field(*field)),
@@ -140,7 +145,7 @@ fn own_traits(spec: &Spec, kind: &ExprKind, varies: impl Fn(Part) -> bool, any_s
         | ExprKind::Unary(UnaryOp::ReflexiveClosure, _) => any_sig_varies,
         _ => looks_back(kind),
     };
-    Traits {
+    ExprTraits {
         varies,
         past: looks_back(kind),
         temporal: kind.is_temporal(),

@@ -4,12 +4,12 @@
 //! by value gives the same result, the argument is translated at once, so that equal arguments share one
 //! translation.
 
-use embee_spec::{Diagnostic, Expr, ExprId, FuncId, Spec, VarId};
+use embee_spec::{Diagnostic, Expr, ExprId, FuncId, TypedSpec, VarId};
 use embee_state::Stop;
 use foldhash::{HashMap, HashSet};
 use smallvec::SmallVec;
 
-use super::{Doubted, Term, Time, Traits, Translator, WEIGHT_PER_UNIT};
+use super::{CircuitTerm, Doubted, ExprTraits, LassoTime, Translator, WEIGHT_PER_UNIT};
 use crate::circuit::Lit;
 use crate::relation::{Cell, Matrix, Rel};
 
@@ -18,39 +18,39 @@ const CALLS_SHOWN: usize = 8;
 
 /// What a variable stands for. Equal bindings mean equal values.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Bound {
+pub(super) enum VarBinding {
     Nothing,
     Cell(Cell),
     Value(u32),
     Deferred(u32),
 }
 
-pub(super) type Bounds = SmallVec<[Bound; 3]>;
+pub(super) type Bounds = SmallVec<[VarBinding; 3]>;
 
 pub(super) struct Environment {
-    vars: Vec<Bound>,
+    vars: Vec<VarBinding>,
     values: Vec<Doubted>,
     /// An expression with the bindings of its free variables.
-    deferred: Vec<(ExprId, Bounds, Traits)>,
-    known_values: HashMap<Doubted, Bound>,
-    known_deferred: HashMap<(ExprId, Bounds), Bound>,
+    deferred: Vec<(ExprId, Bounds, ExprTraits)>,
+    known_values: HashMap<Doubted, VarBinding>,
+    known_deferred: HashMap<(ExprId, Bounds), VarBinding>,
     weight: usize,
     /// The recursive calls under way, outermost first.
     calls: Vec<(FuncId, Bounds)>,
-    active: HashSet<(FuncId, Bounds, Time)>,
+    active: HashSet<(FuncId, Bounds, LassoTime)>,
     /// How many of them have arguments that are not constant.
     unrolled: usize,
 }
 
 impl Environment {
-    pub fn new(spec: &Spec) -> Self {
+    pub fn new(spec: &TypedSpec) -> Self {
         let (values, deferred, known_values, known_deferred, calls, active) = Default::default();
-        let vars = vec![Bound::Nothing; spec.vars.len()];
+        let vars = vec![VarBinding::Nothing; spec.vars.len()];
         Self { vars, values, deferred, known_values, known_deferred, weight: 0, calls, active, unrolled: 0 }
     }
 
     /// Returns the earlier binding.
-    pub fn bind(&mut self, var: VarId, bound: Bound) -> Bound {
+    pub fn bind(&mut self, var: VarId, bound: VarBinding) -> VarBinding {
         std::mem::replace(&mut self.vars[var.index()], bound)
     }
 
@@ -58,35 +58,35 @@ impl Environment {
         vars.iter().map(|var| self.vars[var.index()]).collect()
     }
 
-    pub fn traits(&self, var: VarId) -> Traits {
+    pub fn traits(&self, var: VarId) -> ExprTraits {
         match self.vars[var.index()] {
-            Bound::Deferred(index) => self.deferred[index as usize].2,
-            _ => Traits::default(),
+            VarBinding::Deferred(index) => self.deferred[index as usize].2,
+            _ => ExprTraits::default(),
         }
     }
 
-    fn is_constant(&self, bound: Bound) -> bool {
+    fn is_constant(&self, bound: VarBinding) -> bool {
         match bound {
-            Bound::Cell(cell) => cell.is_plain(),
-            Bound::Value(index) => {
-                matches!(&self.values[index as usize], (Term::Relation(Rel::Finite(matrix)), Lit::FALSE) if matrix.is_constant())
+            VarBinding::Cell(cell) => cell.is_plain(),
+            VarBinding::Value(index) => {
+                matches!(&self.values[index as usize], (CircuitTerm::Relation(Rel::Finite(matrix)), Lit::FALSE) if matrix.is_constant())
             }
-            Bound::Nothing | Bound::Deferred(_) => false,
+            VarBinding::Nothing | VarBinding::Deferred(_) => false,
         }
     }
 }
 
 impl Translator<'_> {
-    pub(super) fn look_up(&mut self, var: VarId, time: Time) -> Result<Term, Stop> {
+    pub(super) fn look_up(&mut self, var: VarId, time: LassoTime) -> Result<CircuitTerm, Stop> {
         match self.environment.vars[var.index()] {
-            Bound::Cell(cell) => Ok(Term::Relation(Matrix::singleton(cell).into())),
-            Bound::Value(index) => Ok(self.raise_doubt(self.environment.values[index as usize].clone())),
-            Bound::Deferred(index) => {
+            VarBinding::Cell(cell) => Ok(CircuitTerm::Relation(Matrix::singleton(cell).into())),
+            VarBinding::Value(index) => Ok(self.raise_doubt(self.environment.values[index as usize].clone())),
+            VarBinding::Deferred(index) => {
                 let (expr, bounds, _) = self.environment.deferred[index as usize].clone();
                 let vars = self.analysis[expr].free.clone();
                 self.with_bindings(&vars, &bounds, |this| this.evaluate(expr, time))
             }
-            Bound::Nothing => {
+            VarBinding::Nothing => {
                 let var = &self.spec[var];
                 Err(Stop::Error(Box::new(
                     Diagnostic::error(format!("`{}` has no value", var.name)).at(var.span, ""),
@@ -98,7 +98,7 @@ impl Translator<'_> {
     pub(super) fn with_bindings<T>(
         &mut self,
         vars: &[VarId],
-        bounds: &[Bound],
+        bounds: &[VarBinding],
         work: impl FnOnce(&mut Self) -> T,
     ) -> T {
         let earlier: Bounds =
@@ -115,7 +115,7 @@ impl Translator<'_> {
         var: VarId,
         value: ExprId,
         body: ExprId,
-        time: Time,
+        time: LassoTime,
         work: impl FnOnce(&mut Self) -> Result<T, Stop>,
     ) -> Result<T, Stop> {
         let bound = self.argument(value, body, false, time)?;
@@ -127,7 +127,7 @@ impl Translator<'_> {
         &mut self,
         func: FuncId,
         args: &[ExprId],
-        time: Time,
+        time: LassoTime,
         work: impl FnOnce(&mut Self, &Bounds) -> Result<T, Stop>,
     ) -> Result<T, Stop> {
         let func = &self.spec[func];
@@ -139,7 +139,13 @@ impl Translator<'_> {
 
     /// Binds an argument by value where possible. It is deferred if the body may read it at another time. It
     /// is also deferred if it recurses and is not `needed`, since a guard may prevent its use.
-    fn argument(&mut self, value: ExprId, body: ExprId, needed: bool, time: Time) -> Result<Bound, Stop> {
+    fn argument(
+        &mut self,
+        value: ExprId,
+        body: ExprId,
+        needed: bool,
+        time: LassoTime,
+    ) -> Result<VarBinding, Stop> {
         let traits = self.traits(value);
         let is_read_at_other_times = traits.varies && self.analysis[body].traits.temporal;
         if !is_read_at_other_times && (needed || !traits.recursive) {
@@ -150,15 +156,15 @@ impl Translator<'_> {
         let key = (value, environment.capture(&self.analysis[value].free));
         Ok(*environment.known_deferred.entry(key).or_insert_with_key(|(_, bounds)| {
             environment.deferred.push((value, bounds.clone(), traits));
-            Bound::Deferred(environment.deferred.len() as u32 - 1)
+            VarBinding::Deferred(environment.deferred.len() as u32 - 1)
         }))
     }
 
-    pub(super) fn keep(&mut self, doubted: Doubted) -> Result<Bound, Stop> {
-        if let (Term::Relation(Rel::Finite(matrix)), Lit::FALSE) = &doubted
+    pub(super) fn keep(&mut self, doubted: Doubted) -> Result<VarBinding, Stop> {
+        if let (CircuitTerm::Relation(Rel::Finite(matrix)), Lit::FALSE) = &doubted
             && let Some(cell) = matrix.as_singleton()
         {
-            return Ok(Bound::Cell(cell));
+            return Ok(VarBinding::Cell(cell));
         }
         self.algebra.spend(doubted.0.weight() / 8)?;
         let environment = &mut self.environment;
@@ -168,7 +174,7 @@ impl Translator<'_> {
         Ok(*environment.known_values.entry(doubted).or_insert_with_key(|doubted| {
             environment.weight += doubted.0.weight();
             environment.values.push(doubted.clone());
-            Bound::Value(environment.values.len() as u32 - 1)
+            VarBinding::Value(environment.values.len() as u32 - 1)
         }))
     }
 
@@ -177,8 +183,8 @@ impl Translator<'_> {
         func: FuncId,
         args: &[ExprId],
         call: &Expr,
-        time: Time,
-    ) -> Result<Term, Stop> {
+        time: LassoTime,
+    ) -> Result<CircuitTerm, Stop> {
         let callee = &self.spec[func];
         self.with_arguments(func, args, time, |this, bounds| {
             if callee.is_recursive {
@@ -189,7 +195,13 @@ impl Translator<'_> {
         })
     }
 
-    fn recurse(&mut self, func: FuncId, bounds: &Bounds, call: &Expr, time: Time) -> Result<Term, Stop> {
+    fn recurse(
+        &mut self,
+        func: FuncId,
+        bounds: &Bounds,
+        call: &Expr,
+        time: LassoTime,
+    ) -> Result<CircuitTerm, Stop> {
         let callee = &self.spec[func];
         let environment = &self.environment;
         let key = (func, bounds.clone(), time);
@@ -207,7 +219,7 @@ impl Translator<'_> {
                 format!("the recursion of `{}` goes deeper than the SAT translation follows it", callee.name);
             let unknown = self.algebra.circuit.unknown(Diagnostic::error(message).at(callee.span, ""));
             self.algebra.doubt_if(Lit::TRUE, unknown);
-            return Ok(Term::placeholder(call.sort));
+            return Ok(CircuitTerm::placeholder(call.sort));
         }
         self.environment.active.insert(key.clone());
         self.environment.calls.push((func, bounds.clone()));
@@ -240,9 +252,9 @@ impl Translator<'_> {
         Stop::Error(Box::new(Diagnostic::error(message).at(call.span, "this call repeats").help(help)))
     }
 
-    fn describe(&self, bound: Bound) -> String {
+    fn describe(&self, bound: VarBinding) -> String {
         let cells = &self.algebra.cells;
-        let Bound::Cell(cell) = bound else { return "_".to_owned() };
+        let VarBinding::Cell(cell) = bound else { return "_".to_owned() };
         cells
             .read(cell, |lit| lit == Lit::TRUE)
             .map_or_else(|| "_".to_owned(), |value| cells.universe.name(value))

@@ -2,15 +2,15 @@
 
 use std::rc::Rc;
 
-use embee_spec::Spec;
+use embee_spec::TypedSpec;
 use embee_state::{Integers, Part, Relation, State, Stop, Trace};
 
-use crate::bounds::{Bounds, Stored, integers_of_width};
+use crate::bounds::{Bounds, StoredRelation, integers_of_width};
 use crate::circuit::{Bits, Lit};
-use crate::relation::{Algebra, Cell, Matrix, Rows};
+use crate::relation::{Algebra, Cell, Matrix, MatrixRows};
 
-pub(crate) struct Inputs {
-    /// By step, then by [`Stored::index`]. Steps share a matrix when they share its variables.
+pub(crate) struct InputMatrices {
+    /// By step, then by [`StoredRelation::index`]. Steps share a matrix when they share its variables.
     pub steps: Vec<Vec<Rc<Matrix>>>,
     /// The steps that the loop may go back to, each with the condition that it does. Exactly one must hold.
     pub loops: Vec<(usize, Lit)>,
@@ -18,8 +18,8 @@ pub(crate) struct Inputs {
     pub integers: Integers,
 }
 
-impl Inputs {
-    pub fn new(spec: &Spec, bounds: &Bounds, algebra: &mut Algebra) -> Result<Self, Stop> {
+impl InputMatrices {
+    pub fn new(spec: &TypedSpec, bounds: &Bounds, algebra: &mut Algebra) -> Result<Self, Stop> {
         let integers = bounds.steps[0].0.integers;
         let mut inputs = Self { steps: Vec::new(), loops: Vec::new(), slots: Vec::new(), integers };
         for &placeholder in &bounds.slots {
@@ -33,7 +33,8 @@ impl Inputs {
             }
         }
         for step in 0..bounds.steps.len() {
-            let matrices = Stored::all(spec).map(|stored| inputs.matrix(spec, bounds, step, stored, algebra));
+            let matrices =
+                StoredRelation::all(spec).map(|stored| inputs.matrix(spec, bounds, step, stored, algebra));
             let matrices = matrices.collect::<Result<_, _>>()?;
             inputs.steps.push(matrices);
         }
@@ -48,10 +49,10 @@ impl Inputs {
 
     fn matrix(
         &self,
-        spec: &Spec,
+        spec: &TypedSpec,
         bounds: &Bounds,
         step: usize,
-        stored: Stored,
+        stored: StoredRelation,
         algebra: &mut Algebra,
     ) -> Result<Rc<Matrix>, Stop> {
         let at = |step: usize| (stored.of(&bounds.steps[step].0), stored.of(&bounds.steps[step].1));
@@ -63,9 +64,11 @@ impl Inputs {
         }
         algebra.circuit.reserve(upper.len().saturating_sub(lower.len()))?;
         algebra.spend(upper.len())?;
-        let free_integer =
-            bounds.free_integers.iter().find(|&&(field, _)| stored == Stored::Part(Part::Field(field)));
-        let mut rows = Rows::new(upper.arity());
+        let free_integer = bounds
+            .free_integers
+            .iter()
+            .find(|&&(field, _)| stored == StoredRelation::Part(Part::Field(field)));
+        let mut rows = MatrixRows::new(upper.arity());
         let mut cells: Vec<Cell> = Vec::new();
         upper.for_each(|tuple| {
             cells.clear();
@@ -90,10 +93,10 @@ impl Inputs {
         self.steps.iter().any(|step| !Rc::ptr_eq(&step[index], &self.steps[0][index]))
     }
 
-    pub fn read(&self, spec: &Spec, algebra: &Algebra, assigned: impl Fn(Lit) -> bool) -> Trace {
+    pub fn read(&self, spec: &TypedSpec, algebra: &Algebra, assigned: impl Fn(Lit) -> bool) -> Trace {
         let read_state = |matrices: &Vec<Rc<Matrix>>| {
             let mut state = State::empty(spec, algebra.cells.universe.clone(), self.integers);
-            for (stored, matrix) in Stored::all(spec).zip(matrices) {
+            for (stored, matrix) in StoredRelation::all(spec).zip(matrices) {
                 stored.set(&mut state, read_matrix(matrix, algebra, &assigned));
             }
             state

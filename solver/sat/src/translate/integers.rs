@@ -7,7 +7,7 @@ use embee_state::{Integers, Stop};
 use num_bigint::BigInt;
 use num_traits::ToPrimitive;
 
-use super::{Time, Translator};
+use super::{LassoTime, Translator};
 use crate::circuit::{Bits, Lit};
 use crate::{Arithmetic, Widths};
 
@@ -30,7 +30,7 @@ impl Translator<'_> {
         self.bit_width().filter(|_| self.arithmetic == Arithmetic::Wrapping).unwrap_or(usize::MAX)
     }
 
-    pub(super) fn compute_integer(&mut self, expr: ExprId, time: Time) -> Result<Bits, Stop> {
+    pub(super) fn compute_integer(&mut self, expr: ExprId, time: LassoTime) -> Result<Bits, Stop> {
         let (node, width) = (&self.spec[expr], self.width());
         let number = match &node.kind {
             ExprKind::Number(number) => self.total(&[Bits::constant(number)])?,
@@ -98,7 +98,7 @@ impl Translator<'_> {
     }
 
     /// `is_implicit` says that the set merely stands where a number is needed, as in `node.key < 3`.
-    fn sum_of_set(&mut self, set: ExprId, is_implicit: bool, time: Time) -> Result<Bits, Stop> {
+    fn sum_of_set(&mut self, set: ExprId, is_implicit: bool, time: LassoTime) -> Result<Bits, Stop> {
         let (terms, present) = self.members(set, time)?;
         if self.arithmetic == Arithmetic::Wrapping {
             return self.total(&terms);
@@ -119,7 +119,7 @@ impl Translator<'_> {
 
     /// The summands of the set, and the literals of its members. A summand is 0 unless its integer is in the
     /// set.
-    fn members(&mut self, set: ExprId, time: Time) -> Result<(Vec<Bits>, Vec<Lit>), Stop> {
+    fn members(&mut self, set: ExprId, time: LassoTime) -> Result<(Vec<Bits>, Vec<Lit>), Stop> {
         let (mut terms, mut present) = (Vec::new(), Vec::new());
         for (tuple, lit) in self.countable(set, time)?.iter() {
             match self.algebra.cells.bits(tuple[0]) {
@@ -219,7 +219,7 @@ impl Translator<'_> {
         comparison: Comparison,
         a: ExprId,
         b: ExprId,
-        time: Time,
+        time: LassoTime,
     ) -> Result<Lit, Stop> {
         let (a, b) = (self.integer(a, time)?, self.integer(b, time)?);
         Ok(self.algebra.circuit.compare(comparison, &a, &b))

@@ -20,29 +20,29 @@ mod temporal;
 use std::rc::Rc;
 use std::sync::{Arc, OnceLock};
 
-use analysis::{Analysis, Traits};
-use calls::{Bound, Environment};
-use embee_spec::{ExprId, ExprKind, Multiplicity, Sort, Spec, with_stack};
+use analysis::{DependencyAnalysis, ExprTraits};
+use calls::{Environment, VarBinding};
+use embee_spec::{ExprId, ExprKind, Multiplicity, Sort, TypedSpec, with_stack};
 use embee_state::{Answer, Binding, Part, Stop};
 use foldhash::HashMap;
-pub(crate) use inputs::{Inputs, read_matrix};
+pub(crate) use inputs::{InputMatrices, read_matrix};
 pub(crate) use skolem::Skolem;
 use smallvec::SmallVec;
-pub(crate) use temporal::Time;
+pub(crate) use temporal::LassoTime;
 
-use crate::bounds::{Bounds, Stored};
+use crate::bounds::{Bounds, StoredRelation};
 use crate::circuit::{Bits, Lit};
-use crate::relation::{Algebra, Matrix, Rel, Rows};
-use crate::{Arithmetic, Options, Widths};
+use crate::relation::{Algebra, Matrix, MatrixRows, Rel};
+use crate::{Arithmetic, SatOptions, Widths};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Term {
+pub(crate) enum CircuitTerm {
     Formula(Lit),
     Int(Bits),
     Relation(Rel),
 }
 
-impl Term {
+impl CircuitTerm {
     /// Stands in for a value that is doubted.
     fn placeholder(sort: Sort) -> Self {
         match sort {
@@ -60,42 +60,47 @@ impl Term {
 }
 
 /// A value, and the condition under which it may be wrong.
-type Doubted = (Term, Lit);
-type Key = (ExprId, Time, SmallVec<[Bound; 3]>);
+type Doubted = (CircuitTerm, Lit);
+type MemoKey = (ExprId, LassoTime, SmallVec<[VarBinding; 3]>);
 
 /// The total weight of the memo may be this many times the circuit's budget.
 const WEIGHT_PER_UNIT: usize = 3;
 
 /// What translators of one specification under the same bounds need to work out only once.
 #[derive(Default)]
-pub(crate) struct Shared(OnceLock<Arc<Analysis>>);
+pub(crate) struct SharedAnalysis(OnceLock<Arc<DependencyAnalysis>>);
 
 pub(crate) struct Translator<'s> {
-    pub spec: &'s Spec,
+    pub spec: &'s TypedSpec,
     pub algebra: Algebra,
-    pub inputs: Inputs,
+    pub inputs: InputMatrices,
     pub skolems: Vec<Skolem>,
     /// How deep calls with arguments that are not constant may recurse.
     pub unrolling: usize,
     pub arithmetic: Arithmetic,
     /// Present when the translation is made only to measure its numbers.
     pub widths: Option<Widths>,
-    analysis: Arc<Analysis>,
+    analysis: Arc<DependencyAnalysis>,
     environment: Environment,
-    memo: HashMap<Key, Doubted>,
+    memo: HashMap<MemoKey, Doubted>,
     memo_weight: usize,
 }
 
 impl<'s> Translator<'s> {
-    pub fn new(spec: &'s Spec, bounds: &Bounds, options: Options, shared: &Shared) -> Result<Self, Stop> {
+    pub fn new(
+        spec: &'s TypedSpec,
+        bounds: &Bounds,
+        options: SatOptions,
+        shared: &SharedAnalysis,
+    ) -> Result<Self, Stop> {
         let mut algebra = Algebra::new(bounds.steps[0].0.universe.clone(), options);
-        let inputs = Inputs::new(spec, bounds, &mut algebra)?;
-        let strings_vary = inputs.varies(Stored::Strings.index(spec));
+        let inputs = InputMatrices::new(spec, bounds, &mut algebra)?;
+        let strings_vary = inputs.varies(StoredRelation::Strings.index(spec));
         let varies = |part: Part| strings_vary || inputs.varies(part.index(spec));
         Ok(Self {
             spec,
             algebra,
-            analysis: Arc::clone(shared.0.get_or_init(|| Arc::new(Analysis::new(spec, varies)))),
+            analysis: Arc::clone(shared.0.get_or_init(|| Arc::new(DependencyAnalysis::new(spec, varies)))),
             inputs,
             skolems: Vec::new(),
             unrolling: 0,
@@ -111,16 +116,16 @@ impl<'s> Translator<'s> {
     pub fn bind_constants(&mut self, bindings: &[Binding]) -> Result<(), Stop> {
         for (var, answer) in bindings {
             let term = match answer {
-                Answer::Bool(value) => Term::Formula((*value).into()),
-                Answer::Int(number) => Term::Int(Bits::constant(number)),
+                Answer::Bool(value) => CircuitTerm::Formula((*value).into()),
+                Answer::Int(number) => CircuitTerm::Int(Bits::constant(number)),
                 Answer::Relation(relation) => {
-                    let mut rows = Rows::new(relation.arity());
+                    let mut rows = MatrixRows::new(relation.arity());
                     relation.for_each(|tuple| {
                         let cells: Vec<_> =
                             tuple.iter().map(|&value| self.algebra.cells.value(value)).collect();
                         rows.push(&cells, Lit::TRUE);
                     });
-                    Term::Relation(rows.finish(&mut self.algebra.circuit).into())
+                    CircuitTerm::Relation(rows.finish(&mut self.algebra.circuit).into())
                 }
             };
             let bound = self.keep((term, Lit::FALSE))?;
@@ -129,7 +134,7 @@ impl<'s> Translator<'s> {
         Ok(())
     }
 
-    pub fn evaluate(&mut self, expr: ExprId, time: Time) -> Result<Term, Stop> {
+    pub fn evaluate(&mut self, expr: ExprId, time: LassoTime) -> Result<CircuitTerm, Stop> {
         self.algebra.spend(1)?;
         let time = time.as_seen_by(self.traits(expr));
         let summary = &self.analysis[expr];
@@ -138,7 +143,9 @@ impl<'s> Translator<'s> {
             return Ok(self.raise_doubt(known.clone()));
         }
         let doubted = match self.isolating_doubt(|this| with_stack(|| this.compute(expr, time)))? {
-            (Term::Formula(lit), doubt) => (Term::Formula(self.unknown_if(lit, doubt)), Lit::FALSE),
+            (CircuitTerm::Formula(lit), doubt) => {
+                (CircuitTerm::Formula(self.unknown_if(lit, doubt)), Lit::FALSE)
+            }
             doubted => doubted,
         };
         if let Some(key) = key {
@@ -152,29 +159,29 @@ impl<'s> Translator<'s> {
         Ok(self.raise_doubt(doubted))
     }
 
-    pub fn formula(&mut self, expr: ExprId, time: Time) -> Result<Lit, Stop> {
+    pub fn formula(&mut self, expr: ExprId, time: LassoTime) -> Result<Lit, Stop> {
         match self.evaluate(expr, time)? {
-            Term::Formula(lit) => Ok(lit),
+            CircuitTerm::Formula(lit) => Ok(lit),
             _ => unreachable!("the IR is well sorted"),
         }
     }
 
-    fn integer(&mut self, expr: ExprId, time: Time) -> Result<Bits, Stop> {
+    fn integer(&mut self, expr: ExprId, time: LassoTime) -> Result<Bits, Stop> {
         match self.evaluate(expr, time)? {
-            Term::Int(bits) => Ok(bits),
+            CircuitTerm::Int(bits) => Ok(bits),
             _ => unreachable!("the IR is well sorted"),
         }
     }
 
-    fn relation(&mut self, expr: ExprId, time: Time) -> Result<Rel, Stop> {
+    fn relation(&mut self, expr: ExprId, time: LassoTime) -> Result<Rel, Stop> {
         match self.evaluate(expr, time)? {
-            Term::Relation(rel) => Ok(rel),
+            CircuitTerm::Relation(rel) => Ok(rel),
             _ => unreachable!("the IR is well sorted"),
         }
     }
 
     /// The relation, ready to have its tuples counted.
-    fn countable(&mut self, expr: ExprId, time: Time) -> Result<Rc<Matrix>, Stop> {
+    fn countable(&mut self, expr: ExprId, time: LassoTime) -> Result<Rc<Matrix>, Stop> {
         let rel = self.relation(expr, time)?;
         let matrix = self.algebra.finite(&rel)?;
         Ok(if matrix.is_plain() { matrix } else { Rc::new(self.algebra.distinct(&matrix)?) })
@@ -202,7 +209,7 @@ impl<'s> Translator<'s> {
         Ok(result)
     }
 
-    fn raise_doubt(&mut self, (term, doubt): Doubted) -> Term {
+    fn raise_doubt(&mut self, (term, doubt): Doubted) -> CircuitTerm {
         self.algebra.doubt_if(Lit::TRUE, doubt);
         term
     }
@@ -214,12 +221,12 @@ impl<'s> Translator<'s> {
     }
 
     /// The traits of the expression, joined with those of the arguments that its variables stand for.
-    fn traits(&self, expr: ExprId) -> Traits {
+    fn traits(&self, expr: ExprId) -> ExprTraits {
         let summary = &self.analysis[expr];
         summary.free.iter().fold(summary.traits, |traits, &var| traits.with(self.environment.traits(var)))
     }
 
-    fn compute(&mut self, expr: ExprId, time: Time) -> Result<Term, Stop> {
+    fn compute(&mut self, expr: ExprId, time: LassoTime) -> Result<CircuitTerm, Stop> {
         if let Some(reason) = self.spec.why_unsearchable(expr) {
             return Err(Stop::Undecided(Box::new(reason)));
         }
@@ -236,16 +243,16 @@ impl<'s> Translator<'s> {
             }
             ExprKind::Next(operand) => self.after(*operand, time),
             kind => match node.sort {
-                Sort::Formula => self.compute_formula(expr, time).map(Term::Formula),
-                Sort::Int => self.compute_integer(expr, time).map(Term::Int),
-                Sort::Relation(_) => self.compute_relation(kind, time).map(Term::Relation),
+                Sort::Formula => self.compute_formula(expr, time).map(CircuitTerm::Formula),
+                Sort::Int => self.compute_integer(expr, time).map(CircuitTerm::Int),
+                Sort::Relation(_) => self.compute_relation(kind, time).map(CircuitTerm::Relation),
             },
         }
     }
 
     /// The value of the one case whose condition holds. A case whose condition is constantly false is not
     /// translated.
-    fn select(&mut self, cases: &[(Lit, ExprId, Time)]) -> Result<Term, Stop> {
+    fn select(&mut self, cases: &[(Lit, ExprId, LassoTime)]) -> Result<CircuitTerm, Stop> {
         let mut chosen = None;
         for &(condition, expr, time) in cases.iter().rev().filter(|case| case.0 != Lit::FALSE) {
             let term = self.under(condition, |this| this.evaluate(expr, time))?;
@@ -254,27 +261,36 @@ impl<'s> Translator<'s> {
                 Some(otherwise) => self.choose(condition, term, otherwise)?,
             });
         }
-        Ok(chosen.unwrap_or_else(|| Term::placeholder(self.spec[cases[0].1].sort)))
+        Ok(chosen.unwrap_or_else(|| CircuitTerm::placeholder(self.spec[cases[0].1].sort)))
     }
 
-    fn choose(&mut self, condition: Lit, then: Term, otherwise: Term) -> Result<Term, Stop> {
+    fn choose(
+        &mut self,
+        condition: Lit,
+        then: CircuitTerm,
+        otherwise: CircuitTerm,
+    ) -> Result<CircuitTerm, Stop> {
         let algebra = &mut self.algebra;
         Ok(match (then, otherwise) {
-            (Term::Formula(a), Term::Formula(b)) => Term::Formula(algebra.circuit.ite(condition, a, b)),
-            (Term::Int(a), Term::Int(b)) => Term::Int(algebra.circuit.choose(condition, &a, &b)),
-            (Term::Relation(Rel::Finite(a)), Term::Relation(Rel::Finite(b))) => {
-                algebra.spend_tuples(a.len() + b.len())?;
-                Term::Relation(a.merge(&b, |a, b| algebra.circuit.ite(condition, a, b)).into())
+            (CircuitTerm::Formula(a), CircuitTerm::Formula(b)) => {
+                CircuitTerm::Formula(algebra.circuit.ite(condition, a, b))
             }
-            (Term::Relation(a), Term::Relation(b)) => {
+            (CircuitTerm::Int(a), CircuitTerm::Int(b)) => {
+                CircuitTerm::Int(algebra.circuit.choose(condition, &a, &b))
+            }
+            (CircuitTerm::Relation(Rel::Finite(a)), CircuitTerm::Relation(Rel::Finite(b))) => {
+                algebra.spend_tuples(a.len() + b.len())?;
+                CircuitTerm::Relation(a.merge(&b, |a, b| algebra.circuit.ite(condition, a, b)).into())
+            }
+            (CircuitTerm::Relation(a), CircuitTerm::Relation(b)) => {
                 let (a, b) = (algebra.when(condition, &a)?, algebra.when(!condition, &b)?);
-                Term::Relation(algebra.union(&a, &b)?)
+                CircuitTerm::Relation(algebra.union(&a, &b)?)
             }
             _ => unreachable!("the IR is well sorted"),
         })
     }
 
-    fn compute_formula(&mut self, expr: ExprId, time: Time) -> Result<Lit, Stop> {
+    fn compute_formula(&mut self, expr: ExprId, time: LassoTime) -> Result<Lit, Stop> {
         match &self.spec[expr].kind {
             ExprKind::Bool(value) => Ok((*value).into()),
             ExprKind::Not(a) => Ok(!self.formula(*a, time)?),
@@ -310,7 +326,7 @@ impl<'s> Translator<'s> {
     fn conjunction(
         &mut self,
         parts: impl IntoIterator<Item = (ExprId, bool)>,
-        time: Time,
+        time: LassoTime,
     ) -> Result<Lit, Stop> {
         let mut lits = SmallVec::<[Lit; 8]>::new();
         for (part, wanted) in parts {
@@ -327,7 +343,7 @@ impl<'s> Translator<'s> {
         Ok(self.algebra.circuit.and(forward, backward))
     }
 
-    fn test(&mut self, multiplicity: Multiplicity, expr: ExprId, time: Time) -> Result<Lit, Stop> {
+    fn test(&mut self, multiplicity: Multiplicity, expr: ExprId, time: LassoTime) -> Result<Lit, Stop> {
         match multiplicity {
             Multiplicity::No | Multiplicity::Some => {
                 let rel = self.relation(expr, time)?;

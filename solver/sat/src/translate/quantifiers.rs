@@ -11,23 +11,23 @@ use embee_state::Stop;
 use num_bigint::BigInt;
 use num_traits::ToPrimitive;
 
-use super::{Bound, Time, Translator};
+use super::{LassoTime, Translator, VarBinding};
 use crate::circuit::{Bits, Lit};
-use crate::relation::{Cell, Matrix, Rel, Rows};
+use crate::relation::{Cell, Matrix, MatrixRows, Rel};
 
 /// A formula, and the value that it must have.
-pub(super) type Test = (ExprId, bool);
-type Visit<'v, 's> = dyn FnMut(&mut Translator<'s>, &[Cell], Lit) -> Result<ControlFlow<()>, Stop> + 'v;
+pub(super) type SignedFormula = (ExprId, bool);
+type RowVisitor<'v, 's> = dyn FnMut(&mut Translator<'s>, &[Cell], Lit) -> Result<ControlFlow<()>, Stop> + 'v;
 
-struct Search<'a, 'v, 's> {
+struct Grounding<'a, 'v, 's> {
     decls: &'a [Decl],
-    tests: &'a [Test],
+    tests: &'a [SignedFormula],
     /// For each test, the position of the last variable that it needs.
     levels: Vec<usize>,
     counting: bool,
-    time: Time,
+    time: LassoTime,
     row: Vec<Cell>,
-    visit: &'a mut Visit<'v, 's>,
+    visit: &'a mut RowVisitor<'v, 's>,
 }
 
 impl<'s> Translator<'s> {
@@ -36,7 +36,7 @@ impl<'s> Translator<'s> {
         quantifier: Quantifier,
         decls: &[Decl],
         body: ExprId,
-        time: Time,
+        time: LassoTime,
     ) -> Result<Lit, Stop> {
         if decls.iter().any(|decl| decl.higher_order) {
             return self.quantify_relations(quantifier, decls, body, time);
@@ -72,9 +72,9 @@ impl<'s> Translator<'s> {
         decls: &[Decl],
         body: ExprId,
         wanted: bool,
-        time: Time,
+        time: LassoTime,
     ) -> Result<Matrix, Stop> {
-        let mut rows = Rows::new(decls.len());
+        let mut rows = MatrixRows::new(decls.len());
         self.for_each_row(decls, &self.split((body, wanted)), true, time, &mut |this, row, lit| {
             rows.push(row, lit);
             this.algebra.circuit.reserve(rows.len()).map(ControlFlow::Continue)
@@ -83,7 +83,7 @@ impl<'s> Translator<'s> {
     }
 
     /// Tests, in source order, that together say the same as this one.
-    pub(super) fn split(&self, test: Test) -> Vec<Test> {
+    pub(super) fn split(&self, test: SignedFormula) -> Vec<SignedFormula> {
         const MOST_TESTS: usize = 256;
         let (mut pending, mut tests) = (vec![test], Vec::new());
         while let Some((expr, wanted)) = pending.pop() {
@@ -106,18 +106,18 @@ impl<'s> Translator<'s> {
     pub(super) fn for_each_row(
         &mut self,
         decls: &[Decl],
-        tests: &[Test],
+        tests: &[SignedFormula],
         counting: bool,
-        time: Time,
-        visit: &mut Visit<'_, 's>,
+        time: LassoTime,
+        visit: &mut RowVisitor<'_, 's>,
     ) -> Result<(), Stop> {
         let last = decls.len().saturating_sub(1);
         // A recursive call stays behind the tests that may guard it.
-        let level = |&(expr, _): &Test| {
+        let level = |&(expr, _): &SignedFormula| {
             if self.traits(expr).recursive { last } else { self.last_needed(expr, decls).unwrap_or(0) }
         };
         let levels = tests.iter().map(level).collect();
-        let mut search = Search { decls, tests, levels, counting, time, row: Vec::new(), visit };
+        let mut search = Grounding { decls, tests, levels, counting, time, row: Vec::new(), visit };
         self.descend(&mut search, Lit::TRUE).map(drop)
     }
 
@@ -125,14 +125,14 @@ impl<'s> Translator<'s> {
         decls.iter().rposition(|decl| self.analysis[expr].free.contains(&decl.var))
     }
 
-    fn descend(&mut self, search: &mut Search<'_, '_, 's>, so_far: Lit) -> Result<ControlFlow<()>, Stop> {
+    fn descend(&mut self, search: &mut Grounding<'_, '_, 's>, so_far: Lit) -> Result<ControlFlow<()>, Stop> {
         let level = search.row.len();
         let Some(decl) = search.decls.get(level) else { return (search.visit)(self, &search.row, so_far) };
         let mark = self.algebra.cells.mark();
         let candidates = self.under(so_far, |this| this.candidates(search))?;
         for (tuple, lit) in candidates.iter() {
             self.algebra.spend(1)?;
-            let flow = self.with_bindings(&[decl.var], &[Bound::Cell(tuple[0])], |this| {
+            let flow = self.with_bindings(&[decl.var], &[VarBinding::Cell(tuple[0])], |this| {
                 let tests = search.tests.iter().zip(&search.levels).filter(|(_, at)| **at == level);
                 let passes = this.conjunction(tests.map(|(&test, _)| test), search.time)?;
                 let mut lit = this.algebra.circuit.all([so_far, lit, passes]);
@@ -155,7 +155,7 @@ impl<'s> Translator<'s> {
         Ok(ControlFlow::Continue(()))
     }
 
-    fn candidates(&mut self, search: &Search<'_, '_, 's>) -> Result<Rc<Matrix>, Stop> {
+    fn candidates(&mut self, search: &Grounding<'_, '_, 's>) -> Result<Rc<Matrix>, Stop> {
         let later = &search.decls[search.row.len()..];
         let mut domain = self.relation(later[0].domain, search.time)?;
         if domain.term().is_some() {
@@ -175,7 +175,13 @@ impl<'s> Translator<'s> {
     }
 
     /// Cuts an infinite domain down to what the tests allow the first of the `later` variables.
-    fn narrow(&mut self, mut domain: Rel, later: &[Decl], tests: &[Test], time: Time) -> Result<Rel, Stop> {
+    fn narrow(
+        &mut self,
+        mut domain: Rel,
+        later: &[Decl],
+        tests: &[SignedFormula],
+        time: LassoTime,
+    ) -> Result<Rel, Stop> {
         let var = later[0].var;
         let (mut low, mut high): (Option<BigInt>, Option<BigInt>) = (None, None);
         for &(test, wanted) in tests {
@@ -183,7 +189,7 @@ impl<'s> Translator<'s> {
             if self.last_needed(other, later).is_some() || self.traits(other).recursive {
                 continue;
             }
-            let Limit::Range(below, above) = limit else {
+            let VarLimit::Range(below, above) = limit else {
                 let source = self.relation(other, time)?;
                 domain = self.algebra.keep(&domain, &source, true)?;
                 continue;
@@ -195,7 +201,7 @@ impl<'s> Translator<'s> {
         let (Some(low), Some(high), Some(_)) = (low, high, domain.term()) else { return Ok(domain) };
         let count = (high - &low + 1_u32).max(BigInt::ZERO).to_usize().unwrap_or(usize::MAX);
         self.algebra.spend_tuples(count)?;
-        let mut rows = Rows::new(1);
+        let mut rows = MatrixRows::new(1);
         for offset in 0..count {
             rows.push(&[self.algebra.cells.integer(Bits::constant(&(&low + offset)))], Lit::TRUE);
         }
@@ -208,12 +214,12 @@ impl<'s> Translator<'s> {
     }
 
     /// If the test ties the variable to another expression: that expression, and how.
-    fn limit_on(&self, var: VarId, test: ExprId, wanted: bool) -> Option<(ExprId, Limit)> {
+    fn limit_on(&self, var: VarId, test: ExprId, wanted: bool) -> Option<(ExprId, VarLimit)> {
         let is_var = |expr: ExprId| self.spec[expr].kind == ExprKind::Var(var);
         let is_number = |expr: ExprId| matches!(self.spec[expr].kind, ExprKind::SumOfSet(set) if is_var(set));
         match self.spec[test].kind {
-            ExprKind::In(a, b) | ExprKind::Equal(a, b) if wanted && is_var(a) => Some((b, Limit::Member)),
-            ExprKind::Equal(a, b) if wanted && is_var(b) => Some((a, Limit::Member)),
+            ExprKind::In(a, b) | ExprKind::Equal(a, b) if wanted && is_var(a) => Some((b, VarLimit::Member)),
+            ExprKind::Equal(a, b) if wanted && is_var(b) => Some((a, VarLimit::Member)),
             ExprKind::Compare(comparison, a, b) if is_number(a) || is_number(b) => {
                 let (below, above) = match (comparison, wanted) {
                     (Comparison::Equal, true) => (Some(0), Some(0)),
@@ -224,9 +230,9 @@ impl<'s> Translator<'s> {
                     (Comparison::GreaterOrEqual, true) | (Comparison::Less, false) => (Some(0), None),
                 };
                 Some(if is_number(a) {
-                    (b, Limit::Range(below, above))
+                    (b, VarLimit::Range(below, above))
                 } else {
-                    (a, Limit::Range(above, below))
+                    (a, VarLimit::Range(above, below))
                 })
             }
             _ => None,
@@ -234,7 +240,7 @@ impl<'s> Translator<'s> {
     }
 }
 
-enum Limit {
+enum VarLimit {
     Member,
     /// `Range(a, b)` means `other + a <= variable <= other - b`, where `None` gives no bound.
     Range(Option<u32>, Option<u32>),

@@ -3,18 +3,18 @@
 use std::rc::Rc;
 
 use embee_spec::{BinaryOp, Constant, ExprId, ExprKind, UnaryOp, with_stack};
-use embee_state::{Integers, Part, Stop, Value};
+use embee_state::{Integers, Part, StateValue, Stop};
 
-use super::{Time, Translator};
-use crate::bounds::{Stored, integers_of_width};
+use super::{LassoTime, Translator};
+use crate::bounds::{StoredRelation, integers_of_width};
 use crate::circuit::Lit;
-use crate::relation::{Matrix, Rel, Rows, Symbolic};
+use crate::relation::{Matrix, MatrixRows, Rel, Symbolic};
 
 impl Translator<'_> {
-    pub(super) fn compute_relation(&mut self, kind: &ExprKind, time: Time) -> Result<Rel, Stop> {
+    pub(super) fn compute_relation(&mut self, kind: &ExprKind, time: LassoTime) -> Result<Rel, Stop> {
         match kind {
-            ExprKind::Sig(sig) => Ok(self.stored(Stored::Part(Part::Sig(*sig)), time)),
-            ExprKind::Field(field) => Ok(self.stored(Stored::Part(Part::Field(*field)), time)),
+            ExprKind::Sig(sig) => Ok(self.stored(StoredRelation::Part(Part::Sig(*sig)), time)),
+            ExprKind::Field(field) => Ok(self.stored(StoredRelation::Part(Part::Field(*field)), time)),
             ExprKind::Constant(constant) => self.constant(*constant, time),
             ExprKind::Text(text) => {
                 let value = self.algebra.cells.universe.string(text);
@@ -44,18 +44,18 @@ impl Translator<'_> {
     }
 
     /// The right side of `in`, where a product need not be multiplied out.
-    pub(super) fn container(&mut self, expr: ExprId, time: Time) -> Result<Rel, Stop> {
+    pub(super) fn container(&mut self, expr: ExprId, time: LassoTime) -> Result<Rel, Stop> {
         let ExprKind::Binary(BinaryOp::Product, a, b) = self.spec[expr].kind else {
             return self.relation(expr, time);
         };
         with_stack(|| Ok(Symbolic::Product(self.container(a, time)?, self.container(b, time)?).into()))
     }
 
-    fn stored(&self, stored: Stored, time: Time) -> Rel {
+    fn stored(&self, stored: StoredRelation, time: LassoTime) -> Rel {
         Rel::Finite(Rc::clone(&self.inputs.steps[time.step()][stored.index(self.spec)]))
     }
 
-    fn unary(&mut self, op: UnaryOp, operand: &Rel, time: Time) -> Result<Rel, Stop> {
+    fn unary(&mut self, op: UnaryOp, operand: &Rel, time: LassoTime) -> Result<Rel, Stop> {
         match op {
             UnaryOp::Transpose => self.algebra.transpose(operand),
             UnaryOp::Closure => self.algebra.closure(operand),
@@ -88,13 +88,13 @@ impl Translator<'_> {
         }
     }
 
-    fn constant(&mut self, constant: Constant, time: Time) -> Result<Rel, Stop> {
+    fn constant(&mut self, constant: Constant, time: LassoTime) -> Result<Rel, Stop> {
         match (constant, self.inputs.integers) {
             (Constant::None, _) | (Constant::IntMin | Constant::IntMax, Integers::Exact) => {
                 Ok(Matrix::empty(1).into())
             }
             (Constant::Decimal | Constant::Instant, _) => unreachable!("`compute` refuses these"),
-            (Constant::String, _) => Ok(self.stored(Stored::Strings, time)),
+            (Constant::String, _) => Ok(self.stored(StoredRelation::Strings, time)),
             (Constant::Univ, _) => {
                 let listed = self.listed_universe(time)?;
                 self.with_all_integers(listed, Symbolic::Integers)
@@ -120,8 +120,8 @@ impl Translator<'_> {
         }
     }
 
-    fn tuples<'v>(&mut self, arity: usize, tuples: impl Iterator<Item = &'v [Value]>) -> Rel {
-        let mut rows = Rows::new(arity);
+    fn tuples<'v>(&mut self, arity: usize, tuples: impl Iterator<Item = &'v [StateValue]>) -> Rel {
+        let mut rows = MatrixRows::new(arity);
         for tuple in tuples {
             let cells: Vec<_> = tuple.iter().map(|&value| self.algebra.cells.value(value)).collect();
             rows.push(&cells, Lit::TRUE);
@@ -130,10 +130,11 @@ impl Translator<'_> {
     }
 
     /// `univ`, without the integers where they are infinitely many.
-    fn listed_universe(&mut self, time: Time) -> Result<Rel, Stop> {
-        let mut universe = self.stored(Stored::Strings, time);
+    fn listed_universe(&mut self, time: LassoTime) -> Result<Rel, Stop> {
+        let mut universe = self.stored(StoredRelation::Strings, time);
         for sig in self.spec.top_level_sigs() {
-            universe = self.algebra.union(&universe, &self.stored(Stored::Part(Part::Sig(sig)), time))?;
+            universe =
+                self.algebra.union(&universe, &self.stored(StoredRelation::Part(Part::Sig(sig)), time))?;
         }
         if self.inputs.integers == Integers::Exact {
             return Ok(universe);
@@ -142,7 +143,7 @@ impl Translator<'_> {
         self.algebra.union(&universe, &integers)
     }
 
-    fn diagonal(&mut self, time: Time) -> Result<Rel, Stop> {
+    fn diagonal(&mut self, time: LassoTime) -> Result<Rel, Stop> {
         let universe = self.listed_universe(time)?;
         let universe = self.algebra.finite(&universe)?;
         Ok(self.algebra.project(&universe, &[0, 0])?.into())
@@ -159,7 +160,7 @@ impl Translator<'_> {
     pub(super) fn total_order(
         &mut self,
         [elements, first, next]: [ExprId; 3],
-        time: Time,
+        time: LassoTime,
     ) -> Result<Lit, Stop> {
         let elements = self.relation(elements, time)?;
         let (first, next) = (self.countable(first, time)?, self.countable(next, time)?);

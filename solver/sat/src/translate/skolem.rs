@@ -3,8 +3,8 @@
 use embee_spec::{Decl, ExprId, ExprKind, Quantifier, VarId, with_stack};
 use embee_state::{Integers, Stop};
 
-use super::quantifiers::Test;
-use super::{Term, Time, Translator};
+use super::quantifiers::SignedFormula;
+use super::{CircuitTerm, LassoTime, Translator};
 use crate::circuit::Lit;
 use crate::relation::Matrix;
 
@@ -16,13 +16,13 @@ pub(crate) struct Skolem {
     pub is_needed: bool,
 }
 
-struct Choice {
+struct SkolemChoice {
     values: Vec<Matrix>,
     /// The values are in their domains, and the body has the wanted value.
     holds: Lit,
 }
 
-impl Choice {
+impl SkolemChoice {
     fn inputs(&self) -> Vec<Lit> {
         self.values.iter().flat_map(Matrix::lits).copied().collect()
     }
@@ -34,7 +34,7 @@ impl Translator<'_> {
         quantifier: Quantifier,
         decls: &[Decl],
         body: ExprId,
-        time: Time,
+        time: LassoTime,
     ) -> Result<Lit, Stop> {
         let wanted = quantifier != Quantifier::All;
         let choose = |this: &mut Self| {
@@ -61,9 +61,9 @@ impl Translator<'_> {
     fn choose_values(
         &mut self,
         decls: &[Decl],
-        time: Time,
+        time: LassoTime,
         body: impl FnOnce(&mut Self) -> Result<Lit, Stop>,
-    ) -> Result<Choice, Stop> {
+    ) -> Result<SkolemChoice, Stop> {
         let vars: Vec<VarId> = decls.iter().map(|decl| decl.var).collect();
         let earlier = self.environment.capture(&vars);
         let mut values = Vec::new();
@@ -73,7 +73,7 @@ impl Translator<'_> {
                 let mut rules = Vec::new();
                 for decl in decls {
                     let value = this.choose_value(decl, time, &mut rules)?;
-                    let bound = this.keep((Term::Relation(value.clone().into()), Lit::FALSE))?;
+                    let bound = this.keep((CircuitTerm::Relation(value.clone().into()), Lit::FALSE))?;
                     this.environment.bind(decl.var, bound);
                     values.push(value);
                 }
@@ -81,10 +81,10 @@ impl Translator<'_> {
                 Ok(this.algebra.circuit.all(rules))
             })
         })?;
-        Ok(Choice { values, holds: self.unknown_if(holds, doubt) })
+        Ok(SkolemChoice { values, holds: self.unknown_if(holds, doubt) })
     }
 
-    fn choose_value(&mut self, decl: &Decl, time: Time, rules: &mut Vec<Lit>) -> Result<Matrix, Stop> {
+    fn choose_value(&mut self, decl: &Decl, time: LassoTime, rules: &mut Vec<Lit>) -> Result<Matrix, Stop> {
         let domain = self.relation(decl.domain, time)?;
         let domain = self.algebra.finite(&domain)?;
         let circuit = &mut self.algebra.circuit;
@@ -106,14 +106,19 @@ impl Translator<'_> {
 
     /// The formula with its outer existential variables replaced by new inputs. The literal is satisfiable
     /// exactly when the formula holds, so it may be asserted but never negated.
-    pub fn skolemised(&mut self, formula: ExprId, time: Time) -> Result<Lit, Stop> {
+    pub fn skolemised(&mut self, formula: ExprId, time: LassoTime) -> Result<Lit, Stop> {
         if self.inputs.integers == Integers::Exact {
             return self.formula(formula, time);
         }
         self.require((formula, true), true, time)
     }
 
-    fn require(&mut self, (expr, wanted): Test, is_needed: bool, time: Time) -> Result<Lit, Stop> {
+    fn require(
+        &mut self,
+        (expr, wanted): SignedFormula,
+        is_needed: bool,
+        time: LassoTime,
+    ) -> Result<Lit, Stop> {
         let traits = self.traits(expr);
         if !traits.quantifies || traits.recursive {
             return Ok(self.formula(expr, time)?.signed(wanted));
@@ -161,10 +166,10 @@ impl Translator<'_> {
 
     fn require_parts(
         &mut self,
-        parts: impl IntoIterator<Item = Test>,
+        parts: impl IntoIterator<Item = SignedFormula>,
         all: bool,
         is_needed: bool,
-        time: Time,
+        time: LassoTime,
     ) -> Result<Lit, Stop> {
         let lits = parts.into_iter().map(|part| self.require(part, is_needed && all, time));
         let lits = lits.collect::<Result<Vec<_>, _>>()?;

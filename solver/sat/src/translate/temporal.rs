@@ -6,18 +6,18 @@
 use embee_spec::{ExprId, ExprKind, TemporalOp, TemporalPairOp};
 use embee_state::Stop;
 
-use super::{Term, Traits, Translator};
+use super::{CircuitTerm, ExprTraits, Translator};
 use crate::circuit::Lit;
 
 /// After the first lap, only the steps from the loop's start on are ever selected.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub(crate) struct Time {
+pub(crate) struct LassoTime {
     step: u32,
     lap: u32,
     last_lap: u32,
 }
 
-impl Time {
+impl LassoTime {
     pub fn step(self) -> usize {
         self.step as usize
     }
@@ -28,7 +28,7 @@ impl Time {
 
     /// Drops the parts of the time that an expression with these traits does not depend on, so that the memo
     /// is hit more often.
-    pub(super) fn as_seen_by(self, traits: Traits) -> Self {
+    pub(super) fn as_seen_by(self, traits: ExprTraits) -> Self {
         match (traits.past, traits.varies) {
             (true, _) => self,
             (false, true) => Self { step: self.step, ..Self::default() },
@@ -44,7 +44,7 @@ impl Time {
 /// `hold until goal` or `hold since goal`, where a missing `hold` is true. If `positive` is false,
 /// both operands and the result are negated, which gives the dual operators.
 #[derive(Clone, Copy)]
-struct Chain {
+struct UntilChain {
     hold: Option<ExprId>,
     goal: ExprId,
     positive: bool,
@@ -53,8 +53,8 @@ struct Chain {
 impl Translator<'_> {
     /// The time at which to translate `root` for this position of the unrolled trace. A position
     /// past the last state needs a loop that is known.
-    pub fn time_of(&self, root: ExprId, position: usize) -> Time {
-        let time = Time { last_lap: self.analysis[root].past_depth, ..Time::default() };
+    pub fn time_of(&self, root: ExprId, position: usize) -> LassoTime {
+        let time = LassoTime { last_lap: self.analysis[root].past_depth, ..LassoTime::default() };
         let (length, start) = (self.inputs.steps.len(), self.inputs.loops[0].0);
         match position.checked_sub(length) {
             None => time.at(position, 0),
@@ -81,7 +81,7 @@ impl Translator<'_> {
         Ok(self.algebra.circuit.all(lits))
     }
 
-    pub(super) fn after(&mut self, expr: ExprId, time: Time) -> Result<Term, Stop> {
+    pub(super) fn after(&mut self, expr: ExprId, time: LassoTime) -> Result<CircuitTerm, Stop> {
         if time.step() + 1 < self.inputs.steps.len() {
             return self.evaluate(expr, time.at(time.step() + 1, time.lap));
         }
@@ -92,7 +92,7 @@ impl Translator<'_> {
     }
 
     /// `at_first` is the value at the first position, which has none before it.
-    fn before(&mut self, expr: ExprId, at_first: bool, time: Time) -> Result<Lit, Stop> {
+    fn before(&mut self, expr: ExprId, at_first: bool, time: LassoTime) -> Result<Lit, Stop> {
         let start = self.inputs.loops.iter().find(|&&(start, _)| start == time.step());
         let wraps = start.filter(|_| time.lap > 0).map_or(Lit::FALSE, |&(_, lit)| lit);
         let earlier = match time.step().checked_sub(1) {
@@ -106,7 +106,7 @@ impl Translator<'_> {
         Ok(self.algebra.circuit.ite(wraps, lap_before, earlier))
     }
 
-    pub(super) fn temporal(&mut self, expr: ExprId, time: Time) -> Result<Lit, Stop> {
+    pub(super) fn temporal(&mut self, expr: ExprId, time: LassoTime) -> Result<Lit, Stop> {
         let (hold, goal, positive, future) = match self.spec[expr].kind {
             ExprKind::Temporal(TemporalOp::Before, a) => return self.before(a, false, time),
             ExprKind::Temporal(TemporalOp::Eventually, a) => (None, a, true, true),
@@ -119,7 +119,7 @@ impl Translator<'_> {
             ExprKind::TemporalPair(TemporalPairOp::Triggered, a, b) => (Some(a), b, false, false),
             _ => unreachable!("the IR is well sorted"),
         };
-        let chain = Chain { hold, goal, positive };
+        let chain = UntilChain { hold, goal, positive };
         let is_last = time.step() + 1 == self.inputs.steps.len() && time.lap == time.last_lap;
         let traits = self.traits(expr);
         let lit = self.link(chain, time, |this| match (future, is_last) {
@@ -127,7 +127,7 @@ impl Translator<'_> {
             (false, _) => Ok(this.before(expr, !positive, time)?.signed(positive)),
             (true, true) => this.round_the_loop(chain, time),
             (true, false) => match this.after(expr, time)? {
-                Term::Formula(lit) => Ok(lit.signed(positive)),
+                CircuitTerm::Formula(lit) => Ok(lit.signed(positive)),
                 _ => unreachable!("the IR is well sorted"),
             },
         })?;
@@ -137,8 +137,8 @@ impl Translator<'_> {
     /// The goal now, or else `hold` now and the rest of the chain.
     fn link(
         &mut self,
-        chain: Chain,
-        time: Time,
+        chain: UntilChain,
+        time: LassoTime,
         rest: impl FnOnce(&mut Self) -> Result<Lit, Stop>,
     ) -> Result<Lit, Stop> {
         let goal = self.formula(chain.goal, time)?.signed(chain.positive);
@@ -154,7 +154,7 @@ impl Translator<'_> {
     }
 
     /// The chain from the loop's start. A goal that one whole lap does not meet is never met.
-    fn round_the_loop(&mut self, chain: Chain, time: Time) -> Result<Lit, Stop> {
+    fn round_the_loop(&mut self, chain: UntilChain, time: LassoTime) -> Result<Lit, Stop> {
         let loops = self.inputs.loops.clone();
         let mut rest = Lit::FALSE;
         let mut ways = Vec::new();

@@ -6,11 +6,11 @@ use embee_reference::Reference;
 use embee_sat::{Bounds, Problem, SatEngine, SatEvaluator};
 use embee_spec::{Constraint, ConstraintKind, Sort};
 use embee_state::{Deadline, Evaluator, Integers, State, Stop};
-use embee_testkit::aimed::{self, Oracle, Question};
-use embee_testkit::{Case, Options, Tally, cases};
+use embee_testkit::aimed::{self, OracleFn, Question};
+use embee_testkit::{AgreementTally, Case, CaseOptions, cases};
 
-fn evaluator_agrees(count: usize, options: &Options) {
-    let mut tally = Tally::default();
+fn evaluator_agrees(count: usize, options: &CaseOptions) {
+    let mut tally = AgreementTally::default();
     for case in cases(count, options) {
         let step = case.seed as usize % (2 * case.trace.states.len());
         let oracle = Reference::new(&case.spec, &case.trace, step, Deadline::NONE);
@@ -22,22 +22,25 @@ fn evaluator_agrees(count: usize, options: &Options) {
 
 #[test]
 fn evaluator_on_states() {
-    evaluator_agrees(30, &Options { recursion: true, ..Options::default() });
+    evaluator_agrees(30, &CaseOptions { recursion: true, ..CaseOptions::default() });
 }
 
 #[test]
 fn evaluator_on_all_the_integers() {
-    evaluator_agrees(30, &Options { unbounded: true, integers: Some(Integers::Exact), ..Options::default() });
+    evaluator_agrees(
+        30,
+        &CaseOptions { unbounded: true, integers: Some(Integers::Exact), ..CaseOptions::default() },
+    );
 }
 
 #[test]
 fn evaluator_on_traces() {
-    evaluator_agrees(40, &Options { temporal: true, ..Options::default() });
+    evaluator_agrees(40, &CaseOptions { temporal: true, ..CaseOptions::default() });
 }
 
 #[test]
 fn evaluator_on_aimed_questions() {
-    let reference: Oracle =
+    let reference: OracleFn =
         |spec, trace, expr| Reference::new(spec, trace, 0, Deadline::NONE).evaluate(expr, &[]);
     let ask = |question: &Question, _| {
         let evaluate = |trace: &_| {
@@ -50,8 +53,8 @@ fn evaluator_on_aimed_questions() {
 }
 
 /// The specification with its formula probes as further facts.
-fn with_probes(case: &Case) -> embee_spec::Spec {
-    let mut spec = embee_spec::Spec::clone(&case.spec);
+fn with_probes(case: &Case) -> embee_spec::TypedSpec {
+    let mut spec = embee_spec::TypedSpec::clone(&case.spec);
     for probe in case.probes.iter().filter(|probe| case.spec[probe.expr].sort == Sort::Formula) {
         let (name, span) = (probe.text.clone(), spec[probe.expr].span);
         spec.constraints.push(Constraint {
@@ -72,7 +75,7 @@ fn reference_verdict(case: &Case, constraint: &Constraint) -> Result<bool, Stop>
     (0..steps).try_fold(true, |so_far, step| Ok(so_far && holds(step)?))
 }
 
-fn engine_agrees(count: usize, options: &Options) {
+fn engine_agrees(count: usize, options: &CaseOptions) {
     let (mut agreed, mut undecided) = (0, 0);
     for case in cases(count, options) {
         let spec = Arc::new(with_probes(&case));
@@ -93,27 +96,29 @@ fn engine_agrees(count: usize, options: &Options) {
 
 #[test]
 fn formula_that_knows_no_state() {
-    engine_agrees(15, &Options { atoms: 4, recursion: true, ..Options::default() });
+    engine_agrees(15, &CaseOptions { atoms: 4, recursion: true, ..CaseOptions::default() });
 }
 
 #[test]
 fn formula_that_knows_no_state_on_all_the_integers() {
     engine_agrees(
         15,
-        &Options { atoms: 4, unbounded: true, integers: Some(Integers::Exact), ..Options::default() },
+        &CaseOptions { atoms: 4, unbounded: true, integers: Some(Integers::Exact), ..CaseOptions::default() },
     );
 }
 
 #[test]
 fn formula_that_knows_no_trace() {
-    engine_agrees(15, &Options { temporal: true, atoms: 2, ..Options::default() });
+    engine_agrees(15, &CaseOptions { temporal: true, atoms: 2, ..CaseOptions::default() });
 }
 
 /// Leaves every tuple of the state to the solver, then assumes them all.
 #[test]
 fn skolemised_goals_mean_the_same() {
     let integers = Some(Integers::Wrapping { bit_width: 3, max_seq: 3 });
-    for case in cases(20, &Options { integers, higher_order: true, recursion: false, ..Options::default() }) {
+    for case in
+        cases(20, &CaseOptions { integers, higher_order: true, recursion: false, ..CaseOptions::default() })
+    {
         let (spec, state) = (with_probes(&case), case.state());
         let lower = State {
             strings: state.strings.clone(),
@@ -131,7 +136,7 @@ fn skolemised_goals_mean_the_same() {
             let goal = problem.goal(constraint.formula).unwrap();
             let found = problem
                 .solve(&[&all[..], &[goal]].concat())
-                .map(|outcome| outcome == embee_sat::Outcome::Satisfiable);
+                .map(|outcome| outcome == embee_sat::Satisfiability::Satisfiable);
             assert_eq!(found, expected, "{case}\non: {}", constraint.name);
         }
     }

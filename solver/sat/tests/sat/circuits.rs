@@ -3,13 +3,13 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use embee_sat::{Bounds, Lit, Options, Outcome, Problem};
-use embee_spec::Spec;
+use embee_sat::{Bounds, Lit, Problem, SatOptions, Satisfiability};
+use embee_spec::TypedSpec;
 use embee_state::{Deadline, Integers, State, Stop, Trace, Universe};
 
-fn empty_problem(spec: &Spec) -> Problem<'_> {
+fn empty_problem(spec: &TypedSpec) -> Problem<'_> {
     let state = State::empty(spec, Arc::new(Universe::named(Vec::new())), Integers::Exact);
-    Problem::new(spec, &Bounds::exactly(&Trace::from(state)), Options::default()).unwrap()
+    Problem::new(spec, &Bounds::exactly(&Trace::from(state)), SatOptions::default()).unwrap()
 }
 
 fn inputs(problem: &mut Problem<'_>, count: usize) -> Vec<Lit> {
@@ -18,7 +18,7 @@ fn inputs(problem: &mut Problem<'_>, count: usize) -> Vec<Lit> {
 
 #[test]
 fn counting_gates_count() {
-    let spec = Spec::default();
+    let spec = TypedSpec::default();
     for count in [0, 1, 5, 10] {
         let mut problem = empty_problem(&spec);
         let lits = inputs(&mut problem, count);
@@ -29,7 +29,7 @@ fn counting_gates_count() {
                 lits.iter().enumerate().map(|(index, lit)| lit.signed(mask >> index & 1 == 1)).collect();
             assumed.extend((0..).zip(&more_than).map(|(bound, lit)| lit.signed(mask.count_ones() > bound)));
             assumed.push(one.signed(mask.count_ones() == 1));
-            assert_eq!(problem.solve(&assumed), Ok(Outcome::Satisfiable), "{mask:b}");
+            assert_eq!(problem.solve(&assumed), Ok(Satisfiability::Satisfiable), "{mask:b}");
             assert_eq!(problem.value(one), mask.count_ones() == 1);
         }
     }
@@ -37,7 +37,7 @@ fn counting_gates_count() {
 
 #[test]
 fn a_conflict_is_minimal() {
-    let spec = Spec::default();
+    let spec = TypedSpec::default();
     let mut problem = empty_problem(&spec);
     let lits = inputs(&mut problem, 6);
     let few = problem.circuit().at_most(&lits[1..], 2);
@@ -49,7 +49,7 @@ fn a_conflict_is_minimal() {
 
 #[test]
 fn the_deadline_stops_the_solver() {
-    let spec = Spec::default();
+    let spec = TypedSpec::default();
     let mut problem = empty_problem(&spec);
     let pigeons: Vec<Vec<Lit>> = (0..16).map(|_| inputs(&mut problem, 15)).collect();
     pigeons.iter().for_each(|holes| problem.add_clause(holes));

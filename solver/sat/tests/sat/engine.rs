@@ -2,20 +2,20 @@
 
 use std::sync::Arc;
 
-use embee_sat::{Checked, Options, SatEngine};
-use embee_spec::Spec;
+use embee_sat::{SatEngine, SatOptions, SatVerdicts};
+use embee_spec::TypedSpec;
 use embee_state::{Deadline, Stop};
 use embee_testkit::{spec, state};
 
 const LIST: &str = "sig Node { next: lone Node } fact NoCycle { all n: Node | n !in n.^next }";
 
-fn check(spec: &Spec, engine: &SatEngine, text: &str) -> Checked {
+fn check(spec: &TypedSpec, engine: &SatEngine, text: &str) -> SatVerdicts {
     engine.check(&state(spec, text).into(), Deadline::NONE)
 }
 
 fn broken(source: &str, text: &str) -> Result<Vec<String>, Stop> {
     let spec = Arc::new(spec(source));
-    let checked = check(&spec, &SatEngine::new(Arc::clone(&spec), Options::DEFAULT_MAX_CIRCUIT), text);
+    let checked = check(&spec, &SatEngine::new(Arc::clone(&spec), SatOptions::DEFAULT_MAX_CIRCUIT), text);
     let verdicts = checked.verdicts.into_iter().collect::<Result<Vec<_>, _>>()?;
     Ok(spec
         .constraints
@@ -43,7 +43,7 @@ fn names_every_broken_constraint() {
 #[test]
 fn states_of_similar_size_share_a_formula() {
     let spec = Arc::new(spec(LIST));
-    let engine = SatEngine::new(Arc::clone(&spec), Options::DEFAULT_MAX_CIRCUIT);
+    let engine = SatEngine::new(Arc::clone(&spec), SatOptions::DEFAULT_MAX_CIRCUIT);
     let states = ["Node = a b c", "Node = a b c d; next = a->a", "Node = a b c d e", "Node = x y z"];
     let statistics = states.map(|text| check(&spec, &engine, text).statistics);
     assert_eq!(statistics.map(|statistics| statistics.reused), [false, true, false, true]);
@@ -53,7 +53,7 @@ fn states_of_similar_size_share_a_formula() {
 #[test]
 fn the_formula_does_not_know_the_integers() {
     let spec = Arc::new(spec("sig M { a, b, c: Int } fact Adds { all m: M | plus[m.a, m.b] = m.c }"));
-    let engine = SatEngine::new(Arc::clone(&spec), Options::DEFAULT_MAX_CIRCUIT);
+    let engine = SatEngine::new(Arc::clone(&spec), SatOptions::DEFAULT_MAX_CIRCUIT);
     check(&spec, &engine, "M = m; a = m->1; b = m->2; c = m->3");
     let checked = check(&spec, &engine, "M = m; a = m->100; b = m->100; c = m->-56; ");
     assert_eq!(checked.verdicts.last(), Some(&Ok(false)));

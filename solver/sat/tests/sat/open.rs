@@ -1,8 +1,8 @@
 //! Open parts, and quantifiers over sets and relations.
 
 use embee_reference::Reference;
-use embee_sat::{Options, SatEvaluator, complete};
-use embee_spec::{FieldId, Spec};
+use embee_sat::{SatEvaluator, SatOptions, complete};
+use embee_spec::{FieldId, TypedSpec};
 use embee_state::{Deadline, Evaluator, Part, Stop, Trace};
 use embee_testkit::{spec, state};
 
@@ -13,7 +13,7 @@ fn conflicts(source: &str, text: &str, open: &[&str]) -> Result<Vec<Vec<String>>
     let is_open = |&field: &FieldId| open.contains(&spec[field].name.as_str());
     state.open = spec.field_ids().filter(is_open).map(Part::Field).collect();
     let constraints: Vec<_> = spec.constraints.iter().collect();
-    let completion = complete(&spec, &state.into(), &constraints, &[], Options::default())?;
+    let completion = complete(&spec, &state.into(), &constraints, &[], SatOptions::default())?;
     let reference = Reference::new(&spec, &completion.trace, 0, Deadline::NONE);
     for (index, constraint) in constraints.iter().enumerate() {
         let is_blamed = completion.conflicts.iter().flatten().any(|&blamed| blamed == index);
@@ -53,9 +53,9 @@ fn a_free_integer_is_found_but_never_ruled_out() {
     assert!(matches!(conflicts(cycle, "N = a b; up = a->b b->a", &["rank"]), Err(Stop::Undecided(_))));
 }
 
-fn holds(spec: &mut Spec, trace: &Trace, text: &str) -> bool {
+fn holds(spec: &mut TypedSpec, trace: &Trace, text: &str) -> bool {
     let formula = spec.parse_expr("test", text, &[]).unwrap();
-    SatEvaluator::new(spec, trace, 0, Options::default()).holds(formula, &[]).unwrap()
+    SatEvaluator::new(spec, trace, 0, SatOptions::default()).holds(formula, &[]).unwrap()
 }
 
 /// Each formula over sets against the same one with the sets written out.

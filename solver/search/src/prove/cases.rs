@@ -1,13 +1,13 @@
 //! A formula taken apart into its disjuncts or conjuncts, through the predicates that it calls.
 
-use embee_spec::{ExprId, ExprKind, Quantifier, Sort, Span, Spec};
+use embee_spec::{ExprId, ExprKind, Quantifier, Sort, Span, TypedSpec};
 
 const DEEPEST: usize = 32;
 const MOST_PIECES: usize = 256;
 const LONGEST_LABEL: usize = 60;
 
 #[derive(Clone)]
-pub(super) struct Piece {
+pub(super) struct FormulaPiece {
     pub label: String,
     pub span: Span,
     /// With the same free variables as the whole.
@@ -21,11 +21,11 @@ pub(super) enum Joint {
 }
 
 /// A formula that does not come apart is its only piece.
-pub(super) fn pieces(spec: &mut Spec, formula: ExprId, joint: Joint) -> Vec<Piece> {
+pub(super) fn pieces(spec: &mut TypedSpec, formula: ExprId, joint: Joint) -> Vec<FormulaPiece> {
     split(spec, formula, joint, DEEPEST)
 }
 
-fn split(spec: &mut Spec, formula: ExprId, joint: Joint, depth: usize) -> Vec<Piece> {
+fn split(spec: &mut TypedSpec, formula: ExprId, joint: Joint, depth: usize) -> Vec<FormulaPiece> {
     let span = spec[formula].span;
     let mut inside = match (spec[formula].kind.clone(), joint) {
         _ if depth == 0 => Vec::new(),
@@ -68,11 +68,15 @@ fn split(spec: &mut Spec, formula: ExprId, joint: Joint, depth: usize) -> Vec<Pi
         (_, Some(only)) if joint == Joint::Or && inside.is_empty() => only.label,
         _ => excerpt(spec.sources.text(span)),
     };
-    vec![Piece { label, span, formula }]
+    vec![FormulaPiece { label, span, formula }]
 }
 
-fn wrap(spec: &mut Spec, pieces: Vec<Piece>, around: impl Fn(ExprId) -> ExprKind) -> Vec<Piece> {
-    let wrapped = |piece: Piece| Piece {
+fn wrap(
+    spec: &mut TypedSpec,
+    pieces: Vec<FormulaPiece>,
+    around: impl Fn(ExprId) -> ExprKind,
+) -> Vec<FormulaPiece> {
+    let wrapped = |piece: FormulaPiece| FormulaPiece {
         formula: spec.add_expr(around(piece.formula), Sort::Formula, piece.span),
         ..piece
     };

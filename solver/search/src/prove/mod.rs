@@ -6,14 +6,14 @@ mod cases;
 mod obligations;
 mod premises;
 
-use embee_spec::{Constraint, Diagnostic, ExprId, FuncId, Scope, Span, Spec};
+use embee_spec::{Constraint, Diagnostic, ExprId, FuncId, Scope, Span, TypedSpec};
 use embee_state::Stop;
-use obligations::{Obligation, Obligations};
+use obligations::{Obligations, ProofObligation};
 use premises::Premises;
 
-use crate::finder::Query;
+use crate::finder::InstanceQuery;
 use crate::widening::Widening;
-use crate::{Instance, Settings, Sizes};
+use crate::{Instance, SearchSettings, Sizes};
 
 pub struct Induction {
     pub invariant: FuncId,
@@ -26,23 +26,23 @@ pub struct Induction {
 
 pub struct Proof {
     pub scope: String,
-    pub start: Option<Case>,
+    pub start: Option<InductionCase>,
     /// One for each operation that the step predicates choose between.
-    pub steps: Vec<Case>,
+    pub steps: Vec<InductionCase>,
     /// The facts that were not assumed, because they speak of whole runs.
     pub left_out: Vec<String>,
 }
 
-pub struct Case {
+pub struct InductionCase {
     pub label: String,
     pub span: Span,
     /// Nothing in the scope satisfies its premises, so its claims hold trivially.
     pub is_vacuous: bool,
-    pub claims: Vec<Claim>,
+    pub claims: Vec<InductionClaim>,
 }
 
 /// One conjunct of the invariant, or the fall of the variant.
-pub struct Claim {
+pub struct InductionClaim {
     pub label: String,
     pub span: Span,
     /// A smallest state or step that breaks it.
@@ -50,7 +50,7 @@ pub struct Claim {
 }
 
 impl Proof {
-    pub fn cases(&self) -> impl Iterator<Item = &Case> {
+    pub fn cases(&self) -> impl Iterator<Item = &InductionCase> {
         self.start.iter().chain(&self.steps)
     }
 
@@ -67,10 +67,10 @@ impl Proof {
 
 /// Adds the formulas of the cases to `spec`. Fails if the predicates do not have the shapes that their roles need.
 pub fn prove(
-    spec: &mut Spec,
+    spec: &mut TypedSpec,
     induction: &Induction,
     scope: &Scope,
-    settings: Settings<'_>,
+    settings: SearchSettings<'_>,
 ) -> Result<Proof, Diagnostic> {
     let sizes = Sizes::derive(spec, scope)?;
     let mut obligations = Obligations::new(spec, induction)?;
@@ -101,16 +101,21 @@ pub fn prove(
 }
 
 struct Prover<'a> {
-    spec: &'a Spec,
+    spec: &'a TypedSpec,
     widening: Widening,
     /// The formulas whose string literals are in every state.
     roots: Vec<ExprId>,
-    settings: Settings<'a>,
+    settings: SearchSettings<'a>,
     is_temporal: bool,
 }
 
 impl Prover<'_> {
-    fn decide(&self, obligation: &Obligation, constraints: &[&Constraint], states: u32) -> Case {
+    fn decide(
+        &self,
+        obligation: &ProofObligation,
+        constraints: &[&Constraint],
+        states: u32,
+    ) -> InductionCase {
         let progress = |doing: &str| (self.settings.progress)(&format!("{}: {doing}", obligation.label));
         let sizes =
             Sizes { steps: self.is_temporal.then_some(states..=states), ..self.widening.covered.clone() };
@@ -118,17 +123,26 @@ impl Prover<'_> {
             self.spec,
             &sizes,
             &self.roots,
-            Settings { progress: &progress, ..self.settings },
+            SearchSettings { progress: &progress, ..self.settings },
         );
         let find = |goal, smallest| {
-            finder.as_ref().map_err(Stop::clone)?.find(Query { constraints, goal: Some(goal), smallest })
+            finder.as_ref().map_err(Stop::clone)?.find(InstanceQuery {
+                constraints,
+                goal: Some(goal),
+                smallest,
+            })
         };
         let is_vacuous = matches!(find(obligation.enabled, false), Ok(None));
-        let claims = obligation.failures.iter().map(|failure| Claim {
+        let claims = obligation.failures.iter().map(|failure| InductionClaim {
             label: failure.label.clone(),
             span: failure.span,
             counterexample: if is_vacuous { Ok(None) } else { find(failure.formula, true) },
         });
-        Case { label: obligation.label.clone(), span: obligation.span, is_vacuous, claims: claims.collect() }
+        InductionCase {
+            label: obligation.label.clone(),
+            span: obligation.span,
+            is_vacuous,
+            claims: claims.collect(),
+        }
     }
 }

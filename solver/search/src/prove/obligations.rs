@@ -4,31 +4,31 @@ use std::collections::BTreeSet;
 
 use embee_spec::{
     Comparison, Constant, Decl, Diagnostic, ExprId, ExprKind, Func, FuncId, Multiplicity, Quantifier, SigId,
-    Sort, Span, Spec,
+    Sort, Span, TypedSpec,
 };
 
 use super::Induction;
-use super::cases::{Joint, Piece, pieces};
+use super::cases::{FormulaPiece, Joint, pieces};
 use super::premises::lookahead;
 
 /// One way to start or to take a step.
-pub(super) struct Obligation {
+pub(super) struct ProofObligation {
     pub label: String,
     pub span: Span,
     /// The formula that this start or step is possible.
     pub enabled: ExprId,
     /// One formula for each claim. It says that the start or step happens and that the claim fails.
-    pub failures: Vec<Piece>,
+    pub failures: Vec<FormulaPiece>,
 }
 
 /// Arguments for the invariant before a step and after it. Both are empty where states are the steps of a trace.
-struct States {
+struct StateArguments {
     before: Vec<ExprId>,
     after: Vec<ExprId>,
 }
 
 pub(super) struct Obligations<'a> {
-    spec: &'a mut Spec,
+    spec: &'a mut TypedSpec,
     induction: &'a Induction,
     pub is_temporal: bool,
     span: Span,
@@ -39,7 +39,7 @@ fn fault(func: &Func, complaint: &str) -> Diagnostic {
 }
 
 impl<'a> Obligations<'a> {
-    pub fn new(spec: &'a mut Spec, induction: &'a Induction) -> Result<Self, Diagnostic> {
+    pub fn new(spec: &'a mut TypedSpec, induction: &'a Induction) -> Result<Self, Diagnostic> {
         let of_one_state = [Some(induction.invariant), induction.init, induction.variant];
         for func in of_one_state.into_iter().flatten().map(|func| &spec[func]) {
             if lookahead(spec, func.body) != Some(0) {
@@ -77,9 +77,9 @@ impl<'a> Obligations<'a> {
             .collect()
     }
 
-    pub fn start(&mut self, init: FuncId) -> Result<Obligation, Diagnostic> {
+    pub fn start(&mut self, init: FuncId) -> Result<ProofObligation, Diagnostic> {
         let state = self.states(init, false)?.before;
-        let whole = Piece {
+        let whole = FormulaPiece {
             label: self.spec[init].name.clone(),
             span: self.spec[init].span,
             formula: self.spec[init].body,
@@ -88,8 +88,8 @@ impl<'a> Obligations<'a> {
         Ok(self.obligation(init, &whole, &[], failures))
     }
 
-    pub fn steps(&mut self, step: FuncId) -> Result<Vec<Obligation>, Diagnostic> {
-        let States { before, after } = self.states(step, true)?;
+    pub fn steps(&mut self, step: FuncId) -> Result<Vec<ProofObligation>, Diagnostic> {
+        let StateArguments { before, after } = self.states(step, true)?;
         let assumed = self.invariant_at(self.spec[self.induction.invariant].body, &before);
         let mut ensured = self.invariant_pieces(&after);
         if self.is_temporal {
@@ -97,7 +97,7 @@ impl<'a> Obligations<'a> {
         }
         if let Some(variant) = self.induction.variant {
             let label = format!("{} falls", self.spec[variant].name);
-            ensured.push(Piece {
+            ensured.push(FormulaPiece {
                 label,
                 span: self.spec[variant].span,
                 formula: self.falls(variant, &before, &after)?,
@@ -110,26 +110,26 @@ impl<'a> Obligations<'a> {
             .collect())
     }
 
-    fn named_pieces(&mut self, func: FuncId, joint: Joint) -> Vec<Piece> {
+    fn named_pieces(&mut self, func: FuncId, joint: Joint) -> Vec<FormulaPiece> {
         let Func { name, span, body, .. } = self.spec[func].clone();
         let found = pieces(self.spec, body, joint);
-        if found.len() > 1 { found } else { vec![Piece { label: name, span, formula: body }] }
+        if found.len() > 1 { found } else { vec![FormulaPiece { label: name, span, formula: body }] }
     }
 
     fn obligation(
         &mut self,
         func: FuncId,
-        operation: &Piece,
+        operation: &FormulaPiece,
         assumed: &[ExprId],
-        mut failures: Vec<Piece>,
-    ) -> Obligation {
+        mut failures: Vec<FormulaPiece>,
+    ) -> ProofObligation {
         let happens = [assumed, &[operation.formula]].concat();
         for piece in &mut failures {
             let fails = self.formula(ExprKind::Not(piece.formula));
             piece.formula = self.for_some_arguments(func, [&happens[..], &[fails]].concat());
         }
         let enabled = self.for_some_arguments(func, happens);
-        Obligation { label: operation.label.clone(), span: operation.span, enabled, failures }
+        ProofObligation { label: operation.label.clone(), span: operation.span, enabled, failures }
     }
 
     fn for_some_arguments(&mut self, func: FuncId, conjuncts: Vec<ExprId>) -> ExprId {
@@ -144,9 +144,11 @@ impl<'a> Obligations<'a> {
         }
     }
 
-    fn invariant_pieces(&mut self, state: &[ExprId]) -> Vec<Piece> {
+    fn invariant_pieces(&mut self, state: &[ExprId]) -> Vec<FormulaPiece> {
         let pieces = self.named_pieces(self.induction.invariant, Joint::And).into_iter();
-        pieces.map(|piece| Piece { formula: self.invariant_at(piece.formula, state), ..piece }).collect()
+        pieces
+            .map(|piece| FormulaPiece { formula: self.invariant_at(piece.formula, state), ..piece })
+            .collect()
     }
 
     /// A part of the invariant's body, of the given state; in a trace, for all its arguments.
@@ -163,8 +165,8 @@ impl<'a> Obligations<'a> {
     }
 
     /// Pairs each parameter of the invariant with the first one or two of `func` that have its type.
-    fn states(&mut self, func: FuncId, changes: bool) -> Result<States, Diagnostic> {
-        let mut states = States { before: Vec::new(), after: Vec::new() };
+    fn states(&mut self, func: FuncId, changes: bool) -> Result<StateArguments, Diagnostic> {
+        let mut states = StateArguments { before: Vec::new(), after: Vec::new() };
         if self.is_temporal {
             return Ok(states);
         }

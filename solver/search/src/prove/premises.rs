@@ -5,7 +5,7 @@
 
 use std::collections::BTreeSet;
 
-use embee_spec::{Constraint, ExprId, ExprKind, FuncId, Kind, SigId, Spec, TemporalOp};
+use embee_spec::{Constraint, ExprId, ExprKind, FuncId, Kind, SigId, TemporalOp, TypedSpec};
 
 use super::cases::{Joint, pieces};
 
@@ -23,7 +23,7 @@ pub(super) struct Premises {
 
 impl Premises {
     /// For a specification whose states are the steps of a trace.
-    pub fn of_trace(spec: &mut Spec) -> Self {
+    pub fn of_trace(spec: &mut TypedSpec) -> Self {
         let mut premises = Self::default();
         for constraint in spec.constraints.clone() {
             let mut pending = vec![(constraint.formula, constraint.every_step)];
@@ -46,7 +46,7 @@ impl Premises {
     }
 
     /// For a specification whose states are atoms of the signatures in `states`.
-    pub fn of_atoms(spec: &mut Spec, states: &BTreeSet<SigId>, operations: &[FuncId]) -> Self {
+    pub fn of_atoms(spec: &mut TypedSpec, states: &BTreeSet<SigId>, operations: &[FuncId]) -> Self {
         let related =
             |sig: SigId| states.iter().any(|&state| spec.is_under(state, sig) || spec.is_under(sig, state));
         let orders = spec
@@ -54,7 +54,7 @@ impl Premises {
             .iter()
             .filter(|ordering| matches!(ordering.elements, Kind::Sig(sig) if related(sig)));
         let order_fields: Vec<_> = orders.flat_map(|ordering| [ordering.first, ordering.next]).collect();
-        let lays_out_trace = |spec: &Spec, formula: ExprId| {
+        let lays_out_trace = |spec: &TypedSpec, formula: ExprId| {
             spec.reachable([formula]).into_iter().any(|node| match &spec[node].kind {
                 ExprKind::Field(field) => order_fields.contains(field),
                 ExprKind::Call { func, .. } => operations.contains(func),
@@ -85,12 +85,12 @@ impl Premises {
 }
 
 /// A fact that lists the operations would hide the faults of any step that it does not list.
-fn calls_operation(spec: &Spec, formula: ExprId) -> bool {
+fn calls_operation(spec: &TypedSpec, formula: ExprId) -> bool {
     let is_operation = |node: ExprId| matches!(spec[node].kind, ExprKind::Call { func, .. } if spec.is_temporal(spec[func].body));
     spec.reachable([formula]).into_iter().any(is_operation)
 }
 
-fn reads_var(spec: &Spec, formula: ExprId) -> bool {
+fn reads_var(spec: &TypedSpec, formula: ExprId) -> bool {
     let reads = spec.reads(formula);
     reads.sigs.iter().any(|&sig| spec[sig].is_var)
         || reads.fields.iter().any(|&field| spec[field].is_var)
@@ -98,7 +98,7 @@ fn reads_var(spec: &Spec, formula: ExprId) -> bool {
 }
 
 /// 0 if it reads only the current state, 1 if also the next, and `None` if it may read any other.
-pub(super) fn lookahead(spec: &Spec, expr: ExprId) -> Option<usize> {
+pub(super) fn lookahead(spec: &TypedSpec, expr: ExprId) -> Option<usize> {
     let nodes = spec.reachable([expr]);
     let mut primed = Vec::new();
     for &node in &nodes {

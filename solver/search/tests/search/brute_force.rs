@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use embee_reference::Reference;
-use embee_search::{Request, Settings, Strength, compare, solve};
-use embee_spec::{ExprId, Scope, Spec};
-use embee_state::{Deadline, Evaluator, Integers, Relation, State, Trace, Universe, Value};
+use embee_search::{SearchSettings, SolveRequest, Strength, compare, solve};
+use embee_spec::{ExprId, Scope, TypedSpec};
+use embee_state::{Deadline, Evaluator, Integers, Relation, State, StateValue, Trace, Universe};
 use embee_testkit::{seeds, spec};
 use fastrand::Rng;
 
@@ -67,24 +67,24 @@ impl Writer {
 }
 
 /// Every state of `N`, `S` and perhaps `r` with this many atoms in `N`.
-fn states(spec: &Spec, size: u32) -> Vec<State> {
+fn states(spec: &TypedSpec, size: u32) -> Vec<State> {
     let universe = Arc::new(Universe::named((0..size).map(|atom| format!("n{atom}")).collect()));
     let pairs = size * size * spec.fields.len() as u32;
     let state = |mask: u32| {
         let mut state =
             State::empty(spec, Arc::clone(&universe), Integers::Wrapping { bit_width: 1, max_seq: 0 });
-        let members = (0..size).filter(|atom| mask >> atom & 1 == 1).map(Value::atom);
+        let members = (0..size).filter(|atom| mask >> atom & 1 == 1).map(StateValue::atom);
         state.sigs = vec![Relation::range(0..size), Relation::from_cells(1, members.collect())];
         let edges = (0..pairs)
             .filter(|pair| mask >> (size + pair) & 1 == 1)
-            .map(|pair| [pair / size, pair % size].map(Value::atom));
+            .map(|pair| [pair / size, pair % size].map(StateValue::atom));
         state.fields.fill(Relation::from_tuples(2, edges));
         state
     };
     (0..1 << (size + pairs)).map(state).collect()
 }
 
-fn holds(spec: &Spec, trace: &Trace, formula: ExprId) -> bool {
+fn holds(spec: &TypedSpec, trace: &Trace, formula: ExprId) -> bool {
     Reference::new(spec, trace, 0, Deadline::NONE).holds(formula, &[]).unwrap()
 }
 
@@ -104,8 +104,9 @@ fn an_instance_is_found_exactly_when_there_is_one() {
         let expected = (0..=2)
             .flat_map(|size| states(&spec, size))
             .any(|state| holds(&spec, &state.into(), spec.commands[0].goal));
-        let found =
-            solve(&spec, &spec.commands[0], Request::default(), Settings::default()).unwrap().instance;
+        let found = solve(&spec, &spec.commands[0], SolveRequest::default(), SearchSettings::default())
+            .unwrap()
+            .instance;
         assert_eq!(found.map(|instance| instance.is_some()), Ok(expected), "{source}");
     }
 }
@@ -125,8 +126,9 @@ fn the_shortest_lasso_is_found() {
                 holds(&spec, &Trace { states, loop_start: code >> (2 * length) }, spec.commands[0].goal)
             })
         };
-        let found =
-            solve(&spec, &spec.commands[0], Request::default(), Settings::default()).unwrap().instance;
+        let found = solve(&spec, &spec.commands[0], SolveRequest::default(), SearchSettings::default())
+            .unwrap()
+            .instance;
         let length = found.map(|instance| instance.map(|instance| instance.trace.states.len()));
         assert_eq!(length, Ok((1..=3).find(has_instance)), "{source}");
     }
@@ -139,16 +141,16 @@ fn a_separating_state_is_a_smallest_one() {
         let mut writer = Writer { random: Rng::with_seed(seed), temporal: false, vars: 0 };
         let sources = [3, 2].map(|depth| format!("{STATIC} fact {{ {} }}", writer.formula(depth)));
         let [first, second] = [0, 1].map(|index| spec(&sources[index]));
-        let accepts = |spec: &Spec, state: &State| {
+        let accepts = |spec: &TypedSpec, state: &State| {
             spec.constraints.iter().all(|rule| holds(spec, &state.clone().into(), rule.formula))
         };
         let all: Vec<State> = (0..=2).flat_map(|size| states(&first, size)).collect();
-        let smallest = |yes: &Spec, no: &Spec| {
+        let smallest = |yes: &TypedSpec, no: &TypedSpec| {
             all.iter().filter(|state| accepts(yes, state) && !accepts(no, state)).map(size).min()
         };
         let expected = [smallest(&first, &second), smallest(&second, &first)];
         let scope = Scope { overall: Some(2), ..Scope::default() };
-        let comparison = compare(first, &second, &scope, Settings::default()).unwrap();
+        let comparison = compare(first, &second, &scope, SearchSettings::default()).unwrap();
         assert_eq!(comparison.strength() == Some(Strength::Equivalent), expected == [None, None]);
         let found = [comparison.only_first, comparison.only_second]
             .map(|only| only.unwrap().map(|found| size(&found.instance.trace.states[0])));
@@ -162,7 +164,7 @@ fn symmetry_breaking_keeps_a_member_of_every_class() {
     let all = states(&spec, 3);
     for seed in seeds(40) {
         let state = &all[Rng::with_seed(seed).usize(..all.len())];
-        let name = |value: Value| format!("x{}", value.as_atom().unwrap());
+        let name = |value: StateValue| format!("x{}", value.as_atom().unwrap());
         let listed = |relation: &Relation, empty: &str| {
             let tuples = relation
                 .tuples()
@@ -179,7 +181,9 @@ fn symmetry_breaking_keeps_a_member_of_every_class() {
                 embee_spec::Command { label: text, kind, goal, scope: Scope::default(), expect: None, span };
             assert!(
                 matches!(
-                    solve(&spec, &command, Request::default(), Settings::default()).unwrap().instance,
+                    solve(&spec, &command, SolveRequest::default(), SearchSettings::default())
+                        .unwrap()
+                        .instance,
                     Ok(Some(_))
                 ),
                 "{}",

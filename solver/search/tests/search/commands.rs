@@ -1,13 +1,18 @@
 //! Scopes, conflicts and limits.
 
-use embee_search::{Conflict, Options, Request, Settings, Sizes, Solved, solve};
-use embee_spec::Spec;
+use embee_search::{Conflict, SatOptions, SearchSettings, Sizes, SolveRequest, Solved, solve};
+use embee_spec::TypedSpec;
 use embee_state::Stop;
 use embee_testkit::spec;
 
-fn solved(spec: &Spec, index: usize) -> Solved {
-    solve(spec, &spec.commands[index], Request { explain: true, ..Request::default() }, Settings::default())
-        .unwrap()
+fn solved(spec: &TypedSpec, index: usize) -> Solved {
+    solve(
+        spec,
+        &spec.commands[index],
+        SolveRequest { explain: true, ..SolveRequest::default() },
+        SearchSettings::default(),
+    )
+    .unwrap()
 }
 
 /// Every command has an `expect`.
@@ -171,8 +176,8 @@ fn only_the_facts_that_clash_are_named() {
 fn further_instances_differ_and_run_out() {
     let count = |source: &str, further| {
         let spec = spec(source);
-        let request = Request { further, ..Request::default() };
-        let solved = solve(&spec, &spec.commands[0], request, Settings::default()).unwrap();
+        let request = SolveRequest { further, ..SolveRequest::default() };
+        let solved = solve(&spec, &spec.commands[0], request, SearchSettings::default()).unwrap();
         assert_eq!(solved.further_stop, None);
         1 + solved.further.len()
     };
@@ -186,11 +191,13 @@ fn further_instances_differ_and_run_out() {
 #[test]
 fn a_vast_scope_is_undecided() {
     let spec = spec("sig N { f: N -> N } run {} for 2000  run {} for 2000000000  run {} for 3 but 30 Int");
-    let settings =
-        Settings { options: Options { max_circuit: 100_000, ..Options::default() }, ..Settings::default() };
+    let settings = SearchSettings {
+        options: SatOptions { max_circuit: 100_000, ..SatOptions::default() },
+        ..SearchSettings::default()
+    };
     for command in &spec.commands {
         assert!(matches!(
-            solve(&spec, command, Request::default(), settings).unwrap().instance,
+            solve(&spec, command, SolveRequest::default(), settings).unwrap().instance,
             Err(Stop::Undecided(_))
         ));
     }

@@ -1,11 +1,16 @@
 //! Rewritten specifications, and the ways in which two may differ.
 
-use embee_search::{Comparison, Settings, Strength, compare};
+use embee_search::{SearchSettings, SpecComparison, Strength, compare};
 use embee_spec::{Diagnostics, Scope};
 use embee_testkit::spec;
 
-fn compared(first: &str, second: &str) -> Result<Comparison, Diagnostics> {
-    compare(spec(first), &spec(second), &Scope { overall: Some(4), ..Scope::default() }, Settings::default())
+fn compared(first: &str, second: &str) -> Result<SpecComparison, Diagnostics> {
+    compare(
+        spec(first),
+        &spec(second),
+        &Scope { overall: Some(4), ..Scope::default() },
+        SearchSettings::default(),
+    )
 }
 
 fn strength(first: &str, second: &str) -> Strength {

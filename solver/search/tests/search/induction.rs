@@ -1,6 +1,6 @@
 //! What an induction assumes, and what it refuses.
 
-use embee_search::{Induction, Proof, Settings, prove};
+use embee_search::{Induction, Proof, SearchSettings, prove};
 use embee_spec::Scope;
 use embee_testkit::spec;
 
@@ -10,7 +10,7 @@ fn proof(source: &str) -> Result<Proof, String> {
     let find = |name| spec.find_func(name).ok();
     let (invariant, steps) = (find("Inv").unwrap(), vec![find("Step").unwrap()]);
     let induction = Induction { invariant, steps, init: find("Init"), variant: find("measure") };
-    prove(&mut spec, &induction, &Scope::default(), Settings::default()).map_err(|fault| fault.message)
+    prove(&mut spec, &induction, &Scope::default(), SearchSettings::default()).map_err(|fault| fault.message)
 }
 
 fn holds(source: &str) -> bool {

@@ -1,12 +1,14 @@
 //! What wrap-around does to a command, and that it never gives a proof.
 
-use embee_search::{Induction, Request, Settings, Solved, Strength, WrapAround, compare, prove, solve};
-use embee_spec::{Scope, Spec};
+use embee_search::{
+    Induction, SearchSettings, SolveRequest, Solved, Strength, WrapAround, compare, prove, solve,
+};
+use embee_spec::{Scope, TypedSpec};
 use embee_testkit::spec;
 
-fn solved(spec: &Spec, prevent_overflows: bool) -> Solved {
-    let request = Request { prevent_overflows, explain: true, further: 0 };
-    solve(spec, &spec.commands[0], request, Settings::default()).unwrap()
+fn solved(spec: &TypedSpec, prevent_overflows: bool) -> Solved {
+    let request = SolveRequest { prevent_overflows, explain: true, further: 0 };
+    solve(spec, &spec.commands[0], request, SearchSettings::default()).unwrap()
 }
 
 /// Whether there is an instance, and the text of the overflow that this depends on.
@@ -69,8 +71,8 @@ fn prevention_agrees_with_exact_arithmetic() {
     ];
     for (name, exact) in operations {
         let spec = spec(&format!("one sig C {{ a, b: Int }} run {{ {name}[C.a, C.b] >= 0 }} for 3 Int"));
-        let request = Request { prevent_overflows: true, further: 64, explain: false };
-        let solved = solve(&spec, &spec.commands[0], request, Settings::default()).unwrap();
+        let request = SolveRequest { prevent_overflows: true, further: 64, explain: false };
+        let solved = solve(&spec, &spec.commands[0], request, SearchSettings::default()).unwrap();
         let results = (-4..4).flat_map(|a| (-4..4).filter_map(move |b| exact(a, b)));
         assert_eq!(
             1 + solved.further.len(),
@@ -87,7 +89,7 @@ fn proved(source: &str, overall: u32) -> Option<bool> {
     let (invariant, steps) = (find("Inv").unwrap(), vec![find("Step").unwrap()]);
     let induction = Induction { invariant, steps, init: find("Init"), variant: find("measure") };
     let scope = Scope { overall: Some(overall), ..Scope::default() };
-    prove(&mut spec, &induction, &scope, Settings::default()).unwrap().holds()
+    prove(&mut spec, &induction, &scope, SearchSettings::default()).unwrap().holds()
 }
 
 #[test]
@@ -134,7 +136,7 @@ fn no_equivalence_rests_on_wrap_around() {
         let [first, second] =
             [first, second].map(|fact| spec(&format!("sig B {{ n: Int }} fact {{ {fact} }}")));
         let scope = Scope { overall: Some(overall), ..Scope::default() };
-        compare(first, &second, &scope, Settings::default()).unwrap().strength()
+        compare(first, &second, &scope, SearchSettings::default()).unwrap().strength()
     };
     let each = |a: &str, b: &str| strength(&format!("all b: B | {a}"), &format!("all b: B | {b}"), 1);
     assert_eq!(each("b.n <= 20", "b.n <= 100"), Some(Strength::Stronger));

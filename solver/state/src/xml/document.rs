@@ -6,7 +6,7 @@ use std::str::FromStr;
 use quick_xml::events::{BytesStart, Event};
 use quick_xml::{Reader, escape};
 
-use super::Fault;
+use super::XmlFault;
 
 /// An instance nests five deep.
 const MAX_DEPTH: usize = 32;
@@ -20,23 +20,23 @@ pub struct Element {
 }
 
 impl Element {
-    pub fn fault(&self, message: impl Into<String>) -> Fault {
-        Fault { offset: self.offset, message: message.into() }
+    pub fn fault(&self, message: impl Into<String>) -> XmlFault {
+        XmlFault { offset: self.offset, message: message.into() }
     }
 
     pub fn get(&self, attribute: &str) -> Option<&str> {
         self.attributes.iter().find(|(name, _)| **name == *attribute).map(|(_, value)| &**value)
     }
 
-    pub fn require(&self, attribute: &str) -> Result<&str, Fault> {
+    pub fn require(&self, attribute: &str) -> Result<&str, XmlFault> {
         self.get(attribute).ok_or_else(|| self.lacks(attribute))
     }
 
-    pub fn lacks(&self, attribute: &str) -> Fault {
+    pub fn lacks(&self, attribute: &str) -> XmlFault {
         self.fault(format!("`<{}>` has no `{attribute}`", self.name))
     }
 
-    pub fn number<T: FromStr>(&self, attribute: &str) -> Result<Option<T>, Fault> {
+    pub fn number<T: FromStr>(&self, attribute: &str) -> Result<Option<T>, XmlFault> {
         let invalid =
             |text: &str| self.fault(format!("`{attribute}` must be a natural number, not {text:?}"));
         self.get(attribute).map(|text| text.parse().map_err(|_| invalid(text))).transpose()
@@ -47,7 +47,7 @@ impl Element {
     }
 
     /// A misspelt element must not pass for an absent one.
-    pub fn allow_only(&self, names: &[&str]) -> Result<(), Fault> {
+    pub fn allow_only(&self, names: &[&str]) -> Result<(), XmlFault> {
         match self.children.iter().find(|child| !names.contains(&&*child.name)) {
             Some(stray) => {
                 Err(stray.fault(format!("`<{}>` does not belong in `<{}>`", stray.name, self.name)))
@@ -56,7 +56,7 @@ impl Element {
         }
     }
 
-    fn open(tag: &BytesStart, offset: usize) -> Result<Self, Fault> {
+    fn open(tag: &BytesStart, offset: usize) -> Result<Self, XmlFault> {
         let mut element =
             Self { name: tag.name().0.into(), offset, attributes: Vec::new(), children: Vec::new() };
         for attribute in tag.attributes() {
@@ -75,14 +75,14 @@ impl Element {
 }
 
 /// The root element.
-pub fn parse(text: &str) -> Result<Element, Fault> {
+pub fn parse(text: &str) -> Result<Element, XmlFault> {
     let mut reader = Reader::from_str(text);
     let mut open: Vec<Element> = Vec::new();
     let mut root = None;
     loop {
         let offset = reader.buffer_position() as usize;
-        let fault = |message: &str| Fault { offset, message: message.to_owned() };
-        let event = reader.read_event().map_err(|error| Fault {
+        let fault = |message: &str| XmlFault { offset, message: message.to_owned() };
+        let event = reader.read_event().map_err(|error| XmlFault {
             offset: reader.error_position() as usize,
             message: format!("bad XML: {error}"),
         })?;
@@ -110,7 +110,7 @@ pub fn parse(text: &str) -> Result<Element, Fault> {
             }
             Event::Text(stray) if !stray.trim().is_empty() => {
                 let blank = stray.len() - stray.trim_start().len();
-                return Err(Fault {
+                return Err(XmlFault {
                     offset: offset + blank,
                     message: "an instance holds no text between its tags".into(),
                 });
@@ -128,6 +128,6 @@ pub fn parse(text: &str) -> Result<Element, Fault> {
         Some(unclosed) => {
             Err(unclosed.fault(format!("the file ends before this `<{}>` is closed", unclosed.name)))
         }
-        None => root.ok_or(Fault { offset: 0, message: "the file has no `<alloy>` element".to_owned() }),
+        None => root.ok_or(XmlFault { offset: 0, message: "the file has no `<alloy>` element".to_owned() }),
     }
 }

@@ -1,12 +1,12 @@
 //! Which element of an `<instance>` stands for which signature or field of the specification.
 
-use embee_spec::{FieldId, Kind, Ordering, SigId, Spec};
+use embee_spec::{FieldId, Kind, Ordering, SigId, TypedSpec};
 use foldhash::HashMap;
 
-use super::Fault;
+use super::XmlFault;
 use super::document::Element;
 
-pub struct Matching<'a> {
+pub struct ElementMatching<'a> {
     /// The `<sig>` elements that extend each one directly, by `ID`.
     extensions: HashMap<&'a str, Vec<&'a Element>>,
     by_id: HashMap<&'a str, &'a Element>,
@@ -18,8 +18,8 @@ pub struct Matching<'a> {
     instance: &'a Element,
 }
 
-impl<'a> Matching<'a> {
-    pub fn new(spec: &Spec, instance: &'a Element) -> Result<Self, Fault> {
+impl<'a> ElementMatching<'a> {
+    pub fn new(spec: &TypedSpec, instance: &'a Element) -> Result<Self, XmlFault> {
         instance.allow_only(&["sig", "field", "skolem"])?;
         let mut matching = Self {
             extensions: HashMap::default(),
@@ -38,7 +38,7 @@ impl<'a> Matching<'a> {
         Ok(matching)
     }
 
-    fn index_sigs(&mut self) -> Result<(), Fault> {
+    fn index_sigs(&mut self) -> Result<(), XmlFault> {
         for sig in self.instance.children("sig") {
             sig.allow_only(&["atom", "type"])?;
             let (id, label) = (sig.require("ID")?, sig.require("label")?);
@@ -65,7 +65,7 @@ impl<'a> Matching<'a> {
         Ok(())
     }
 
-    fn index_fields(&mut self) -> Result<(), Fault> {
+    fn index_fields(&mut self) -> Result<(), XmlFault> {
         for field in self.instance.children("field") {
             field.allow_only(&["tuple", "types"])?;
             let (owner, label) = (field.require("parentID")?, field.require("label")?);
@@ -77,7 +77,7 @@ impl<'a> Matching<'a> {
         Ok(())
     }
 
-    fn check_id(&self, user: &Element, id: &str) -> Result<(), Fault> {
+    fn check_id(&self, user: &Element, id: &str) -> Result<(), XmlFault> {
         if self.by_id.contains_key(id) {
             Ok(())
         } else {
@@ -86,7 +86,7 @@ impl<'a> Matching<'a> {
     }
 
     /// By its label, or else by its name if no other signature on either side has that.
-    fn named(&self, spec: &Spec, sig: SigId) -> Option<&'a Element> {
+    fn named(&self, spec: &TypedSpec, sig: SigId) -> Option<&'a Element> {
         self.by_label.get(spec[sig].label.as_str()).copied().or_else(|| {
             let name = spec[sig].name.as_str();
             let mut alike = self.labels().filter(|label| label.rsplit('/').next() == Some(name));
@@ -130,7 +130,7 @@ impl<'a> Matching<'a> {
         self.by_label.get("String").copied()
     }
 
-    pub fn field(&self, spec: &Spec, field: FieldId) -> Option<&'a Element> {
+    pub fn field(&self, spec: &TypedSpec, field: FieldId) -> Option<&'a Element> {
         let owner = self.sig(spec[field].owner)?.get("ID")?;
         self.fields.get(&(owner, spec[field].name.as_str())).copied()
     }

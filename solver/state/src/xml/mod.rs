@@ -36,12 +36,12 @@ impl fmt::Display for XmlError {
 impl std::error::Error for XmlError {}
 
 /// An error at a byte offset.
-struct Fault {
+struct XmlFault {
     offset: usize,
     message: String,
 }
 
-impl Fault {
+impl XmlFault {
     fn placed(self, text: &str) -> XmlError {
         let end = (0..=self.offset.min(text.len())).rfind(|&end| text.is_char_boundary(end)).unwrap_or(0);
         let before = &text[..end];
@@ -55,13 +55,13 @@ impl Fault {
 }
 
 /// What an atom's label stands for.
-enum Label<'a> {
+enum AtomLabel<'a> {
     Integer,
     Text(&'a str),
     Atom,
 }
 
-impl<'a> Label<'a> {
+impl<'a> AtomLabel<'a> {
     fn of(label: &'a str) -> Self {
         let digits = label.strip_prefix('-').unwrap_or(label);
         if !digits.is_empty() && digits.bytes().all(|byte| byte.is_ascii_digit()) {

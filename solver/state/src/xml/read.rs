@@ -2,21 +2,21 @@
 
 use std::sync::Arc;
 
-use embee_spec::{FieldId, Kind, Ordering, SigId, SigKind, Spec};
+use embee_spec::{FieldId, Kind, Ordering, SigId, SigKind, TypedSpec};
 use foldhash::HashMap;
 
 use super::document::{self, Element};
-use super::matching::Matching;
-use super::{Fault, Label, MAX_BIT_WIDTH, XmlError};
-use crate::{Atom, Integers, Part, Relation, State, Trace, Universe, Value};
+use super::matching::ElementMatching;
+use super::{AtomLabel, MAX_BIT_WIDTH, XmlError, XmlFault};
+use crate::{Atom, Integers, Part, Relation, State, StateValue, Trace, Universe};
 
 /// Signatures and fields that the specification lacks are ignored. An ordering or a defined field
 /// that the file lacks is left open; anything else that it lacks is an error.
-pub fn read(spec: &Spec, text: &str) -> Result<Trace, XmlError> {
+pub fn read(spec: &TypedSpec, text: &str) -> Result<Trace, XmlError> {
     document::parse(text).and_then(|root| read_trace(spec, &root)).map_err(|fault| fault.placed(text))
 }
 
-fn read_trace(spec: &Spec, root: &Element) -> Result<Trace, Fault> {
+fn read_trace(spec: &TypedSpec, root: &Element) -> Result<Trace, XmlFault> {
     let instances: Vec<_> = match &*root.name {
         "alloy" => root.children("instance").collect(),
         "instance" => vec![root],
@@ -30,7 +30,7 @@ fn read_trace(spec: &Spec, root: &Element) -> Result<Trace, Fault> {
         return Err(root.fault(format!("the file has no `<instance>`{reason}")));
     };
     let (length, loop_start) = shape(first, instances.len())?;
-    let reader = Reader::new(spec, &instances)?;
+    let reader = XmlReader::new(spec, &instances)?;
     let mut trace = Trace { states: Vec::new(), loop_start };
     for (step, &instance) in instances.iter().enumerate() {
         let state = reader.state(instance)?;
@@ -52,7 +52,7 @@ fn read_trace(spec: &Spec, root: &Element) -> Result<Trace, Fault> {
 }
 
 /// The number of steps, and where the loop starts.
-fn shape(first: &Element, instances: usize) -> Result<(usize, usize), Fault> {
+fn shape(first: &Element, instances: usize) -> Result<(usize, usize), XmlFault> {
     let length = match first.number::<usize>("tracelength")? {
         None if instances > 1 => return Err(first.lacks("tracelength")),
         length => length.unwrap_or(1),
@@ -76,7 +76,7 @@ fn shape(first: &Element, instances: usize) -> Result<(usize, usize), Fault> {
     ))
 }
 
-fn integers(instance: &Element) -> Result<Integers, Fault> {
+fn integers(instance: &Element) -> Result<Integers, XmlFault> {
     let bit_width = instance.number("bitwidth")?.ok_or_else(|| instance.lacks("bitwidth"))?;
     if bit_width > MAX_BIT_WIDTH {
         return Err(instance.fault(format!("`bitwidth` may be at most {MAX_BIT_WIDTH}")));
@@ -85,7 +85,7 @@ fn integers(instance: &Element) -> Result<Integers, Fault> {
     Ok(Integers::Wrapping { bit_width, max_seq })
 }
 
-fn changed_static_part(spec: &Spec, before: &State, after: &State) -> Option<String> {
+fn changed_static_part(spec: &TypedSpec, before: &State, after: &State) -> Option<String> {
     let mut fields =
         spec.field_ids().filter(|&field| !spec[field].is_var && spec[field].definition.is_none());
     let mut sigs = spec.sig_ids().filter(|&sig| !spec[sig].is_var && !is_union(spec, sig));
@@ -93,21 +93,21 @@ fn changed_static_part(spec: &Spec, before: &State, after: &State) -> Option<Str
         .or_else(|| fields.find(|&field| before[field] != after[field]).map(|field| spec.field_name(field)))
 }
 
-fn is_union(spec: &Spec, sig: SigId) -> bool {
+fn is_union(spec: &TypedSpec, sig: SigId) -> bool {
     matches!(spec[sig].kind, SigKind::Subset { exact: true, .. })
 }
 
-struct Reader<'a> {
-    spec: &'a Spec,
+struct XmlReader<'a> {
+    spec: &'a TypedSpec,
     universe: Arc<Universe>,
     integers: Integers,
     atoms: HashMap<&'a str, Atom>,
     /// The atoms that stand in for orderings' holders where the file has none, in their order.
-    spare_holders: Vec<Value>,
+    spare_holders: Vec<StateValue>,
 }
 
-impl<'a> Reader<'a> {
-    fn new(spec: &'a Spec, instances: &[&'a Element]) -> Result<Self, Fault> {
+impl<'a> XmlReader<'a> {
+    fn new(spec: &'a TypedSpec, instances: &[&'a Element]) -> Result<Self, XmlFault> {
         let mut names = Vec::new();
         let mut atoms = HashMap::default();
         let sigs = instances.iter().flat_map(|instance| instance.children("sig"));
@@ -115,17 +115,17 @@ impl<'a> Reader<'a> {
             sigs.filter(|sig| sig.children("type").next().is_none()).flat_map(|sig| sig.children("atom"))
         {
             let label = atom.require("label")?;
-            if matches!(Label::of(label), Label::Atom) {
+            if matches!(AtomLabel::of(label), AtomLabel::Atom) {
                 atoms.entry(label).or_insert_with(|| {
                     names.push(label.to_owned());
                     names.len() as Atom - 1
                 });
             }
         }
-        let matching = Matching::new(spec, instances[0])?;
+        let matching = ElementMatching::new(spec, instances[0])?;
         let mut spare_holders = Vec::new();
         for ordering in &spec.orderings {
-            spare_holders.push(Value::atom(names.len() as Atom));
+            spare_holders.push(StateValue::atom(names.len() as Atom));
             if matching.sig(ordering.holder).is_none() {
                 let mut candidates = (0..).map(|number| format!("{}${number}", spec[ordering.holder].label));
                 names.extend(candidates.find(|name| !atoms.contains_key(name.as_str())));
@@ -134,7 +134,7 @@ impl<'a> Reader<'a> {
         let universe = Arc::new(Universe::named(names));
         let reader = Self { spec, universe, integers: integers(instances[0])?, atoms, spare_holders };
         for &instance in &instances[1..] {
-            let later = Matching::new(spec, instance)?;
+            let later = ElementMatching::new(spec, instance)?;
             let same_sigs = spec.sig_ids().all(|sig| later.sig(sig).is_some() == matching.sig(sig).is_some());
             if !same_sigs || integers(instance)? != reader.integers {
                 return Err(instance.fault("this step has other signatures or integers than the first"));
@@ -143,9 +143,9 @@ impl<'a> Reader<'a> {
         Ok(reader)
     }
 
-    fn state(&self, instance: &'a Element) -> Result<State, Fault> {
+    fn state(&self, instance: &'a Element) -> Result<State, XmlFault> {
         let spec = self.spec;
-        let matching = Matching::new(spec, instance)?;
+        let matching = ElementMatching::new(spec, instance)?;
         let mut state = State::empty(spec, self.universe.clone(), self.integers);
         for sig in spec.sig_ids() {
             state.sigs[sig.index()] = match matching.sig(sig) {
@@ -177,29 +177,29 @@ impl<'a> Reader<'a> {
         Ok(state)
     }
 
-    fn value(&self, atom: &Element) -> Result<Value, Fault> {
+    fn value(&self, atom: &Element) -> Result<StateValue, XmlFault> {
         let label = atom.require("label")?;
-        match (Label::of(label), self.integers) {
-            (Label::Text(text), _) => Ok(self.universe.string(text)),
-            (Label::Integer, Integers::Wrapping { bit_width, .. }) => {
+        match (AtomLabel::of(label), self.integers) {
+            (AtomLabel::Text(text), _) => Ok(self.universe.string(text)),
+            (AtomLabel::Integer, Integers::Wrapping { bit_width, .. }) => {
                 let half = (1_i64 << bit_width) / 2;
                 let number = label.parse().ok().filter(|number| (-half..half).contains(number));
                 let misfit = || atom.fault(format!("{label:.40} does not fit the bit width of {bit_width}"));
-                number.and_then(Value::small).ok_or_else(misfit)
+                number.and_then(StateValue::small).ok_or_else(misfit)
             }
             _ => match self.atoms.get(label) {
-                Some(&atom) => Ok(Value::atom(atom)),
+                Some(&atom) => Ok(StateValue::atom(atom)),
                 None => Err(atom.fault(format!("no signature has the atom {label:?}"))),
             },
         }
     }
 
-    fn members(&self, sigs: &[&Element]) -> Result<Relation, Fault> {
+    fn members(&self, sigs: &[&Element]) -> Result<Relation, XmlFault> {
         let atoms = sigs.iter().flat_map(|sig| sig.children("atom"));
         Ok(Relation::from_cells(1, atoms.map(|atom| self.value(atom)).collect::<Result<_, _>>()?))
     }
 
-    fn tuples(&self, field: FieldId, element: &Element) -> Result<Relation, Fault> {
+    fn tuples(&self, field: FieldId, element: &Element) -> Result<Relation, XmlFault> {
         let arity = self.spec[field].columns.len() + 1;
         let mut cells = Vec::new();
         for tuple in element.children("tuple") {
@@ -226,7 +226,7 @@ impl<'a> Reader<'a> {
         Some(Relation::from_cells(1, parents.iter().map(members).collect::<Option<Vec<_>>>()?.concat()))
     }
 
-    fn lacks_sig(&self, sig: SigId, instance: &Element, matching: &Matching) -> Fault {
+    fn lacks_sig(&self, sig: SigId, instance: &Element, matching: &ElementMatching) -> XmlFault {
         let label = &self.spec[sig].label;
         let near = embee_spec::nearest(label, matching.labels());
         let hint = near.first().map(|near| format!("; it has {near:?}")).unwrap_or_default();
@@ -263,7 +263,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Top-level signatures must be disjoint. No constraint states that, so a check would not report it.
-    fn check_top_level(&self, state: &State, matching: &Matching) -> Result<(), Fault> {
+    fn check_top_level(&self, state: &State, matching: &ElementMatching) -> Result<(), XmlFault> {
         let mut owners = HashMap::default();
         for sig in self.spec.top_level_sigs() {
             let Some(element) = matching.sig(sig) else { continue };

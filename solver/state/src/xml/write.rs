@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use embee_spec::{FieldId, Kind, Multiplicity, SigId, SigKind, Spec};
+use embee_spec::{FieldId, Kind, Multiplicity, SigId, SigKind, TypedSpec};
 
-use super::{Label, MAX_BIT_WIDTH, XmlError};
-use crate::{Integers, Part, Relation, State, Trace, Value};
+use super::{AtomLabel, MAX_BIT_WIDTH, XmlError};
+use crate::{Integers, Part, Relation, State, StateValue, Trace};
 
 const SEQ_INT_ID: usize = 0;
 const INT_ID: usize = 1;
@@ -16,7 +16,7 @@ const DEFAULT_BIT_WIDTH: u32 = 4;
 
 /// With the specification's sources, so that the Analyzer can evaluate over it. Exact integers get
 /// the least bit width that holds every integer and every relation's size. Open fields are left out.
-pub fn write(spec: &Spec, trace: &Trace, command: &str) -> Result<String, XmlError> {
+pub fn write(spec: &TypedSpec, trace: &Trace, command: &str) -> Result<String, XmlError> {
     let (bit_width, max_seq) = match trace.states[0].integers {
         Integers::Wrapping { bit_width, max_seq } => (bit_width, max_seq),
         Integers::Exact => fitting_width(trace)?,
@@ -35,7 +35,7 @@ pub fn write(spec: &Spec, trace: &Trace, command: &str) -> Result<String, XmlErr
     let mut lines = vec!["<alloy builddate=\"unknown\">".to_owned()];
     for state in &trace.states {
         lines.push(heading.clone());
-        Writer { spec, state, lines: &mut lines }.instance();
+        XmlWriter { spec, state, lines: &mut lines }.instance();
         lines.push("</instance>".to_owned());
     }
     for file in sources {
@@ -104,13 +104,13 @@ fn flags(flags: &[(&str, bool)]) -> String {
     flags.iter().filter(|(_, is_set)| *is_set).map(|(name, _)| format!(" {name}=\"yes\"")).collect()
 }
 
-struct Writer<'a> {
-    spec: &'a Spec,
+struct XmlWriter<'a> {
+    spec: &'a TypedSpec,
     state: &'a State,
     lines: &'a mut Vec<String>,
 }
 
-impl Writer<'_> {
+impl XmlWriter<'_> {
     fn instance(&mut self) {
         let builtin = |label: &str, id: usize, parent: usize| {
             format!("label=\"{label}\" ID=\"{id}\" parentID=\"{parent}\" builtin=\"yes\"")
@@ -134,7 +134,7 @@ impl Writer<'_> {
     }
 
     /// Atoms that break a declaration by being in no signature. A reader must still meet them in one.
-    fn stray_atoms(&self) -> Vec<Value> {
+    fn stray_atoms(&self) -> Vec<StateValue> {
         let all = self.state.sigs.iter().chain(&self.state.fields).flat_map(Relation::cells);
         let mut strays: BTreeSet<_> = all.filter(|value| value.as_atom().is_some()).collect();
         for sig in self.spec.primary_sigs() {
@@ -169,7 +169,7 @@ impl Writer<'_> {
         self.sig_element(&attributes, &own, supersets);
     }
 
-    fn sig_element(&mut self, attributes: &str, atoms: &[Value], supersets: &[Kind]) {
+    fn sig_element(&mut self, attributes: &str, atoms: &[StateValue], supersets: &[Kind]) {
         self.lines.push(format!("<sig {attributes}>"));
         for &atom in atoms {
             self.lines.push(format!("   {}", self.atom(atom)));
@@ -201,10 +201,10 @@ impl Writer<'_> {
         self.lines.push("</field>".to_owned());
     }
 
-    fn atom(&self, value: Value) -> String {
+    fn atom(&self, value: StateValue) -> String {
         let name = self.state.universe.name(value);
         // An object that stands for a number or a string must not be read back as one.
-        let is_misleading = value.as_atom().is_some() && !matches!(Label::of(&name), Label::Atom);
+        let is_misleading = value.as_atom().is_some() && !matches!(AtomLabel::of(&name), AtomLabel::Atom);
         format!("<atom label=\"{}{}\"/>", if is_misleading { "Atom$" } else { "" }, escaped(&name))
     }
 }

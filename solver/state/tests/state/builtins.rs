@@ -2,7 +2,7 @@
 //! counts days one month at a time, and lists of characters.
 
 use embee_spec::{Builtin, Comparison, Instant};
-use embee_state::{Undefined, Universe, Value};
+use embee_state::{StateValue, Undefined, Universe};
 use embee_testkit::seeds;
 use fastrand::Rng;
 use num_bigint::BigInt;
@@ -51,8 +51,8 @@ fn decimals_are_exact_and_equal_by_value() {
     for seed in seeds(600) {
         let mut rng = Rng::with_seed(seed);
         let (a, b, places) = (random_units(&mut rng), random_units(&mut rng), rng.i32(-3..12));
-        let (x, y, count) = (value(&a), value(&b), Value::small(places.into()).unwrap());
-        let check = |builtin, args: &[Value], expected: BigInt| {
+        let (x, y, count) = (value(&a), value(&b), StateValue::small(places.into()).unwrap());
+        let check = |builtin, args: &[StateValue], expected: BigInt| {
             let found = universe.apply(builtin, args).unwrap();
             let call = format!("seed {seed}: {builtin:?} of {}, {}, {places}", text_of(&a), text_of(&b));
             assert_eq!((universe.name(found), found), (text_of(&expected), value(&expected)), "{call}");
@@ -94,8 +94,8 @@ fn only_finite_numbers_of_a_sane_size_are_decimals() {
     ] {
         assert_eq!(universe.parse_decimal(text), None, "{text}");
     }
-    assert_eq!(universe.parse_decimal("-0.00"), Some(Value::index(0)));
-    let by_zero = universe.apply(Builtin::Quotient, &[1, 0, 2].map(Value::index));
+    assert_eq!(universe.parse_decimal("-0.00"), Some(StateValue::index(0)));
+    let by_zero = universe.apply(Builtin::Quotient, &[1, 0, 2].map(StateValue::index));
     assert_eq!(by_zero, Err(Undefined::Because("this divides by zero")));
 }
 
@@ -167,8 +167,8 @@ fn strings_are_lists_of_code_points() {
         let apply = |builtin: Builtin| {
             universe.apply(builtin, &[string(&a), string(&b)][..builtin.operands().len()]).unwrap()
         };
-        let holds = |builtin| apply(builtin) == Value::index(1);
-        assert_eq!(apply(Builtin::Length), Value::index(a.len() as u32));
+        let holds = |builtin| apply(builtin) == StateValue::index(1);
+        assert_eq!(apply(Builtin::Length), StateValue::index(a.len() as u32));
         assert_eq!(apply(Builtin::Lower), string(&lower));
         assert_eq!(apply(Builtin::Concat), string(&[&a[..], &b].concat()));
         assert_eq!(holds(Builtin::Contains), (0..=a.len()).any(|start| a[start..].starts_with(&b)));
@@ -185,6 +185,6 @@ fn strings_are_lists_of_code_points() {
         |text, pattern| universe.apply(Builtin::Matches, &[universe.string(text), universe.string(pattern)]);
     assert_eq!(
         [matches("ab", "a|ab"), matches("ab", "a|b"), matches("a\n", "a")],
-        [1, 0, 0].map(|truth| Ok(Value::index(truth)))
+        [1, 0, 0].map(|truth| Ok(StateValue::index(truth)))
     );
 }

@@ -1,7 +1,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use embee_state::{Relation, Strings, Universe, Unpacked, Value};
+use embee_state::{Relation, StateValue, Strings, Universe, Unpacked};
 use embee_testkit::{in_random_layout, seeds, spec, trace};
 use num_bigint::BigInt;
 
@@ -10,14 +10,18 @@ fn values_unpack_and_sort_as_stated() {
     let edge = 1 << 61;
     let smalls = [-edge, -1, 0, edge - 1];
     for number in smalls {
-        assert_eq!(Value::small(number).map(Value::unpack), Some(Unpacked::Small(number)));
+        assert_eq!(StateValue::small(number).map(StateValue::unpack), Some(Unpacked::Small(number)));
     }
-    assert_eq!((Value::small(edge), Value::small(-edge - 1)), (None, None));
-    assert_eq!(Value::small(7), Some(Value::index(7)));
+    assert_eq!((StateValue::small(edge), StateValue::small(-edge - 1)), (None, None));
+    assert_eq!(StateValue::small(7), Some(StateValue::index(7)));
     let big = Universe::named(Vec::new()).integer(&edge.into());
-    let atoms = [Value::atom(0), Value::atom(u32::MAX)];
-    let all = [&atoms[..], &smalls.map(|n| Value::small(n).unwrap()), &[big, Value::text(0), Value::EMPTY]]
-        .concat();
+    let atoms = [StateValue::atom(0), StateValue::atom(u32::MAX)];
+    let all = [
+        &atoms[..],
+        &smalls.map(|n| StateValue::small(n).unwrap()),
+        &[big, StateValue::text(0), StateValue::EMPTY],
+    ]
+    .concat();
     assert!(all.is_sorted_by(|a, b| a < b));
     assert_eq!(all.iter().filter(|value| value.is_integer()).count(), 5);
     assert_eq!(all.iter().filter_map(|value| value.as_atom()).count(), 2);
@@ -44,7 +48,7 @@ fn equal_strings_and_integers_get_equal_values() {
     let universe = Universe::new(Arc::new(vec!["Node#1".to_owned()]), Some(Arc::new(OneString)));
     let huge = BigInt::from(1) << 80;
     let values =
-        || [universe.string("known"), universe.string("later"), universe.integer(&huge), Value::atom(0)];
+        || [universe.string("known"), universe.string("later"), universe.integer(&huge), StateValue::atom(0)];
     assert_eq!(values(), values());
     assert_eq!(
         values().map(|value| universe.name(value)),
@@ -59,7 +63,7 @@ fn every_layout_holds_the_same_tuples() {
         let mut rng = fastrand::Rng::with_seed(seed);
         let arity = rng.usize(1..=3);
         let tuple =
-            |rng: &mut fastrand::Rng| (0..arity).map(|_| Value::atom(rng.u32(..5))).collect::<Vec<_>>();
+            |rng: &mut fastrand::Rng| (0..arity).map(|_| StateValue::atom(rng.u32(..5))).collect::<Vec<_>>();
         let tuples: Vec<_> = (0..rng.usize(..8)).map(|_| tuple(&mut rng)).collect();
         let plain = Relation::from_tuples(arity, &tuples);
         let relation = in_random_layout(&plain, 6, &mut rng);

@@ -1,6 +1,6 @@
-use embee_spec::Spec;
-use embee_state::{Integers, Part, Relation, Trace, Value, xml};
-use embee_testkit::{Options, cases, seeds, show_state, spec, state};
+use embee_spec::TypedSpec;
+use embee_state::{Integers, Part, Relation, StateValue, Trace, xml};
+use embee_testkit::{CaseOptions, cases, seeds, show_state, spec, state};
 
 const SPEC: &str = "sig Node { link: lone Node, key: lone Int }  sig Leaf extends Node {}";
 const INSTANCE: &str = r#"<alloy>
@@ -17,14 +17,15 @@ const INSTANCE: &str = r#"<alloy>
 fn named(trace: &Trace) -> Vec<Vec<Vec<String>>> {
     let relations =
         trace.states.iter().flat_map(|state| state.sigs.iter().chain(&state.fields).chain([&state.strings]));
-    let names =
-        |tuple: Vec<Value>| tuple.into_iter().map(|value| trace.states[0].universe.name(value)).collect();
+    let names = |tuple: Vec<StateValue>| {
+        tuple.into_iter().map(|value| trace.states[0].universe.name(value)).collect()
+    };
     let sorted =
         |relation: &Relation| std::collections::BTreeSet::from_iter(relation.tuples().into_iter().map(names));
     relations.map(|relation| sorted(relation).into_iter().collect()).collect()
 }
 
-fn written_and_read(spec: &Spec, trace: &Trace) -> Trace {
+fn written_and_read(spec: &TypedSpec, trace: &Trace) -> Trace {
     xml::read(spec, &xml::write(spec, trace, "Run").unwrap()).unwrap()
 }
 
@@ -123,7 +124,7 @@ fn strings_stay_text() {
     let spec = spec("sig A { name: String }");
     let mut state = state(&spec, "A = a");
     let text = state.universe.string("</alloy> & \"é\"\r\n\u{1b}");
-    state.fields[0] = Relation::from_cells(2, vec![Value::atom(0), text]);
+    state.fields[0] = Relation::from_cells(2, vec![StateValue::atom(0), text]);
     state.strings = Relation::singleton(text);
     let trace = state.into();
     assert_eq!(named(&written_and_read(&spec, &trace)), named(&trace));
@@ -132,7 +133,7 @@ fn strings_stay_text() {
 #[test]
 fn random_traces_survive_writing_and_reading() {
     let integers = Some(Integers::Wrapping { bit_width: 4, max_seq: 4 });
-    for case in cases(40, &Options { temporal: true, integers, probes: 0, ..Options::default() }) {
+    for case in cases(40, &CaseOptions { temporal: true, integers, probes: 0, ..CaseOptions::default() }) {
         let read = written_and_read(&case.spec, &case.trace);
         assert_eq!((named(&read), read.loop_start), (named(&case.trace), case.trace.loop_start), "{case}");
     }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use embee_spec::{Instant, time_equalities};
-use embee_state::{Integers, Relation, State, Universe, Value, Zones};
+use embee_state::{Integers, Relation, State, StateValue, Universe, Zones};
 
 #[test]
 fn only_equalities_between_the_two_kinds_are_refused() {
@@ -26,7 +26,7 @@ fn only_equalities_between_the_two_kinds_are_refused() {
         let mut state = State::empty(&spec, Arc::new(Universe::named(vec!["S$0".into()])), Integers::Exact);
         for (relation, has_zone) in state.fields.iter_mut().zip([true, true, false]) {
             let time = state.universe.instant(Instant { has_zone, nanos: 0 });
-            *relation = Relation::from_tuples(2, [[Value::atom(0), time]]);
+            *relation = Relation::from_tuples(2, [[StateValue::atom(0), time]]);
         }
         let error = Zones::default().admit(&spec, &time_equalities(&spec, &[formula]), &[state], &[]).err();
         assert_eq!(error.map(|error| spec.sources.text(error.labels[0].span)), place, "{text}");

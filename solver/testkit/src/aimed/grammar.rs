@@ -20,9 +20,9 @@ pub fn lines(text: &str) -> impl Iterator<Item = &str> {
 ///
 /// Variables are of a kind, named by a capital letter. `$N+` makes one, whose scope starts at the next `|`
 /// and ends with its brackets. `$N0` is the innermost, `$N1` the one before, and `$N` any.
-pub struct Grammar<'a>(HashMap<&'a str, Vec<&'a str>>);
+pub struct QuestionGrammar<'a>(HashMap<&'a str, Vec<&'a str>>);
 
-impl<'a> Grammar<'a> {
+impl<'a> QuestionGrammar<'a> {
     pub fn new(text: &'a str) -> Self {
         let mut rules = HashMap::<_, Vec<_>>::new();
         for (rule, text) in lines(text).map(|line| line.split_once(": ").expect(line)) {
@@ -36,7 +36,8 @@ impl<'a> Grammar<'a> {
         loop {
             let depth = rng.u32(3..=5);
             let scope = vec!["x".to_owned()];
-            let mut draft = Draft { grammar: self, rng: &mut rng, scope, made: 0, habits: HashMap::new() };
+            let mut draft =
+                QuestionDraft { grammar: self, rng: &mut rng, scope, made: 0, habits: HashMap::new() };
             if let Some(text) = draft.rule(rule, depth).filter(|text| text.len() < 260) {
                 return text;
             }
@@ -44,8 +45,8 @@ impl<'a> Grammar<'a> {
     }
 }
 
-struct Draft<'a> {
-    grammar: &'a Grammar<'a>,
+struct QuestionDraft<'a> {
+    grammar: &'a QuestionGrammar<'a>,
     rng: &'a mut Rng,
     scope: Vec<String>,
     made: usize,
@@ -53,7 +54,7 @@ struct Draft<'a> {
     habits: HashMap<&'a str, usize>,
 }
 
-impl<'a> Draft<'a> {
+impl<'a> QuestionDraft<'a> {
     fn choose(&mut self, among: &'a str, count: usize) -> usize {
         let habit = self.habits.get(among).copied().filter(|&habit| habit < count && self.rng.bool());
         let choice = habit.unwrap_or_else(|| self.rng.usize(..count));

@@ -7,23 +7,23 @@ mod states;
 
 use std::sync::LazyLock;
 
-use embee_spec::Spec;
+use embee_spec::TypedSpec;
 
-use grammar::Grammar;
+use grammar::QuestionGrammar;
 pub use grammar::{every_choice, lines};
-pub use question::{Oracle, Question, written_out};
+pub use question::{OracleFn, Question, written_out};
 pub use states::large_states;
 
-pub static MODEL: LazyLock<Spec> = LazyLock::new(|| crate::spec(include_str!("model.als")));
+pub static MODEL: LazyLock<TypedSpec> = LazyLock::new(|| crate::spec(include_str!("model.als")));
 
 /// Closures, comparisons, aggregates and guarded calls, nested.
 pub fn at_the_rules(seed: u64) -> String {
-    Grammar::new(include_str!("rules.txt")).draw("question", seed)
+    QuestionGrammar::new(include_str!("rules.txt")).draw("question", seed)
 }
 
 /// Variables over all of `Int`, whose witnesses lie far from the state's integers.
 pub fn at_unbounded_integers(seed: u64) -> String {
-    Grammar::new(include_str!("unbounded.txt")).draw("question", seed)
+    QuestionGrammar::new(include_str!("unbounded.txt")).draw("question", seed)
 }
 
 /// Asks `count` drawn questions, times the scale. `ask` gives the number of its answers, which must be
@@ -31,7 +31,7 @@ pub fn at_unbounded_integers(seed: u64) -> String {
 pub fn agree(
     count: usize,
     draw: fn(u64) -> String,
-    oracle: Oracle,
+    oracle: OracleFn,
     ask: impl Fn(&Question, u64) -> Result<usize, String>,
 ) {
     let (mut asked, mut answered) = (0, 0);

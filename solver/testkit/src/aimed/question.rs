@@ -7,8 +7,8 @@
 
 use std::sync::Arc;
 
-use embee_spec::{ExprId, Spec};
-use embee_state::{Answer, Relation, State, Stop, Trace, Value};
+use embee_spec::{ExprId, TypedSpec};
+use embee_state::{Answer, Relation, State, StateValue, Stop, Trace};
 
 use super::MODEL;
 use super::states::{random_states, sparse_states};
@@ -16,7 +16,7 @@ use crate::{show_answer, show_state};
 
 const WINDOWS: [(&str, i64); 2] = [("Narrow", 36), ("Wide", 100)];
 
-pub type Oracle = fn(&Spec, &Trace, ExprId) -> Result<Answer, Stop>;
+pub type OracleFn = fn(&TypedSpec, &Trace, ExprId) -> Result<Answer, Stop>;
 
 fn has_windows(text: &str) -> bool {
     WINDOWS.iter().any(|(name, _)| text.contains(name))
@@ -26,7 +26,7 @@ fn with_windows(state: &State) -> Trace {
     let mut state = state.clone();
     for (name, radius) in WINDOWS {
         let sig = MODEL.sigs.iter().position(|sig| sig.name == name).unwrap();
-        state.sigs[sig] = Relation::from_cells(1, (-radius..=radius).filter_map(Value::small).collect());
+        state.sigs[sig] = Relation::from_cells(1, (-radius..=radius).filter_map(StateValue::small).collect());
     }
     Trace::from(state)
 }
@@ -41,19 +41,19 @@ pub fn written_out(question: &str) -> String {
 
 pub struct Question {
     pub text: String,
-    pub spec: Arc<Spec>,
+    pub spec: Arc<TypedSpec>,
     pub expr: ExprId,
     /// The states on which the oracle has an answer.
     pub answers: Vec<(Trace, Answer)>,
 }
 
 impl Question {
-    pub fn new(text: &str, seed: u64, oracle: Oracle) -> Self {
+    pub fn new(text: &str, seed: u64, oracle: OracleFn) -> Self {
         let states = if has_windows(text) { sparse_states() } else { random_states(seed) };
         Self::on_states(text, states, oracle)
     }
 
-    pub fn on_states(text: &str, states: Vec<Trace>, oracle: Oracle) -> Self {
+    pub fn on_states(text: &str, states: Vec<Trace>, oracle: OracleFn) -> Self {
         let mut spec = MODEL.clone();
         let windowed = written_out(text.trim_start_matches("? "));
         let unbounded = WINDOWS.iter().fold(windowed.clone(), |text, (name, _)| text.replace(name, "Int"));

@@ -23,7 +23,7 @@ const RARE_STATES: [&str; 5] = [
 pub fn random_states(round: u64) -> Vec<Trace> {
     let state = |seed: u64| {
         let integers = (seed % 8 == 7).then_some(Integers::Wrapping { bit_width: 3, max_seq: 3 });
-        let options = crate::Options { strays: true, atoms: 7, integers, ..Default::default() };
+        let options = crate::CaseOptions { strays: true, atoms: 7, integers, ..Default::default() };
         random_trace(&MODEL, &mut Rng::with_seed(seed), &options)
     };
     let rare = RARE_STATES.map(|text| Trace::from(crate::state(&MODEL, text)));
@@ -32,7 +32,7 @@ pub fn random_states(round: u64) -> Vec<Trace> {
 
 /// Enough for the indexes and batches that small relations do without.
 pub fn large_states(round: u64) -> Vec<Trace> {
-    let options = crate::Options { atoms: 800, ..Default::default() };
+    let options = crate::CaseOptions { atoms: 800, ..Default::default() };
     let states = (round * 100..).map(|seed| random_trace(&MODEL, &mut Rng::with_seed(seed), &options));
     let is_sparse = |trace: &Trace| trace.states[0].fields.iter().all(|field| field.len() < 4000);
     states.filter(is_sparse).take(LARGE_STATES).collect()

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
 
-use embee_capture::Outcome;
+use embee_capture::CaptureOutcome;
 use embee_mapping::Mapping;
 
 use crate::exit::{Exit, Failure};
@@ -72,7 +72,7 @@ impl Args {
     }
 }
 
-fn conclude(outcome: &Outcome) -> Exit {
+fn conclude(outcome: &CaptureOutcome) -> Exit {
     for hits in &outcome.hits {
         tracing::info!("{}: {} hit(s), {} dump(s)", hits.breakpoint, hits.hits, hits.dumps);
     }

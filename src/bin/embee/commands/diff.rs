@@ -3,9 +3,9 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use embee_diff::{Ending, Run};
+use embee_diff::{ComparedRun, DiffEnding};
 use embee_report::tools::diff::{to_json, write_text};
-use embee_session::{Settings, Verifier};
+use embee_session::{Verifier, VerifierSettings};
 use embee_state::Deadline;
 
 use crate::exit::{Exit, Failure};
@@ -62,7 +62,10 @@ impl Args {
         let verifier = |own: &Option<PathBuf>| {
             let mapping = own.clone().or_else(|| self.mapping.path(&self.spec));
             mapping.iter().try_for_each(|path| files::will_read(path))?;
-            Ok::<_, Failure>(Verifier::new(spec.clone(), Settings { mapping, ..Settings::default() })?)
+            Ok::<_, Failure>(Verifier::new(
+                spec.clone(),
+                VerifierSettings { mapping, ..VerifierSettings::default() },
+            )?)
         };
         let verifiers = [verifier(&self.mapping_a)?, verifier(&self.mapping_b)?];
         let paths = [self.run_a.clone(), self.run_b.clone()];
@@ -70,7 +73,7 @@ impl Args {
         let mut sink = self.report.sink()?;
         let progress = Progress::start("comparing", None);
         let states = verifiers.each_ref().map(Verifier::states);
-        let runs = [0, 1].map(|side| Run {
+        let runs = [0, 1].map(|side| ComparedRun {
             states: &states[side],
             dumps: inputs::heaps(&paths[side..=side], self.limits.for_dumps()),
         });
@@ -78,7 +81,7 @@ impl Args {
             embee_diff::compare(runs, Deadline::after(self.timeout.timeout), || progress.advance(1))?;
         drop(progress);
         // States in which nothing matched would agree by accident.
-        if !matches!(outcome.ending, Ending::Differ(_)) {
+        if !matches!(outcome.ending, DiffEnding::Differ(_)) {
             states
                 .iter()
                 .try_for_each(|states| states.review().map(|warnings| output::diagnostics(&warnings)))?;
@@ -89,9 +92,9 @@ impl Args {
         }
         sink.finish()?;
         Ok(match outcome.ending {
-            Ending::Agree => Exit::Success,
-            Ending::Differ(_) => Exit::Violation,
-            Ending::Undecided(_) => Exit::Undecided,
+            DiffEnding::Agree => Exit::Success,
+            DiffEnding::Differ(_) => Exit::Violation,
+            DiffEnding::Undecided(_) => Exit::Undecided,
         })
     }
 }

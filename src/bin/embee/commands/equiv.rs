@@ -3,8 +3,8 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use embee_search::{Comparison, Separation, Settings, Strength};
-use embee_spec::Spec;
+use embee_search::{SearchSettings, Separation, SpecComparison, Strength};
+use embee_spec::TypedSpec;
 use embee_state::Stop;
 use serde_json::{Value, json};
 
@@ -48,7 +48,7 @@ impl Args {
         let mut sink = self.search.report.sink()?;
         let progress = Progress::start("comparing", None);
         let settings =
-            Settings { options: self.search.limits.start(), progress: &|doing| progress.say(doing) };
+            SearchSettings { options: self.search.limits.start(), progress: &|doing| progress.say(doing) };
         let comparison = embee_search::compare(first, &second, &scope, settings)?;
         drop(progress);
         match self.search.report.format {
@@ -65,7 +65,7 @@ impl Args {
         })
     }
 
-    fn write_text(&self, out: &mut dyn Write, comparison: &Comparison) -> Result<(), Failure> {
+    fn write_text(&self, out: &mut dyn Write, comparison: &SpecComparison) -> Result<(), Failure> {
         let (first, second, spec) = (self.first.display(), self.second.display(), &comparison.spec);
         let verdict = match comparison.strength() {
             Some(Strength::Equivalent) => format!("{first} and {second} are equivalent"),
@@ -109,7 +109,7 @@ impl Args {
     }
 }
 
-fn to_json(comparison: &Comparison) -> Result<Value, Failure> {
+fn to_json(comparison: &SpecComparison) -> Result<Value, Failure> {
     let verdict = match comparison.strength() {
         Some(Strength::Equivalent) => "equivalent",
         Some(Strength::Stronger) => "stronger",
@@ -127,7 +127,7 @@ fn to_json(comparison: &Comparison) -> Result<Value, Failure> {
     }))
 }
 
-fn direction_json(spec: &Spec, only: &Result<Option<Separation>, Stop>) -> Result<Value, Failure> {
+fn direction_json(spec: &TypedSpec, only: &Result<Option<Separation>, Stop>) -> Result<Value, Failure> {
     Ok(match only {
         Ok(Some(Separation { instance, broken })) => {
             let broken = broken.iter().map(|constraint| constraint_json(spec, constraint));

@@ -5,11 +5,11 @@ use std::io::Write;
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
-use embee_generate::Generator;
-use embee_heap::Layout;
+use embee_generate::StateGenerator;
+use embee_heap::JsonStyle;
 use embee_report::count;
-use embee_session::{Settings, Verifier};
-use embee_spec::Spec;
+use embee_session::{Verifier, VerifierSettings};
+use embee_spec::TypedSpec;
 use embee_state::{State, Stop};
 use serde_json::json;
 
@@ -74,12 +74,15 @@ impl Args {
         let mut spec = load_spec(&self.spec)?;
         let scope = self.scope.parse(&mut spec)?;
         // What is generated is what `embee check` would accept, so the constraints are those of a check.
-        let verifier = Verifier::new(spec, Settings { preds: self.pred.clone(), ..Settings::default() })?;
+        let verifier = Verifier::new(
+            spec,
+            VerifierSettings { preds: self.pred.clone(), ..VerifierSettings::default() },
+        )?;
         let spec = verifier.spec();
         let mut sink = self.report.sink()?;
         let progress = Progress::start("generating", None);
         let mut found = 0;
-        let ended = match Generator::new(spec, &scope, self.limits.start()) {
+        let ended = match StateGenerator::new(spec, &scope, self.limits.start()) {
             Ok(mut generator) => self.generate(spec, &mut generator, &mut sink, &mut || {
                 found += 1;
                 progress.advance(1);
@@ -116,8 +119,8 @@ impl Args {
     /// `tally` counts one more state, and returns how many that makes.
     fn generate(
         &self,
-        spec: &Spec,
-        generator: &mut Generator<'_>,
+        spec: &TypedSpec,
+        generator: &mut StateGenerator<'_>,
         sink: &mut Sink,
         tally: &mut dyn FnMut() -> u64,
     ) -> Result<Result<(), Stop>, Failure> {
@@ -140,14 +143,14 @@ impl Args {
         written.map(|()| ended)
     }
 
-    fn write(&self, spec: &Spec, state: &State, number: u64, sink: &mut Sink) -> Result<(), Failure> {
+    fn write(&self, spec: &TypedSpec, state: &State, number: u64, sink: &mut Sink) -> Result<(), Failure> {
         let heap = embee_search::to_heap(spec, state)?;
         match &self.folder {
             Some(folder) => Sink::write_whole(
                 Some(&folder.join(format!("{number:06}.json"))),
-                heap.to_json(Layout::ObjectPerLine),
+                heap.to_json(JsonStyle::ObjectPerLine),
             ),
-            None => Ok(heap.write(sink, Layout::OneLine)?),
+            None => Ok(heap.write(sink, JsonStyle::OneLine)?),
         }
     }
 }

@@ -7,10 +7,10 @@ use std::num::NonZeroU64;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use embee_capture::{Dump, Language, Outcome, Request, Target};
+use embee_capture::{CaptureOutcome, CaptureRequest, CaptureTarget, Dump, Language};
 use embee_heap::{Heap, Limits};
 use embee_infer::Inferred;
-use embee_init::Ranking;
+use embee_init::ClassRanking;
 use embee_project::{FILE_NAME, run_table};
 use embee_report::count;
 
@@ -73,12 +73,12 @@ impl Args {
         Ok(Exit::Success)
     }
 
-    fn request(&self, classes: &[String]) -> Result<Request, Failure> {
+    fn request(&self, classes: &[String]) -> Result<CaptureRequest, Failure> {
         let breakpoints =
             classes.iter().map(|class| format!("{class}.*").parse()).collect::<Result<_, _>>()?;
         let language = self.lang.as_deref().map(str::parse::<Language>).transpose()?;
-        let command = Target::Command(self.command.iter().map(Into::into).collect());
-        Ok(Request { language, ..Request::new(command, breakpoints) })
+        let command = CaptureTarget::Command(self.command.iter().map(Into::into).collect());
+        Ok(CaptureRequest { language, ..CaptureRequest::new(command, breakpoints) })
     }
 
     fn propose(&self) -> Result<Vec<String>, Failure> {
@@ -90,9 +90,9 @@ impl Args {
         }
         note("embee: running the tests to see which classes hold a structure");
         let (max_hits, max_objects) = (NonZeroU64::new(SURVEYED_HITS), NonZeroU64::new(SURVEYED_OBJECTS));
-        let mut ranking = Ranking::new(&candidates);
+        let mut ranking = ClassRanking::new(&candidates);
         // Most candidates are never hit, which a capture counts among its errors.
-        let _ = run_tests(&Request { max_hits, max_objects, ..self.request(&candidates)? }, |dump| {
+        let _ = run_tests(&CaptureRequest { max_hits, max_objects, ..self.request(&candidates)? }, |dump| {
             ranking.add(dump.breakpoint, &read(&dump)?);
             Ok(())
         })?;
@@ -159,7 +159,10 @@ fn read(dump: &Dump) -> Result<Heap, embee_heap::ReadError> {
 }
 
 /// Fails unless the tests pass, since a draft would take a bug's states for right.
-fn run_tests(request: &Request, take: impl FnMut(Dump) -> Result<(), Failure>) -> Result<Outcome, Failure> {
+fn run_tests(
+    request: &CaptureRequest,
+    take: impl FnMut(Dump) -> Result<(), Failure>,
+) -> Result<CaptureOutcome, Failure> {
     let (mut run, _, _guard) = capturing::start(request)?;
     run.by_ref().try_for_each(take)?;
     let outcome = run.finish();

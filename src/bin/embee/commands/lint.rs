@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use embee_lint::Analysis;
+use embee_lint::SpecAnalysis;
 use embee_report::tools::lint;
 use embee_spec::Severity;
 
@@ -41,7 +41,7 @@ pub struct Args {
 
     /// The form of the report
     #[arg(long, value_enum, default_value_t)]
-    format: Format,
+    format: LintFormat,
 
     /// Write the report to a file instead of standard output
     #[arg(long, value_name = "FILE")]
@@ -49,7 +49,7 @@ pub struct Args {
 }
 
 #[derive(Clone, Copy, Default, clap::ValueEnum)]
-enum Format {
+enum LintFormat {
     #[default]
     Text,
     Json,
@@ -62,9 +62,9 @@ impl Args {
         let findings = embee_lint::findings(&analyses.iter().collect::<Vec<_>>());
         let mut sink = Sink::open(self.output.as_deref())?;
         match self.format {
-            Format::Text => lint::write_text(&findings, analyses.len(), sink.color(), &mut sink)?,
-            Format::Json => lint::write_json(&findings, &mut sink)?,
-            Format::Sarif => lint::write_sarif(&findings, &mut sink)?,
+            LintFormat::Text => lint::write_text(&findings, analyses.len(), sink.color(), &mut sink)?,
+            LintFormat::Json => lint::write_json(&findings, &mut sink)?,
+            LintFormat::Sarif => lint::write_sarif(&findings, &mut sink)?,
         }
         sink.finish()?;
         Ok(match [Severity::Error, Severity::Warning].map(|severity| lint::number_of(severity, &findings)) {
@@ -74,7 +74,7 @@ impl Args {
         })
     }
 
-    fn analyse(&self, spec: &Path) -> Result<Analysis, Failure> {
+    fn analyse(&self, spec: &Path) -> Result<SpecAnalysis, Failure> {
         let project = embee_lint::project_of(spec, &|_| None)?;
         project.iter().try_for_each(|project| files::will_read_sources(&project.sources))?;
         let mut usages = embee_lint::usages(spec, project.as_ref());
@@ -83,7 +83,7 @@ impl Args {
             settings.preds.extend_from_slice(&self.preds);
             settings.asserts.extend_from_slice(&self.asserts);
         }
-        let analysis = Analysis::new(spec, usages, &|_| None);
+        let analysis = SpecAnalysis::new(spec, usages, &|_| None);
         files::will_read_sources(&analysis.draft.spec.sources)?;
         analysis.mappings().into_iter().chain([spec]).try_for_each(files::will_read)?;
         Ok(analysis)

@@ -7,9 +7,9 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use embee_capture::JavaClass;
-use embee_mapping::{Class, ClassField, Survey};
-use embee_report::tools::map::{self, Times};
-use embee_session::{Settings, States};
+use embee_mapping::{ClassField, MappingSurvey, ProgramClass};
+use embee_report::tools::map::{self, MapTimes};
+use embee_session::{States, VerifierSettings};
 use embee_spec::Diagnostics;
 use embee_state::Deadline;
 
@@ -75,13 +75,13 @@ impl Args {
         let started = Instant::now();
         let verifier = load_verifier(
             &self.spec,
-            Settings { mapping: self.mapping.path(&self.spec), ..Settings::default() },
+            VerifierSettings { mapping: self.mapping.path(&self.spec), ..VerifierSettings::default() },
         )?;
         files::will_read_dumps(&self.dumps)?;
         self.write_mapping.iter().try_for_each(|path| files::may_write(path))?;
-        let mut times = Times { parse: started.elapsed(), ..Times::default() };
+        let mut times = MapTimes { parse: started.elapsed(), ..MapTimes::default() };
         let mut sink = self.report.sink()?;
-        let mut survey = Survey::new(verifier.mapping());
+        let mut survey = MappingSurvey::new(verifier.mapping());
         let (states, mut refusal) = (verifier.states(), None);
         times.map = self.fill(&mut survey, &states, &mut refusal)?;
         times.read = started.elapsed() - times.parse - times.map;
@@ -110,7 +110,7 @@ impl Args {
     /// Returns the time spent on matching, as opposed to reading.
     fn fill(
         &self,
-        survey: &mut Survey<'_>,
+        survey: &mut MappingSurvey<'_>,
         states: &States<'_>,
         refusal: &mut Option<Diagnostics>,
     ) -> Result<Duration, Failure> {
@@ -134,14 +134,14 @@ impl Args {
     }
 }
 
-fn class(class: JavaClass) -> Class {
+fn class(class: JavaClass) -> ProgramClass {
     let fields = class.fields.into_iter().map(|field| ClassField {
         name: field.name,
         type_name: field.type_name,
         is_static: field.is_static,
     });
     let supers = class.superclass.into_iter().chain(class.interfaces);
-    Class {
+    ProgramClass {
         name: class.name,
         supers: supers.filter(|name| name != "java.lang.Object").collect(),
         fields: fields.collect(),

@@ -25,7 +25,7 @@ mod solve;
 use crate::exit::{Exit, Failure};
 
 #[derive(clap::Subcommand)]
-pub enum Command {
+pub enum CliCommand {
     Init(init::Args),
     Check(check::Args),
     Run(run::Args),
@@ -49,7 +49,7 @@ pub enum Command {
     Man(man::Args),
 }
 
-impl Command {
+impl CliCommand {
     pub fn run(self) -> Result<Exit, Failure> {
         match self {
             Self::Init(args) => args.run(),

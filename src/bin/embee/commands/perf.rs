@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use embee_perf::{Contestant, Experiment, Limits, Runner, Setup};
+use embee_perf::{Contestant, Experiment, ProcessLimits, Runner, Setup};
 
 use crate::exit::{Exit, Failure};
 use crate::options::{MappingOption, PlainFormat, ReportOptions, seconds};
@@ -118,7 +118,7 @@ impl Args {
             .map_err(|error| Failure::new(format!("cannot create {}: {error}", self.folder.display())))?;
         let scratch = tempfile::Builder::new().prefix("embee-perf-").tempdir()?;
         let runner =
-            Arc::new(Runner::new(Limits { time: self.timeout, memory: u64::from(self.memory) << 20 }));
+            Arc::new(Runner::new(ProcessLimits { time: self.timeout, memory: u64::from(self.memory) << 20 }));
         let (running, doomed) = (Arc::clone(&runner), scratch.path().to_owned());
         let _guard = interrupt::on_interrupt(move || {
             running.stop();

@@ -3,9 +3,9 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use embee_report::Place;
-use embee_search::{Case, Claim, Induction, Proof, Settings};
-use embee_spec::Spec;
+use embee_report::SourcePlace;
+use embee_search::{Induction, InductionCase, InductionClaim, Proof, SearchSettings};
+use embee_spec::TypedSpec;
 use serde_json::{Value, json};
 
 use crate::exit::{Exit, Failure};
@@ -68,7 +68,7 @@ impl Args {
         let mut sink = self.search.report.sink()?;
         let progress = Progress::start("proving", None);
         let settings =
-            Settings { options: self.search.limits.start(), progress: &|doing| progress.say(doing) };
+            SearchSettings { options: self.search.limits.start(), progress: &|doing| progress.say(doing) };
         let proof = embee_search::prove(&mut spec, &induction, &scope, settings)
             .map_err(|fault| Failure::at(fault, &spec.sources))?;
         drop(progress);
@@ -85,7 +85,7 @@ impl Args {
         Ok(proof.holds().map_or(Exit::Undecided, |holds| if holds { Exit::Success } else { Exit::Violation }))
     }
 
-    fn write_text(&self, out: &mut dyn Write, spec: &Spec, proof: &Proof) -> Result<(), Failure> {
+    fn write_text(&self, out: &mut dyn Write, spec: &TypedSpec, proof: &Proof) -> Result<(), Failure> {
         if let Some(start) = &proof.start {
             writeln!(out, "start")?;
             write_case(out, spec, start)?;
@@ -106,7 +106,7 @@ impl Args {
     }
 }
 
-fn write_case(out: &mut dyn Write, spec: &Spec, case: &Case) -> Result<(), Failure> {
+fn write_case(out: &mut dyn Write, spec: &TypedSpec, case: &InductionCase) -> Result<(), Failure> {
     if case.is_vacuous {
         return Ok(writeln!(out, "  {}: never happens in this scope", case.label)?);
     }
@@ -124,20 +124,20 @@ fn write_case(out: &mut dyn Write, spec: &Spec, case: &Case) -> Result<(), Failu
     Ok(())
 }
 
-fn to_json(spec: &Spec, proof: &Proof) -> Result<Value, Failure> {
-    let claim = |claim: &Claim| -> Result<Value, Failure> {
+fn to_json(spec: &TypedSpec, proof: &Proof) -> Result<Value, Failure> {
+    let claim = |claim: &InductionClaim| -> Result<Value, Failure> {
         Ok(json!({
             "label": claim.label,
-            "at": Place::new(claim.span, &spec.sources),
+            "at": SourcePlace::new(claim.span, &spec.sources),
             "holds": claim.counterexample.as_ref().ok().map(Option::is_none),
             "counterexample": claim.counterexample.iter().flatten().next().map(|instance| instance_json(spec, instance)),
             "reason": claim.counterexample.as_ref().err().map(|stop| reason(spec, stop)).transpose()?,
         }))
     };
-    let case = |case: &Case| -> Result<Value, Failure> {
+    let case = |case: &InductionCase| -> Result<Value, Failure> {
         let claims = case.claims.iter().map(claim).collect::<Result<Vec<_>, _>>()?;
         Ok(
-            json!({"label": case.label, "at": Place::new(case.span, &spec.sources), "vacuous": case.is_vacuous, "claims": claims}),
+            json!({"label": case.label, "at": SourcePlace::new(case.span, &spec.sources), "vacuous": case.is_vacuous, "claims": claims}),
         )
     };
     Ok(json!({

@@ -3,11 +3,11 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use embee_heap::Layout;
-use embee_repair::{Options, Repair};
+use embee_heap::JsonStyle;
+use embee_repair::{Repair, RepairOptions};
 use embee_report::tools::repair::RepairReport;
-use embee_session::{Loaded, Verifier};
-use embee_spec::Spec;
+use embee_session::{LoadedState, Verifier};
+use embee_spec::TypedSpec;
 use embee_state::{Deadline, xml};
 
 use crate::exit::{Exit, Failure};
@@ -110,9 +110,13 @@ impl Args {
         })
     }
 
-    fn options(&self, spec: &Spec) -> Result<Options, Failure> {
-        let mut options =
-            Options { objects_vary: self.new, most_new: self.max_new, all: self.all, ..Options::default() };
+    fn options(&self, spec: &TypedSpec) -> Result<RepairOptions, Failure> {
+        let mut options = RepairOptions {
+            objects_vary: self.new,
+            most_new: self.max_new,
+            all: self.all,
+            ..RepairOptions::default()
+        };
         options.limits.deadline = Deadline::after(self.timeout.timeout);
         options.limits.max_circuit = self.limits.max_circuit;
         for name in &self.fix {
@@ -123,7 +127,7 @@ impl Args {
         Ok(options)
     }
 
-    fn load(&self, verifier: &Verifier) -> Result<Loaded, Failure> {
+    fn load(&self, verifier: &Verifier) -> Result<LoadedState, Failure> {
         let not_one = || {
             Failure::new(format!(
                 "{} is not just one state, and only one can be repaired",
@@ -143,10 +147,10 @@ impl Args {
     }
 
     /// Gives the file, if one was written.
-    fn save(&self, spec: &Spec, repair: Option<&Repair>) -> Result<Option<&Path>, Failure> {
+    fn save(&self, spec: &TypedSpec, repair: Option<&Repair>) -> Result<Option<&Path>, Failure> {
         let (Some(path), Some(repair)) = (&self.repaired, repair) else { return Ok(None) };
         let text = match &repair.dump {
-            Some(Ok(heap)) => heap.to_json(Layout::ObjectPerLine),
+            Some(Ok(heap)) => heap.to_json(JsonStyle::ObjectPerLine),
             Some(Err(_)) => return Ok(None),
             None => xml::write(spec, &repair.state.clone().into(), "repair")?,
         };

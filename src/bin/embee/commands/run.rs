@@ -4,14 +4,14 @@ use std::path::PathBuf;
 use std::sync::mpsc::{self, Sender};
 use std::time::{Duration, Instant};
 
-use embee_capture::{Dump, Outcome, Request, Run};
+use embee_capture::{CaptureOutcome, CaptureRequest, CaptureRun, Dump};
 use embee_session::{Feed, Hit, Live, ProgramEnd, Session};
 
 use crate::capturing::{self, CaptureOptions};
 use crate::checking::CheckingOptions;
 use crate::exit::{Exit, Failure};
 use crate::interrupt;
-use crate::pace::Pace;
+use crate::pace::RunPace;
 use crate::reporter::Reporter;
 
 /// Run a program, and check its states while it runs
@@ -41,12 +41,12 @@ impl Args {
         let verifier = self.checking.verifier(None)?;
         verifier.require_checkable_run()?;
         let request = self.capture.request(Some(verifier.mapping()), self.keep.as_deref())?;
-        let request = Request { yields_changes: true, ..request };
+        let request = CaptureRequest { yields_changes: true, ..request };
         let mut reporter = self.checking.reporter(&verifier, self.capture.account)?;
         let (mut session, started) = (verifier.session(), Instant::now());
         let (run, stop, _guard) = capturing::start(&request)?;
         let (ended, end) = mpsc::channel();
-        let dumps = Dumps { run: Some(run), started, ended };
+        let dumps = RunDumps { run: Some(run), started, ended };
         let live = Live::new(self.checking.limits.for_dumps());
         let checked =
             check_all(&mut session, live, Feed::sized(dumps, |hit| hit.bytes.len() as u64), &mut reporter);
@@ -56,7 +56,7 @@ impl Args {
         checked?;
         let (outcome, capture_time) = end.map_err(|_| Failure::new("the capture ended without a result"))?;
         let program = ProgramEnd {
-            exit: outcome.exit.map(embee_capture::Exit::code),
+            exit: outcome.exit.map(embee_capture::ProgramExit::code),
             saw_every_hit: outcome.saw_every_hit,
             errors: outcome.errors.iter().map(ToString::to_string).collect(),
             account: capturing::account(&outcome),
@@ -73,7 +73,7 @@ fn check_all(
     feed: Feed<Hit>,
     reporter: &mut Reporter,
 ) -> Result<(), Failure> {
-    let (mut outcomes, mut pace) = (Vec::new(), Pace::start());
+    let (mut outcomes, mut pace) = (Vec::new(), RunPace::start());
     for hits in feed {
         let flow = session.check_hits(&mut live, hits, false, &mut outcomes);
         for outcome in outcomes.drain(..) {
@@ -90,13 +90,13 @@ fn check_all(
 }
 
 /// Sends the run's outcome when it is dropped, at the program's end or before.
-struct Dumps {
-    run: Option<Run>,
+struct RunDumps {
+    run: Option<CaptureRun>,
     started: Instant,
-    ended: Sender<(Outcome, Duration)>,
+    ended: Sender<(CaptureOutcome, Duration)>,
 }
 
-impl Iterator for Dumps {
+impl Iterator for RunDumps {
     type Item = Hit;
 
     fn next(&mut self) -> Option<Hit> {
@@ -105,7 +105,7 @@ impl Iterator for Dumps {
     }
 }
 
-impl Drop for Dumps {
+impl Drop for RunDumps {
     fn drop(&mut self) {
         if let Some(run) = self.run.take() {
             let _ = self.ended.send((run.finish(), self.started.elapsed()));

@@ -11,7 +11,7 @@ use embee_session::Live;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::capturing::{Changes, changes_mode};
+use crate::capturing::{ChangeMode, changes_mode};
 use crate::exit::{Exit, Failure};
 
 /// Answer the test hooks' requests on standard input and output
@@ -24,9 +24,9 @@ pub struct Args {}
 
 #[derive(Deserialize)]
 #[serde(tag = "op", rename_all = "lowercase")]
-enum Request {
+enum HookRequest {
     Load(Load),
-    Check(Check),
+    Check(CheckRequest),
     Review { handle: usize },
     Forget { handle: usize, bases: Vec<u32> },
 }
@@ -43,7 +43,7 @@ struct Load {
 }
 
 #[derive(Deserialize)]
-struct Check {
+struct CheckRequest {
     handle: usize,
     path: Option<PathBuf>,
     save: Option<PathBuf>,
@@ -55,13 +55,13 @@ struct Check {
 
 /// Read apart from the rest, so that the dumps of a refused request are not taken for requests.
 #[derive(Default, Deserialize)]
-struct Frame {
+struct RequestFrame {
     dumps: Option<usize>,
 }
 
 /// Why a request gets no answer. The hook shows the text to its user.
 #[derive(Debug, thiserror::Error)]
-enum Refusal {
+enum RequestRefusal {
     #[error("not a request: {0}")]
     NotARequest(serde_json::Error),
     #[error("the input ended after {found} of {expected} dumps")]
@@ -95,24 +95,29 @@ impl Args {
     pub fn run(self) -> Result<Exit, Failure> {
         let (mut lines, mut output) = (io::stdin().lock().split(b'\n'), io::stdout().lock());
         let mut specs = Vec::new();
-        let takes_changes = changes_mode()? != Changes::Off;
+        let takes_changes = changes_mode()? != ChangeMode::Off;
         while let Some(line) = lines.next().transpose()? {
             if line.trim_ascii().is_empty() {
                 continue;
             }
-            let expected = serde_json::from_slice::<Frame>(&line).unwrap_or_default().dumps.unwrap_or(0);
+            let expected =
+                serde_json::from_slice::<RequestFrame>(&line).unwrap_or_default().dumps.unwrap_or(0);
             let dumps = lines.by_ref().take(expected).collect::<io::Result<Vec<_>>>()?;
             let reply = match serde_json::from_slice(&line) {
-                _ if dumps.len() < expected => Err(Refusal::MissingDumps { found: dumps.len(), expected }),
-                Ok(Request::Load(request)) => load(request, &mut specs, takes_changes),
-                Ok(Request::Check(request)) => find(&mut specs, request.handle)
+                _ if dumps.len() < expected => {
+                    Err(RequestRefusal::MissingDumps { found: dumps.len(), expected })
+                }
+                Ok(HookRequest::Load(request)) => load(request, &mut specs, takes_changes),
+                Ok(HookRequest::Check(request)) => find(&mut specs, request.handle)
                     .and_then(|served| check(&request, dumps, served).inspect_err(|_| served.forget([None]))),
-                Ok(Request::Forget { handle, bases }) => find(&mut specs, handle).map(|served| {
+                Ok(HookRequest::Forget { handle, bases }) => find(&mut specs, handle).map(|served| {
                     served.forget(bases.into_iter().map(Some));
                     json!({ "ok": true })
                 }),
-                Ok(Request::Review { handle }) => find(&mut specs, handle).map(|served| review(&served.spec)),
-                Err(error) => Err(Refusal::NotARequest(error)),
+                Ok(HookRequest::Review { handle }) => {
+                    find(&mut specs, handle).map(|served| review(&served.spec))
+                }
+                Err(error) => Err(RequestRefusal::NotARequest(error)),
             };
             let reply = reply.unwrap_or_else(|error| json!({ "ok": false, "error": error.to_string() }));
             if output.write_all(format!("{reply}\n").as_bytes()).and_then(|()| output.flush()).is_err() {
@@ -123,7 +128,7 @@ impl Args {
     }
 }
 
-fn load(request: Load, specs: &mut Vec<Served>, takes_changes: bool) -> Result<Value, Refusal> {
+fn load(request: Load, specs: &mut Vec<Served>, takes_changes: bool) -> Result<Value, RequestRefusal> {
     let timeout = request.timeout.map(Duration::try_from_secs_f64).transpose()?;
     let builder = Spec::from_file(request.spec).strict(request.strict);
     let builder = request.mapping.into_iter().fold(builder, embee::SpecBuilder::mapping);
@@ -149,8 +154,8 @@ fn load(request: Load, specs: &mut Vec<Served>, takes_changes: bool) -> Result<V
     Ok(reply)
 }
 
-fn find(specs: &mut [Served], handle: usize) -> Result<&mut Served, Refusal> {
-    specs.get_mut(handle).ok_or(Refusal::UnknownHandle(handle))
+fn find(specs: &mut [Served], handle: usize) -> Result<&mut Served, RequestRefusal> {
+    specs.get_mut(handle).ok_or(RequestRefusal::UnknownHandle(handle))
 }
 
 fn review(spec: &Spec) -> Value {
@@ -162,13 +167,13 @@ fn review(spec: &Spec) -> Value {
     reply
 }
 
-fn check(request: &Check, dumps: Vec<Vec<u8>>, served: &mut Served) -> Result<Value, Refusal> {
+fn check(request: &CheckRequest, dumps: Vec<Vec<u8>>, served: &mut Served) -> Result<Value, RequestRefusal> {
     served.forget(request.forget.iter().copied().map(Some));
     let Served { spec, live } = served;
     let report = match (&request.path, dumps.is_empty()) {
         (Some(path), true) => spec.check_path(path),
         (None, false) => __private::check_lines(spec, live, dumps, request.report)?,
-        _ => return Err(Refusal::NoInput),
+        _ => return Err(RequestRefusal::NoInput),
     };
     let mut reply = json!({ "ok": true, "verdict": __private::verdict_word(&report) });
     if request.report || !report.conforms() {
@@ -184,7 +189,7 @@ fn check(request: &Check, dumps: Vec<Vec<u8>>, served: &mut Served) -> Result<Va
     Ok(reply)
 }
 
-fn describe_failure(report: &Report, request: &Check, reply: &mut Value) {
+fn describe_failure(report: &Report, request: &CheckRequest, reply: &mut Value) {
     let saved = report.save(request.save.as_deref());
     reply["text"] = __private::failure_text(report, &saved).into();
     if let Ok(saved) = saved {

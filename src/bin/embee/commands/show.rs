@@ -11,7 +11,7 @@ use crate::output::{self, Sink};
 use crate::{files, inputs};
 
 #[derive(Clone, Copy, ValueEnum)]
-enum Format {
+enum DiagramFormat {
     Svg,
     Dot,
 }
@@ -34,7 +34,7 @@ pub struct Args {
 
     /// [default: dot if the output file ends in .dot or .gv, else svg]
     #[arg(long, value_enum)]
-    format: Option<Format>,
+    format: Option<DiagramFormat>,
 
     /// Write to a file instead of standard output
     #[arg(short, long, value_name = "FILE")]
@@ -80,10 +80,11 @@ impl Args {
             .as_ref()
             .and_then(|path| path.extension())
             .is_some_and(|ending| ending == "dot" || ending == "gv");
-        let drawing = match self.format.unwrap_or(if wants_dot { Format::Dot } else { Format::Svg }) {
-            Format::Svg => diagram::svg(&picture),
-            Format::Dot => diagram::dot(&picture),
-        };
+        let drawing =
+            match self.format.unwrap_or(if wants_dot { DiagramFormat::Dot } else { DiagramFormat::Svg }) {
+                DiagramFormat::Svg => diagram::svg(&picture),
+                DiagramFormat::Dot => diagram::dot(&picture),
+            };
         Sink::write_whole(self.output.as_deref(), drawing)?;
         Ok(Exit::Success)
     }

@@ -4,9 +4,9 @@ use std::io::{self, Write};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use embee_report::{Place, count};
-use embee_search::{Conflict, Instance, Request, Settings, Sizes, Solved, WrapAround};
-use embee_spec::{Command, CommandKind, ExprKind, Scope, Sort, Span, Spec};
+use embee_report::{SourcePlace, count};
+use embee_search::{Conflict, Instance, SearchSettings, Sizes, SolveRequest, Solved, WrapAround};
+use embee_spec::{Command, CommandKind, ExprKind, Scope, Sort, Span, TypedSpec};
 use serde_json::{Value, json};
 
 use crate::exit::{Exit, Failure};
@@ -68,10 +68,10 @@ impl Args {
         let chosen = self.choose(&spec)?;
         let options = self.search.limits.start();
         let further = self.repeat.map_or(0, |count| count.get() - 1);
-        let request = Request { prevent_overflows: self.prevent_overflows, further, explain: true };
+        let request = SolveRequest { prevent_overflows: self.prevent_overflows, further, explain: true };
         if let Some(path) = &self.dimacs {
             let mut sink = Sink::open(Some(path))?;
-            let settings = Settings { options, ..Settings::default() };
+            let settings = SearchSettings { options, ..SearchSettings::default() };
             if let Err(stop) =
                 embee_search::write_dimacs(&spec, &spec.commands[chosen[0]], request, settings, &mut sink)
             {
@@ -86,7 +86,8 @@ impl Args {
         for index in chosen {
             let command = &spec.commands[index];
             let say = |doing: &str| progress.say(format!("{}: {doing}", command.label));
-            let solved = embee_search::solve(&spec, command, request, Settings { options, progress: &say });
+            let solved =
+                embee_search::solve(&spec, command, request, SearchSettings { options, progress: &say });
             let solved = solved.map_err(|fault| Failure::at(fault, &spec.sources))?;
             match self.search.report.format {
                 PlainFormat::Text => self.write_text(&mut sink, &spec, command, &solved)?,
@@ -115,7 +116,7 @@ impl Args {
     }
 
     /// The positions of the commands to decide, whose scopes are all valid.
-    fn choose(&self, spec: &Spec) -> Result<Vec<usize>, Failure> {
+    fn choose(&self, spec: &TypedSpec) -> Result<Vec<usize>, Failure> {
         let is_wanted = |&index: &usize| {
             self.command.as_ref().is_none_or(|wanted| {
                 matches_pattern(wanted, &spec.commands[index].label) || wanted.parse() == Ok(index)
@@ -152,7 +153,7 @@ impl Args {
     fn write_text(
         &self,
         out: &mut Sink,
-        spec: &Spec,
+        spec: &TypedSpec,
         command: &Command,
         solved: &Solved,
     ) -> Result<(), Failure> {
@@ -201,7 +202,7 @@ impl Args {
 
 /// The lines under a command's outcome.
 struct Remarks<'a> {
-    spec: &'a Spec,
+    spec: &'a TypedSpec,
     solved: &'a Solved,
     noun: &'a str,
     prevents_overflows: bool,
@@ -290,7 +291,7 @@ fn matches_pattern(pattern: &str, name: &str) -> bool {
 }
 
 /// What Alloy runs for a specification without commands.
-fn add_default_command(spec: &mut Spec) {
+fn add_default_command(spec: &mut TypedSpec) {
     let goal = spec.add_expr(ExprKind::Bool(true), Sort::Formula, Span::default());
     spec.commands.push(Command {
         label: "Default".to_owned(),
@@ -310,7 +311,7 @@ fn title(command: &Command) -> String {
     format!("{} {}", keyword(command), command.label)
 }
 
-fn to_json(spec: &Spec, index: usize, solved: &Solved) -> Result<Value, Failure> {
+fn to_json(spec: &TypedSpec, index: usize, solved: &Solved) -> Result<Value, Failure> {
     let (command, cost) = (&spec.commands[index], solved.statistics);
     let listed = |positions: &[usize]| -> Vec<Value> {
         positions.iter().map(|&index| constraint_json(spec, &spec.constraints[index])).collect()
@@ -320,7 +321,7 @@ fn to_json(spec: &Spec, index: usize, solved: &Solved) -> Result<Value, Failure>
         Some(Conflict::Body(positions)) => (Vec::new(), Some(listed(positions))),
         Some(Conflict::Unsettled) | None => (Vec::new(), None),
     };
-    let place = |&span: &Span| Place::new(span, &spec.sources);
+    let place = |&span: &Span| SourcePlace::new(span, &spec.sources);
     let wrap_around = |wraps: WrapAround| match wraps {
         WrapAround::Harmless => json!({"decisive": false}),
         WrapAround::Decisive(span) => json!({"decisive": true, "at": span.as_ref().map(place)}),

@@ -3,30 +3,30 @@
 use embee_mapping::folded;
 
 use super::{Guesser, is_single, title};
-use crate::schema::{Field, Form, SigIndex, Target};
+use crate::schema::{FieldForm, FieldTarget, InferredField, SigIndex};
 
 /// The pairs of sets grow with the square of an owner's fields.
 const MAX_PAIRS: usize = 300;
 
 /// A set that an owner holds, directly or through the objects that it refers to.
-struct Members<'a> {
+struct HeldSet<'a> {
     /// The owner's field at which the path starts.
-    start: &'a Field,
+    start: &'a InferredField,
     path: String,
-    kind: Target,
+    kind: FieldTarget,
     follows_links: bool,
 }
 
 impl<'a> Guesser<'a> {
     /// Sets of objects of one family can be equal, whichever signatures they are declared with.
-    fn kind(&self, target: Target) -> Target {
-        if let Target::Sig(sig) = target { Target::Sig(self.schema.family(sig)) } else { target }
+    fn kind(&self, target: FieldTarget) -> FieldTarget {
+        if let FieldTarget::Sig(sig) = target { FieldTarget::Sig(self.schema.family(sig)) } else { target }
     }
 
     /// The items of a collection, and the keys of a map.
-    fn items_and_keys(&self, holder: &str, field: &Field) -> Vec<(String, Target)> {
+    fn items_and_keys(&self, holder: &str, field: &InferredField) -> Vec<(String, FieldTarget)> {
         let keys = match field.form {
-            Form::Map { key, .. } => {
+            FieldForm::Map { key, .. } => {
                 Some((format!("{holder}.{}.{}", field.name, self.schema.target_name(field.target)), key))
             }
             _ => None,
@@ -34,17 +34,17 @@ impl<'a> Guesser<'a> {
         keys.into_iter().chain([(self.held(holder, field), field.target)]).collect()
     }
 
-    fn members(&self, owner: SigIndex) -> Vec<Members<'a>> {
+    fn members(&self, owner: SigIndex) -> Vec<HeldSet<'a>> {
         let (o, mut all) = (&self.vars[2], Vec::new());
         for start in self.fields_at(owner) {
-            let mut add = |(path, kind): (String, Target), follows_links| {
-                all.push(Members { start, path, kind: self.kind(kind), follows_links });
+            let mut add = |(path, kind): (String, FieldTarget), follows_links| {
+                all.push(HeldSet { start, path, kind: self.kind(kind), follows_links });
             };
             if !is_single(start) {
                 self.items_and_keys(o, start).into_iter().for_each(|set| add(set, false));
                 continue;
             }
-            let Target::Sig(part) = start.target else { continue };
+            let FieldTarget::Sig(part) = start.target else { continue };
             let (family, first) = (self.schema.family(part), self.held(o, start));
             if family == self.schema.family(owner) {
                 continue;
@@ -79,9 +79,9 @@ impl<'a> Guesser<'a> {
                 .iter()
                 .enumerate()
                 .flat_map(|(position, a)| sets[position + 1..].iter().map(move |b| (a, b)));
-            let is_worth_trying = |(a, b): &(&Members<'_>, &Members<'_>)| {
+            let is_worth_trying = |(a, b): &(&HeldSet<'_>, &HeldSet<'_>)| {
                 a.kind == b.kind
-                    && !matches!(a.kind, Target::Bool | Target::Enum(_))
+                    && !matches!(a.kind, FieldTarget::Bool | FieldTarget::Enum(_))
                     && a.start.name != b.start.name
                     && !(is_single(a.start) && is_single(b.start) && a.follows_links == b.follows_links)
                     && [a, b].iter().any(|set| set.start.owner == owner)
@@ -104,7 +104,8 @@ impl<'a> Guesser<'a> {
     pub(super) fn indexes(&mut self, family: SigIndex) {
         let [a, _, o] = self.vars.clone();
         for index in self.fields_of(family) {
-            let (Form::Map { key, many: false }, Target::Sig(item)) = (&index.form, index.target) else {
+            let (FieldForm::Map { key, many: false }, FieldTarget::Sig(item)) = (&index.form, index.target)
+            else {
                 continue;
             };
             let (owner, name) = (self.name(index.owner), &index.name);
@@ -121,7 +122,7 @@ impl<'a> Guesser<'a> {
                         "maps of several",
                     );
                 }
-                let gives_it = |other: &&Field| {
+                let gives_it = |other: &&InferredField| {
                     other.form == index.form && other.target == own.target && other.name != *name
                 };
                 for other in self.fields_at(index.owner).into_iter().filter(gives_it) {
@@ -144,7 +145,7 @@ impl<'a> Guesser<'a> {
         for key in self.keys_of(family) {
             let table = self.name(key.owner);
             let singular = plain(table).trim_end_matches('s').to_owned();
-            let refers_to_it = |field: &&Field| {
+            let refers_to_it = |field: &&InferredField| {
                 let name = plain(&field.name);
                 is_single(field)
                     && field.target == key.target

@@ -3,7 +3,7 @@
 use embee_mapping::folded;
 
 use super::{FactKind, Guesser, title};
-use crate::schema::{Field, Form, SigIndex, Target};
+use crate::schema::{FieldForm, FieldTarget, InferredField, SigIndex};
 
 /// Any two numbers are in some order, so only names that suggest one are compared.
 const LOWER_AND_UPPER: [(&[&str], &[&str]); 2] = [
@@ -12,14 +12,15 @@ const LOWER_AND_UPPER: [(&[&str], &[&str]); 2] = [
 ];
 const LIMITS: [&str; 6] = ["capacity", "cap", "maxsize", "maxlen", "max", "limit"];
 
-fn is_called(field: &Field, names: &[&str]) -> bool {
+fn is_called(field: &InferredField, names: &[&str]) -> bool {
     names.iter().any(|name| folded(&field.name).eq(name.chars()))
 }
 
 impl<'a> Guesser<'a> {
-    fn numbers_at(&self, sig: SigIndex) -> Vec<&'a Field> {
-        let is_number =
-            |field: &&Field| field.form == Form::One && matches!(field.target, Target::Int | Target::Decimal);
+    fn numbers_at(&self, sig: SigIndex) -> Vec<&'a InferredField> {
+        let is_number = |field: &&InferredField| {
+            field.form == FieldForm::One && matches!(field.target, FieldTarget::Int | FieldTarget::Decimal)
+        };
         self.fields_at(sig).into_iter().filter(is_number).collect()
     }
 
@@ -63,11 +64,14 @@ impl<'a> Guesser<'a> {
         let pairs: Vec<_> = self.few_links(family).into_iter().filter(|links| links.len() == 2).collect();
         // A key covers about the same range of integers as the items do. A height or a balance factor covers
         // far less.
-        let is_like = |key: &Field, value: &Field| key.integer_range * 2.0 >= value.integer_range;
-        for holder in
-            self.fields_at(family).into_iter().filter(|field| matches!(field.form, Form::Set | Form::Seq))
+        let is_like =
+            |key: &InferredField, value: &InferredField| key.integer_range * 2.0 >= value.integer_range;
+        for holder in self
+            .fields_at(family)
+            .into_iter()
+            .filter(|field| matches!(field.form, FieldForm::Set | FieldForm::Seq))
         {
-            let Target::Sig(item) = holder.target else { continue };
+            let FieldTarget::Sig(item) = holder.target else { continue };
             if self.schema.family(item) == family {
                 continue;
             }
@@ -110,7 +114,7 @@ impl<'a> Guesser<'a> {
         for owner in self.owners_in(family) {
             let (sig, numbers) = (self.name(owner), self.numbers_at(owner));
             for upper in numbers.iter().filter(|upper| upper.owner == owner) {
-                let is_lower = |lower: &&&Field| {
+                let is_lower = |lower: &&&InferredField| {
                     LOWER_AND_UPPER
                         .iter()
                         .any(|(lows, highs)| is_called(lower, lows) && is_called(upper, highs))
@@ -118,7 +122,7 @@ impl<'a> Guesser<'a> {
                 let lower =
                     numbers.iter().filter(is_lower).map(|&lower| (lower, format!("{o}.{}", lower.name)));
                 let collections = self.fields_at(owner).into_iter().filter(|field| {
-                    matches!(field.form, Form::Set | Form::Seq | Form::Map { many: false, .. })
+                    matches!(field.form, FieldForm::Set | FieldForm::Seq | FieldForm::Map { many: false, .. })
                         && is_called(upper, &LIMITS)
                 });
                 let sizes = collections.map(|field| (field, format!("#{o}.{}", field.name)));
@@ -139,10 +143,12 @@ impl<'a> Guesser<'a> {
     /// An optional field is there for just one value of a tag: only a leaf has a `value`.
     pub(super) fn by_kind(&mut self, family: SigIndex) {
         let o = self.vars[2].clone();
-        for tag in self.fields_of(family).into_iter().filter(|tag| tag.form == Form::One) {
+        for tag in self.fields_of(family).into_iter().filter(|tag| tag.form == FieldForm::One) {
             let sig = self.name(tag.owner);
             for constant in self.schema.constants(tag.target) {
-                for field in self.fields_at(tag.owner).into_iter().filter(|field| field.form == Form::Lone) {
+                for field in
+                    self.fields_at(tag.owner).into_iter().filter(|field| field.form == FieldForm::Lone)
+                {
                     let (is_kind, has_it) =
                         (format!("{o}.{} = {constant}", tag.name), format!("some {o}.{}", field.name));
                     let support =

@@ -5,7 +5,7 @@ mod measures;
 mod sequences;
 
 use crate::names::capitalised;
-use crate::schema::{Field, Form, Schema, SigIndex, Target};
+use crate::schema::{FieldForm, FieldTarget, InferredField, Schema, SigIndex};
 
 /// Up to this many links are combined in every way, and more only in pairs.
 const MAX_COMBINED: usize = 5;
@@ -25,7 +25,7 @@ pub enum FactKind {
     Arithmetic,
 }
 
-pub struct Candidate {
+pub struct CandidateFact {
     pub name: String,
     pub formula: String,
     pub kind: FactKind,
@@ -51,12 +51,12 @@ impl Redundancy {
 
 struct Guesser<'a> {
     schema: &'a Schema,
-    candidates: Vec<Candidate>,
+    candidates: Vec<CandidateFact>,
     /// Three names for variables, chosen so that none shadows a field.
     vars: [String; 3],
 }
 
-impl Candidate {
+impl CandidateFact {
     fn of_kind(&mut self, kind: FactKind) -> &mut Self {
         self.kind = kind;
         self
@@ -67,14 +67,14 @@ impl Candidate {
         self
     }
 
-    fn redundant_in(&mut self, group: String, links: &[&Field]) -> &mut Self {
+    fn redundant_in(&mut self, group: String, links: &[&InferredField]) -> &mut Self {
         self.redundancy =
             Some(Redundancy { group, links: links.iter().map(|link| link.name.clone()).collect() });
         self
     }
 }
 
-pub fn candidates(schema: &Schema) -> Vec<Candidate> {
+pub fn candidates(schema: &Schema) -> Vec<CandidateFact> {
     let is_free = |name: &String| schema.fields.iter().all(|field| field.name != *name);
     let vars =
         ["a", "b", "o"].map(|base| (1..).map(|length| base.repeat(length)).find(is_free).unwrap_or_default());
@@ -109,8 +109,8 @@ pub fn candidates(schema: &Schema) -> Vec<Candidate> {
 }
 
 /// The sets of fields that one signature declares, the larger first.
-fn combinations<'a>(fields: &[&'a Field]) -> Vec<Vec<&'a Field>> {
-    let mut all: Vec<Vec<&Field>> = vec![Vec::new()];
+fn combinations<'a>(fields: &[&'a InferredField]) -> Vec<Vec<&'a InferredField>> {
+    let mut all: Vec<Vec<&InferredField>> = vec![Vec::new()];
     let largest = if fields.len() <= MAX_COMBINED { MAX_COMBINED } else { 2 };
     for &field in fields {
         let longer: Vec<_> =
@@ -123,17 +123,23 @@ fn combinations<'a>(fields: &[&'a Field]) -> Vec<Vec<&'a Field>> {
     all
 }
 
-fn is_single(field: &Field) -> bool {
-    matches!(field.form, Form::One | Form::Lone)
+fn is_single(field: &InferredField) -> bool {
+    matches!(field.form, FieldForm::One | FieldForm::Lone)
 }
 
-fn title(fields: &[&Field]) -> String {
+fn title(fields: &[&InferredField]) -> String {
     fields.iter().map(|field| capitalised(&field.name)).collect()
 }
 
 impl<'a> Guesser<'a> {
-    fn add(&mut self, name: String, formula: String, support: String, unit: &'static str) -> &mut Candidate {
-        self.candidates.push(Candidate {
+    fn add(
+        &mut self,
+        name: String,
+        formula: String,
+        support: String,
+        unit: &'static str,
+    ) -> &mut CandidateFact {
+        self.candidates.push(CandidateFact {
             name,
             formula,
             kind: FactKind::Plain,
@@ -146,8 +152,9 @@ impl<'a> Guesser<'a> {
     }
 
     /// The fields that the signature's objects have, its ancestors' included.
-    fn fields_at(&self, sig: SigIndex) -> Vec<&'a Field> {
-        let is_inherited = |field: &&Field| self.schema.ancestry(sig).any(|above| above == field.owner);
+    fn fields_at(&self, sig: SigIndex) -> Vec<&'a InferredField> {
+        let is_inherited =
+            |field: &&InferredField| self.schema.ancestry(sig).any(|above| above == field.owner);
         self.schema.fields.iter().filter(is_inherited).collect()
     }
 
@@ -161,12 +168,12 @@ impl<'a> Guesser<'a> {
     }
 
     /// The fields from one family to another that hold at most one object.
-    fn pointers(&self, from: SigIndex, to: SigIndex) -> Vec<&'a Field> {
-        self.between(from, to).into_iter().filter(|field| field.form != Form::Set).collect()
+    fn pointers(&self, from: SigIndex, to: SigIndex) -> Vec<&'a InferredField> {
+        self.between(from, to).into_iter().filter(|field| field.form != FieldForm::Set).collect()
     }
 
     /// Each link alone, and then each pair of links.
-    fn few_links(&self, family: SigIndex) -> Vec<Vec<&'a Field>> {
+    fn few_links(&self, family: SigIndex) -> Vec<Vec<&'a InferredField>> {
         let mut sets = combinations(&self.between(family, family));
         sets.retain(|links| links.len() <= 2);
         sets.sort_by_key(Vec::len);
@@ -177,17 +184,18 @@ impl<'a> Guesser<'a> {
         &self.schema.sigs[sig].name
     }
 
-    fn target_family(&self, field: &Field) -> Option<SigIndex> {
-        if let Target::Sig(sig) = field.target { Some(self.schema.family(sig)) } else { None }
+    fn target_family(&self, field: &InferredField) -> Option<SigIndex> {
+        if let FieldTarget::Sig(sig) = field.target { Some(self.schema.family(sig)) } else { None }
     }
 
-    fn fields_of(&self, family: SigIndex) -> Vec<&'a Field> {
+    fn fields_of(&self, family: SigIndex) -> Vec<&'a InferredField> {
         self.schema.fields.iter().filter(|field| self.schema.family(field.owner) == family).collect()
     }
 
     /// The binary fields from one family to another.
-    fn between(&self, from: SigIndex, to: SigIndex) -> Vec<&'a Field> {
-        let is_binary = |field: &Field| matches!(field.form, Form::One | Form::Lone | Form::Set);
+    fn between(&self, from: SigIndex, to: SigIndex) -> Vec<&'a InferredField> {
+        let is_binary =
+            |field: &InferredField| matches!(field.form, FieldForm::One | FieldForm::Lone | FieldForm::Set);
         self.fields_of(from)
             .into_iter()
             .filter(|field| is_binary(field) && self.target_family(field) == Some(to))
@@ -195,23 +203,26 @@ impl<'a> Guesser<'a> {
             // field from `Document` to `Text`, where both extend `Node`, cannot.
             .filter(|field| {
                 from != to
-                    || matches!(field.target, Target::Sig(target) if self.schema.overlap(field.owner, target))
+                    || matches!(field.target, FieldTarget::Sig(target) if self.schema.overlap(field.owner, target))
             })
             .collect()
     }
 
-    fn keys_of(&self, family: SigIndex) -> Vec<&'a Field> {
+    fn keys_of(&self, family: SigIndex) -> Vec<&'a InferredField> {
         self.fields_of(family)
             .into_iter()
-            .filter(|field| field.form == Form::One && matches!(field.target, Target::Int | Target::String))
+            .filter(|field| {
+                field.form == FieldForm::One && matches!(field.target, FieldTarget::Int | FieldTarget::String)
+            })
             .collect()
     }
 
     /// The fields as one relation, fit to be an operand.
-    fn union(&self, fields: &[&Field]) -> String {
-        let is_overloaded =
-            |field: &Field| self.schema.fields.iter().filter(|other| other.name == field.name).count() > 1;
-        let spell = |field: &&Field| {
+    fn union(&self, fields: &[&InferredField]) -> String {
+        let is_overloaded = |field: &InferredField| {
+            self.schema.fields.iter().filter(|other| other.name == field.name).count() > 1
+        };
+        let spell = |field: &&InferredField| {
             if is_overloaded(field) {
                 format!("({} <: {})", self.name(field.owner), field.name)
             } else {
@@ -223,24 +234,24 @@ impl<'a> Guesser<'a> {
     }
 
     /// The values that `owner` holds in the field, without indices or keys.
-    fn held(&self, owner: &str, field: &Field) -> String {
+    fn held(&self, owner: &str, field: &InferredField) -> String {
         match field.form {
-            Form::One | Form::Lone | Form::Set => format!("{owner}.{}", field.name),
-            Form::Seq => format!("{owner}.{}[Int]", field.name),
-            Form::Rows => format!("{owner}.{}[Int][Int]", field.name),
-            Form::Map { key, .. } => format!("{owner}.{}[{}]", field.name, self.schema.target_name(key)),
+            FieldForm::One | FieldForm::Lone | FieldForm::Set => format!("{owner}.{}", field.name),
+            FieldForm::Seq => format!("{owner}.{}[Int]", field.name),
+            FieldForm::Rows => format!("{owner}.{}[Int][Int]", field.name),
+            FieldForm::Map { key, .. } => format!("{owner}.{}[{}]", field.name, self.schema.target_name(key)),
         }
     }
 
     /// Each field that leads into the family from outside, with each set of links to follow from there.
-    fn entrances(&self, family: SigIndex) -> Vec<(&'a Field, String)> {
+    fn entrances(&self, family: SigIndex) -> Vec<(&'a InferredField, String)> {
         let mut walks: Vec<_> = combinations(&self.between(family, family))
             .iter()
             .map(|links| format!(".*{}", self.union(links)))
             .collect();
         walks.push(String::new());
         walks.reverse();
-        let leads_in = |field: &&Field| {
+        let leads_in = |field: &&InferredField| {
             self.target_family(field) == Some(family) && self.schema.family(field.owner) != family
         };
         self.schema
@@ -269,7 +280,7 @@ impl<'a> Guesser<'a> {
             .redundant_in(format!("{sig} acyclic"), &links);
         }
         for field in &self.schema.fields {
-            if matches!(field.form, Form::Map { key, .. } if key == field.target)
+            if matches!(field.form, FieldForm::Map { key, .. } if key == field.target)
                 && self.target_family(field) == Some(family)
             {
                 let formula = format!(
@@ -344,7 +355,7 @@ impl<'a> Guesser<'a> {
                 .filter(|(field, walk)| self.schema.family(field.owner) == family && !walk.is_empty());
             counted.extend(walks.map(|(field, walk)| (field, format!("{}{walk}", self.held(&o, field)))));
         }
-        for size in self.keys_of(family).into_iter().filter(|size| size.target == Target::Int) {
+        for size in self.keys_of(family).into_iter().filter(|size| size.target == FieldTarget::Int) {
             for (field, items) in
                 counted.iter().filter(|(field, _)| self.schema.overlap(field.owner, size.owner))
             {
@@ -370,14 +381,14 @@ impl<'a> Guesser<'a> {
         let decimal_of = |sig: SigIndex| {
             let owners: Vec<_> = self.schema.ancestry(sig).collect();
             fields.iter().filter(move |field| {
-                field.form == Form::One
-                    && matches!(field.target, Target::Decimal | Target::Int)
+                field.form == FieldForm::One
+                    && matches!(field.target, FieldTarget::Decimal | FieldTarget::Int)
                     && owners.contains(&field.owner)
             })
         };
 
-        for group in self.fields_of(family).into_iter().filter(|field| field.form == Form::Set) {
-            let Target::Sig(member) = group.target else { continue };
+        for group in self.fields_of(family).into_iter().filter(|field| field.form == FieldForm::Set) {
+            let FieldTarget::Sig(member) = group.target else { continue };
             let (owner, members) = (self.name(group.owner), self.held(&o, group));
             for (total, part) in
                 decimal_of(group.owner).flat_map(|total| decimal_of(member).map(move |part| (total, part)))
@@ -402,7 +413,7 @@ impl<'a> Guesser<'a> {
     fn chronological(&mut self, family: SigIndex) {
         let [_, _, o] = self.vars.clone();
         let mut times = self.fields_of(family);
-        times.retain(|field| field.target == Target::Instant && is_single(field));
+        times.retain(|field| field.target == FieldTarget::Instant && is_single(field));
         for (first, second) in
             times.iter().flat_map(|first| times.iter().map(move |second| (*first, *second)))
         {
@@ -411,7 +422,7 @@ impl<'a> Guesser<'a> {
             }
             let (owner, [earlier, later]) =
                 (self.name(first.owner), [first, second].map(|time| self.held(&o, time)));
-            let optional = [first, second].into_iter().filter(|time| time.form == Form::Lone);
+            let optional = [first, second].into_iter().filter(|time| time.form == FieldForm::Lone);
             let guards: Vec<_> = optional.map(|time| format!("some {}", self.held(&o, time))).collect();
             let guard =
                 if guards.is_empty() { String::new() } else { format!("{} implies ", guards.join(" and ")) };
@@ -431,8 +442,9 @@ impl<'a> Guesser<'a> {
     fn ordered(&mut self, family: SigIndex) {
         let [a, b, _] = self.vars.clone();
         let links = self.between(family, family);
-        let has_order = |key: &&Field| {
-            key.form == Form::One && matches!(key.target, Target::Int | Target::Decimal | Target::Instant)
+        let has_order = |key: &&InferredField| {
+            key.form == FieldForm::One
+                && matches!(key.target, FieldTarget::Int | FieldTarget::Decimal | FieldTarget::Instant)
         };
         for key in self.fields_of(family).into_iter().filter(has_order) {
             let inherits_key = |sig| self.schema.ancestry(sig).any(|sig| sig == key.owner);
@@ -440,9 +452,9 @@ impl<'a> Guesser<'a> {
                 .iter()
                 .copied()
                 .filter(|link| {
-                    link.form != Form::One
+                    link.form != FieldForm::One
                         && inherits_key(link.owner)
-                        && matches!(link.target, Target::Sig(sig) if inherits_key(sig))
+                        && matches!(link.target, FieldTarget::Sig(sig) if inherits_key(sig))
                 })
                 .collect();
             let pairs = combinations(&links).into_iter().filter(|set| set.len() == 2);
@@ -494,9 +506,9 @@ impl<'a> Guesser<'a> {
             let formula = format!("all disj {a}, {b}: {sig} | {differ}");
             self.add(format!("{sig}{}Unique", title(&[key])), formula, format!("#{sig}"), "objects")
                 .needs(needed_support.max(if is_identifier { 0 } else { UNIQUE_FROM }));
-            let holds_them = |field: &&Field| {
-                field.form == Form::Set
-                    && matches!(field.target, Target::Sig(target) if self.schema.ancestry(target).any(|sig| sig == key.owner))
+            let holds_them = |field: &&InferredField| {
+                field.form == FieldForm::Set
+                    && matches!(field.target, FieldTarget::Sig(target) if self.schema.ancestry(target).any(|sig| sig == key.owner))
             };
             for group in self.schema.fields.iter().filter(holds_them) {
                 let (owner, members) = (self.name(group.owner), self.held(&o, group));

@@ -1,16 +1,16 @@
 //! Links that follow an order: that of a list of children, or of a chain.
 
 use super::{FactKind, Guesser, is_single, title};
-use crate::schema::{Field, Form, SigIndex, Target};
+use crate::schema::{FieldForm, FieldTarget, InferredField, SigIndex};
 
 /// Shorter lists are too often sorted by chance.
 const SORTED_FROM: u64 = 7;
 
 impl Guesser<'_> {
     pub(super) fn sequences(&mut self, family: SigIndex) {
-        for list in self.fields_of(family).into_iter().filter(|field| field.form == Form::Seq) {
+        for list in self.fields_of(family).into_iter().filter(|field| field.form == FieldForm::Seq) {
             match list.target {
-                Target::Sig(item) => {
+                FieldTarget::Sig(item) => {
                     let items = self.schema.family(item);
                     self.parents_and_siblings(list, items);
                     self.list_ends(list, items);
@@ -18,19 +18,19 @@ impl Guesser<'_> {
                         self.threads(list, family);
                     }
                 }
-                Target::Int | Target::Decimal | Target::Instant => self.sorted(list),
+                FieldTarget::Int | FieldTarget::Decimal | FieldTarget::Instant => self.sorted(list),
                 _ => {}
             }
         }
     }
 
     /// How many owners have at least two items in the list.
-    fn long_lists(&self, list: &Field) -> String {
+    fn long_lists(&self, list: &InferredField) -> String {
         let o = &self.vars[2];
         format!("#{{ {o}: {} | some {o}.{}[1] }}", self.name(list.owner), list.name)
     }
 
-    fn parents_and_siblings(&mut self, list: &Field, items: SigIndex) {
+    fn parents_and_siblings(&mut self, list: &InferredField, items: SigIndex) {
         let ([a, _, o], owner, name) = (self.vars.clone(), self.name(list.owner), &list.name);
         for parent in self.pointers(items, self.schema.family(list.owner)) {
             let formula = format!("all {o}: {owner}, {a}: {o}.{name}[Int] | {a}.{} = {o}", parent.name);
@@ -56,10 +56,10 @@ impl Guesser<'_> {
         }
     }
 
-    fn list_ends(&mut self, list: &Field, items: SigIndex) {
+    fn list_ends(&mut self, list: &InferredField, items: SigIndex) {
         let ([_, _, o], owner, name) = (self.vars.clone(), self.name(list.owner), &list.name);
-        let is_end = |end: &&Field| {
-            end.form != Form::Set
+        let is_end = |end: &&InferredField| {
+            end.form != FieldForm::Set
                 && self
                     .between(self.schema.family(list.owner), items)
                     .iter()
@@ -85,7 +85,7 @@ impl Guesser<'_> {
 
     /// A link that visits a tree in preorder: to the first child, or else to the next sibling of the nearest
     /// ancestor that has one.
-    fn threads(&mut self, children: &Field, family: SigIndex) {
+    fn threads(&mut self, children: &InferredField, family: SigIndex) {
         let ([a, b, _], sig, links) = (self.vars.clone(), self.name(family), self.pointers(family, family));
         let pairs = links.iter().flat_map(|&first| links.iter().map(move |&second| (first, second)));
         for (thread, (sibling, parent)) in
@@ -107,7 +107,7 @@ impl Guesser<'_> {
         }
     }
 
-    fn sorted(&mut self, list: &Field) {
+    fn sorted(&mut self, list: &InferredField) {
         let ([a, _, o], owner, name) = (self.vars.clone(), self.name(list.owner), &list.name);
         let indices = format!("{o}.{name}.{} - 0", self.schema.target_name(list.target));
         for (operator, word) in [("<=", "Ascend"), (">=", "Descend")] {

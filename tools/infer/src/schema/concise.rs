@@ -5,8 +5,8 @@
 
 use std::collections::BTreeSet;
 
-use super::{Form, Schema, Target};
-use crate::Fact;
+use super::{FieldForm, FieldTarget, Schema};
+use crate::InferredFact;
 
 const MOST_FIELDS_KEPT_WHOLE: usize = 20;
 
@@ -15,8 +15,8 @@ impl Schema {
         self.fields.len() > MOST_FIELDS_KEPT_WHOLE
     }
 
-    pub fn keep_only<'a>(&mut self, facts: impl IntoIterator<Item = &'a Fact>) {
-        let words: BTreeSet<_> = facts.into_iter().flat_map(Fact::words).collect();
+    pub fn keep_only<'a>(&mut self, facts: impl IntoIterator<Item = &'a InferredFact>) {
+        let words: BTreeSet<_> = facts.into_iter().flat_map(InferredFact::words).collect();
         let is_named = |sig: usize| words.contains(self.sigs[sig].name.as_str());
         // Types often share a field's name, so its family must be spoken of too, or be what such a field holds.
         let mut families: BTreeSet<_> =
@@ -31,10 +31,10 @@ impl Schema {
         }) {
             is_kept[position] = true;
             let field = &self.fields[position];
-            let key = if let Form::Map { key, .. } = field.form { Some(key) } else { None };
+            let key = if let FieldForm::Map { key, .. } = field.form { Some(key) } else { None };
             used.insert(field.owner);
             for target in key.into_iter().chain([field.target]) {
-                if let Target::Sig(sig) = target {
+                if let FieldTarget::Sig(sig) = target {
                     used.insert(sig);
                     families.insert(self.family(sig));
                 }

@@ -4,13 +4,13 @@ use std::collections::BTreeSet;
 
 use embee_mapping::{is_alike, simple_name};
 
-use super::{Field, Form, Schema, SigIndex, Target};
+use super::{FieldForm, FieldTarget, InferredField, Schema, SigIndex};
 use crate::names;
-use crate::survey::{CELL, CONTENT, Contents, FieldSurvey, Shape, Survey, TypeSurvey};
+use crate::survey::{CELL, CONTENT, DumpSurvey, FieldSurvey, SeenValues, TypeSurvey, ValueShape};
 
 impl Schema {
     /// A field goes to the highest signature all of whose types have it.
-    pub(super) fn add_fields(&mut self, survey: &Survey) {
+    pub(super) fn add_fields(&mut self, survey: &DumpSurvey) {
         let mut placed: BTreeSet<(SigIndex, &str)> = BTreeSet::new();
         for (type_name, found) in &survey.types {
             let Some(sig) = self.sig_of(type_name) else { continue };
@@ -41,7 +41,7 @@ impl Schema {
 
     fn types_under<'a>(
         &'a self,
-        survey: &'a Survey,
+        survey: &'a DumpSurvey,
         ancestor: SigIndex,
     ) -> impl Iterator<Item = &'a TypeSurvey> {
         let is_under = move |name: &str| {
@@ -52,14 +52,14 @@ impl Schema {
 
     fn add_field(
         &mut self,
-        survey: &Survey,
+        survey: &DumpSurvey,
         owner: SigIndex,
         program_name: &str,
         mut found: FieldSurvey,
         owners: u64,
     ) -> Result<(), &'static str> {
         let (name, mut line) = name_and_line(program_name).ok_or("Alloy does not allow its name")?;
-        if found.shapes.contains(&Shape::Unsupported) {
+        if found.shapes.contains(&ValueShape::Unsupported) {
             return Err("some of its values are nested too deeply, or were not captured");
         }
         if let Some(filter) = without_markers(survey, &mut found) {
@@ -70,43 +70,45 @@ impl Schema {
         }
         let target = match self.target(&found.values, &name)? {
             // A node's children were all elements here, but in another run they may be any kind of node.
-            Target::Sig(seen) if self.ancestry(seen).any(|sig| sig == owner) => Target::Sig(owner),
+            FieldTarget::Sig(seen) if self.ancestry(seen).any(|sig| sig == owner) => FieldTarget::Sig(owner),
             target => target,
         };
         let form = match found.shapes.iter().collect::<Vec<_>>()[..] {
-            [Shape::Single] if found.filled == owners => Form::One,
-            [Shape::Single] => Form::Lone,
-            [Shape::List] if found.has_gaps => Form::Map { key: Target::Int, many: false },
-            [Shape::List] if found.is_chained == Some(true) => Form::Seq,
-            [Shape::ListOfLists] => Form::Rows,
-            [Shape::List] if found.has_repeats || !matches!(target, Target::Sig(_)) => Form::Seq,
-            [Shape::List | Shape::Set] | [Shape::List, Shape::Set] => Form::Set,
-            [Shape::Map] => Form::Map { key: self.target(&found.keys, &name)?, many: false },
-            [Shape::MapOfSets] | [Shape::Map, Shape::MapOfSets] => {
-                Form::Map { key: self.target(&found.keys, &name)?, many: true }
+            [ValueShape::Single] if found.filled == owners => FieldForm::One,
+            [ValueShape::Single] => FieldForm::Lone,
+            [ValueShape::List] if found.has_gaps => FieldForm::Map { key: FieldTarget::Int, many: false },
+            [ValueShape::List] if found.is_chained == Some(true) => FieldForm::Seq,
+            [ValueShape::ListOfLists] => FieldForm::Rows,
+            [ValueShape::List] if found.has_repeats || !matches!(target, FieldTarget::Sig(_)) => {
+                FieldForm::Seq
+            }
+            [ValueShape::List | ValueShape::Set] | [ValueShape::List, ValueShape::Set] => FieldForm::Set,
+            [ValueShape::Map] => FieldForm::Map { key: self.target(&found.keys, &name)?, many: false },
+            [ValueShape::MapOfSets] | [ValueShape::Map, ValueShape::MapOfSets] => {
+                FieldForm::Map { key: self.target(&found.keys, &name)?, many: true }
             }
             _ => return Err("its values are nested too deeply, or have no one shape"),
         };
         let integer_range =
             found.values.integers.map_or(0.0, |(least, greatest)| greatest as f64 - least as f64 + 1.0);
-        if self.sig_of(CELL).is_some_and(|cell| target == Target::Sig(cell) && owner != cell) {
+        if self.sig_of(CELL).is_some_and(|cell| target == FieldTarget::Sig(cell) && owner != cell) {
             self.add_cell_source(owner, program_name, &form);
         }
-        self.fields.push(Field { owner, name, form, target, integer_range, line });
+        self.fields.push(InferredField { owner, name, form, target, integer_range, line });
         Ok(())
     }
 
     /// Cells are arrays like any other, so the mapping finds them by the fields that hold them.
-    fn add_cell_source(&mut self, owner: SigIndex, program_name: &str, form: &Form) {
+    fn add_cell_source(&mut self, owner: SigIndex, program_name: &str, form: &FieldForm) {
         let (Some(cell), Some(holder)) = (self.sig_of(CELL), &self.sigs[owner].type_name) else { return };
-        let items = if matches!(form, Form::One | Form::Lone) { "" } else { ".raw/elems" };
+        let items = if matches!(form, FieldForm::One | FieldForm::Lone) { "" } else { ".raw/elems" };
         let source = expression(program_name).replacen("this", simple_name(holder), 1) + items;
         let line = &mut self.sigs[cell].line;
         *line = Some(line.take().map_or(source.clone(), |earlier| format!("{earlier} + {source}")));
     }
 
-    fn target(&mut self, contents: &Contents, field: &str) -> Result<Target, &'static str> {
-        let Contents { types, constants, integers, decimals, instants, strings, booleans, others, .. } =
+    fn target(&mut self, contents: &SeenValues, field: &str) -> Result<FieldTarget, &'static str> {
+        let SeenValues { types, constants, integers, decimals, instants, strings, booleans, others, .. } =
             contents;
         // Decimals include the integers, and a field of strings may have some that spell a time.
         let (numbers, texts) = (integers.is_some() || *decimals, *instants || *strings);
@@ -115,24 +117,24 @@ impl Schema {
             0 => Err("it was always empty"),
             1 if !types.is_empty() => self
                 .common_ancestor(types)
-                .map(Target::Sig)
+                .map(FieldTarget::Sig)
                 .ok_or("it refers to a type that has no signature"),
             1 if !constants.is_empty() => self
                 .enum_of(constants, field)
                 .ok_or("its constants' names are taken, or not ones that Alloy allows"),
-            1 if *decimals => Ok(Target::Decimal),
-            1 if integers.is_some() => Ok(Target::Int),
-            1 if *strings => Ok(Target::String),
-            1 if *instants => Ok(Target::Instant),
-            1 if *booleans => Ok(Target::Bool),
+            1 if *decimals => Ok(FieldTarget::Decimal),
+            1 if integers.is_some() => Ok(FieldTarget::Int),
+            1 if *strings => Ok(FieldTarget::String),
+            1 if *instants => Ok(FieldTarget::Instant),
+            1 if *booleans => Ok(FieldTarget::Bool),
             _ if types.is_empty() && constants.is_empty() => {
                 // A signature that matches no type takes whatever values reach it.
                 if let Some(open) = (0..self.sigs.len()).find(|&sig| self.is_open(sig)) {
-                    return Ok(Target::Sig(open));
+                    return Ok(FieldTarget::Sig(open));
                 }
                 let name = self.taken.fresh("Value");
                 self.add_sig(name, None, false);
-                Ok(Target::Sig(self.sigs.len() - 1))
+                Ok(FieldTarget::Sig(self.sigs.len() - 1))
             }
             _ => Err("it holds both objects and plain values"),
         }
@@ -145,7 +147,7 @@ impl Schema {
     }
 
     /// Fields that share a constant share an enum.
-    fn enum_of(&mut self, constants: &BTreeSet<String>, field: &str) -> Option<Target> {
+    fn enum_of(&mut self, constants: &BTreeSet<String>, field: &str) -> Option<FieldTarget> {
         let spelled: BTreeSet<_> =
             constants.iter().map(|name| names::spelled(name)).collect::<Option<_>>()?;
         let existing = self.enums.iter().position(|(_, known)| !known.is_disjoint(&spelled));
@@ -160,7 +162,7 @@ impl Schema {
             self.enums.len() - 1
         });
         self.enums[index].1.extend(spelled);
-        Some(Target::Enum(index))
+        Some(FieldTarget::Enum(index))
     }
 }
 
@@ -188,9 +190,9 @@ fn expression(program_name: &str) -> String {
 
 /// Takes out of a single-valued field what only says "nothing here": an invalid pointer beside real ones, or a
 /// sentinel object beside plain values. Gives the end of the expression that does the same.
-fn without_markers(survey: &Survey, found: &mut FieldSurvey) -> Option<String> {
+fn without_markers(survey: &DumpSurvey, found: &mut FieldSurvey) -> Option<String> {
     let values = &mut found.values;
-    if !found.shapes.iter().eq([&Shape::Single]) || values.types.len() != 1 {
+    if !found.shapes.iter().eq([&ValueShape::Single]) || values.types.len() != 1 {
         return None;
     }
     let only = values.types.first()?.clone();

@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use embee_mapping::is_alike;
 
-use super::{Schema, Sig, SigIndex};
+use super::{InferredSig, Schema, SigIndex};
 use crate::names;
-use crate::survey::Survey;
+use crate::survey::DumpSurvey;
 
 const LIBRARY_PREFIXES: [&str; 13] = [
     "java.",
@@ -31,7 +31,7 @@ fn is_library(type_name: &str) -> bool {
 }
 
 impl Schema {
-    pub(super) fn add_hierarchy(&mut self, survey: &Survey) {
+    pub(super) fn add_hierarchy(&mut self, survey: &DumpSurvey) {
         let has_own_types = survey.types.keys().any(|name| !is_library(name));
         let types: BTreeSet<_> = survey
             .types
@@ -72,7 +72,7 @@ impl Schema {
     }
 
     pub(super) fn add_sig(&mut self, name: String, type_name: Option<&str>, is_abstract: bool) {
-        self.sigs.push(Sig {
+        self.sigs.push(InferredSig {
             name,
             parent: None,
             type_name: type_name.map(str::to_owned),
@@ -88,7 +88,7 @@ impl Schema {
     }
 
     /// Along each type's supertypes, the one with fewer subtypes is the child.
-    fn link_parents(&mut self, survey: &Survey) {
+    fn link_parents(&mut self, survey: &DumpSurvey) {
         for (type_name, found) in &survey.types {
             let mut supers: Vec<_> = found.supers.iter().filter(|&name| name != type_name).collect();
             supers.sort_by_key(|name| subtypes(survey, name).len());
@@ -115,7 +115,7 @@ impl Schema {
     }
 
     /// One object in every dump, which nothing refers to, is the structure's owner.
-    fn mark_singletons(&mut self, survey: &Survey) {
+    fn mark_singletons(&mut self, survey: &DumpSurvey) {
         let fields = || survey.types.values().flat_map(|found| &found.fields);
         for (type_name, found) in
             survey.types.iter().filter(|(_, found)| found.dumps_with_one == survey.dumps)
@@ -131,7 +131,7 @@ impl Schema {
     }
 }
 
-fn subtypes<'a>(survey: &'a Survey, name: &str) -> BTreeSet<&'a str> {
+fn subtypes<'a>(survey: &'a DumpSurvey, name: &str) -> BTreeSet<&'a str> {
     let below = survey
         .types
         .iter()
@@ -142,7 +142,7 @@ fn subtypes<'a>(survey: &'a Survey, name: &str) -> BTreeSet<&'a str> {
 /// Supertypes without objects that group several types. They are not abstract, since another run may have a
 /// subtype that these dumps lack. Signatures form a tree, so one that cuts
 /// across another, as an interface may, is passed over.
-fn shared_supertypes<'a>(survey: &'a Survey, types: &BTreeSet<&'a str>) -> Vec<&'a str> {
+fn shared_supertypes<'a>(survey: &'a DumpSurvey, types: &BTreeSet<&'a str>) -> Vec<&'a str> {
     let mut groups: Vec<_> = types.iter().map(|name| subtypes(survey, name)).collect();
     let mut chosen = Vec::new();
     for name in types.iter().flat_map(|&name| &survey.types[name].supers).filter(|name| !is_library(name)) {

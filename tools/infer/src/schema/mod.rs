@@ -9,7 +9,7 @@ use std::fmt::Write;
 
 use crate::InferError;
 use crate::names::Taken;
-use crate::survey::Survey;
+use crate::survey::DumpSurvey;
 
 pub type SigIndex = usize;
 
@@ -17,8 +17,8 @@ const LEFT_OUT_SHOWN: usize = 12;
 
 #[derive(Clone, Default)]
 pub struct Schema {
-    pub sigs: Vec<Sig>,
-    pub fields: Vec<Field>,
+    pub sigs: Vec<InferredSig>,
+    pub fields: Vec<InferredField>,
     enums: Vec<(String, BTreeSet<String>)>,
     /// What has no declaration, and why.
     pub left_out: Vec<String>,
@@ -26,7 +26,7 @@ pub struct Schema {
 }
 
 #[derive(Clone)]
-pub struct Sig {
+pub struct InferredSig {
     pub name: String,
     pub parent: Option<SigIndex>,
     /// The program's type, unless the signature only groups others or takes plain values.
@@ -40,11 +40,11 @@ pub struct Sig {
 }
 
 #[derive(Clone)]
-pub struct Field {
+pub struct InferredField {
     pub owner: SigIndex,
     pub name: String,
-    pub form: Form,
-    pub target: Target,
+    pub form: FieldForm,
+    pub target: FieldTarget,
     /// How many different integers its values could have been.
     pub integer_range: f64,
     /// Its line in the mapping, if it needs one.
@@ -52,7 +52,7 @@ pub struct Field {
 }
 
 #[derive(Clone, PartialEq)]
-pub enum Form {
+pub enum FieldForm {
     One,
     Lone,
     Set,
@@ -60,13 +60,13 @@ pub enum Form {
     /// A list of lists.
     Rows,
     Map {
-        key: Target,
+        key: FieldTarget,
         many: bool,
     },
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Target {
+pub enum FieldTarget {
     Sig(SigIndex),
     Enum(usize),
     Int,
@@ -77,7 +77,7 @@ pub enum Target {
 }
 
 impl Schema {
-    pub fn new(survey: &Survey) -> Result<Self, InferError> {
+    pub fn new(survey: &DumpSurvey) -> Result<Self, InferError> {
         let mut schema = Self::default();
         // A signature of one of these names would hide the built-in one.
         schema.taken.claim("Decimal");
@@ -108,23 +108,23 @@ impl Schema {
         self.ancestry(a).any(|sig| sig == b) || self.ancestry(b).any(|sig| sig == a)
     }
 
-    pub fn target_name(&self, target: Target) -> &str {
+    pub fn target_name(&self, target: FieldTarget) -> &str {
         match target {
-            Target::Sig(sig) => &self.sigs[sig].name,
-            Target::Enum(index) => &self.enums[index].0,
-            Target::Int => "Int",
-            Target::Decimal => "Decimal",
-            Target::Instant => "Instant",
-            Target::String => "String",
-            Target::Bool => "Bool",
+            FieldTarget::Sig(sig) => &self.sigs[sig].name,
+            FieldTarget::Enum(index) => &self.enums[index].0,
+            FieldTarget::Int => "Int",
+            FieldTarget::Decimal => "Decimal",
+            FieldTarget::Instant => "Instant",
+            FieldTarget::String => "String",
+            FieldTarget::Bool => "Bool",
         }
     }
 
     /// The values of an enum or a Boolean, and none for any other target.
-    pub fn constants(&self, target: Target) -> Vec<&str> {
+    pub fn constants(&self, target: FieldTarget) -> Vec<&str> {
         match target {
-            Target::Enum(index) => self.enums[index].1.iter().map(String::as_str).collect(),
-            Target::Bool => vec!["True", "False"],
+            FieldTarget::Enum(index) => self.enums[index].1.iter().map(String::as_str).collect(),
+            FieldTarget::Bool => vec!["True", "False"],
             _ => Vec::new(),
         }
     }
@@ -137,10 +137,10 @@ impl Schema {
     pub fn for_search(&self) -> Self {
         let mut schema = self.clone();
         for field in &mut schema.fields {
-            let key = if let Form::Map { key, .. } = &mut field.form { Some(key) } else { None };
+            let key = if let FieldForm::Map { key, .. } = &mut field.form { Some(key) } else { None };
             for target in key.into_iter().chain([&mut field.target]) {
-                if matches!(target, Target::Decimal | Target::Instant) {
-                    *target = Target::Int;
+                if matches!(target, FieldTarget::Decimal | FieldTarget::Instant) {
+                    *target = FieldTarget::Int;
                 }
             }
         }
@@ -151,13 +151,13 @@ impl Schema {
         let mut text = String::new();
         let uses = |target| {
             self.fields.iter().any(|field| {
-                field.target == target || matches!(field.form, Form::Map { key, .. } if key == target)
+                field.target == target || matches!(field.form, FieldForm::Map { key, .. } if key == target)
             })
         };
         let modules = [
-            (Target::Decimal, "embee/decimal"),
-            (Target::Instant, "embee/time"),
-            (Target::Bool, "util/boolean"),
+            (FieldTarget::Decimal, "embee/decimal"),
+            (FieldTarget::Instant, "embee/time"),
+            (FieldTarget::Bool, "util/boolean"),
         ];
         for (_, module) in modules.into_iter().filter(|&(target, _)| uses(target)) {
             let _ = writeln!(text, "open {module}");
@@ -166,7 +166,7 @@ impl Schema {
             text.push('\n');
         }
         for (_, (name, constants)) in
-            self.enums.iter().enumerate().filter(|&(index, _)| uses(Target::Enum(index)))
+            self.enums.iter().enumerate().filter(|&(index, _)| uses(FieldTarget::Enum(index)))
         {
             let _ = writeln!(
                 text,
@@ -183,7 +183,7 @@ impl Schema {
                 .map(|sig| &self.sigs[sig].name)
                 .collect::<Vec<_>>()
         });
-        let is_unused = |sig: SigIndex| self.is_open(sig) && !uses(Target::Sig(sig));
+        let is_unused = |sig: SigIndex| self.is_open(sig) && !uses(FieldTarget::Sig(sig));
         for sig in order {
             if !is_unused(sig) && !self.sigs[sig].is_dropped {
                 text += &self.declaration(sig);
@@ -243,15 +243,15 @@ impl Schema {
         format!("{qualifier}sig {}{parent} {{{body}}}\n", sig.name)
     }
 
-    fn bound(&self, field: &Field) -> String {
+    fn bound(&self, field: &InferredField) -> String {
         let target = self.target_name(field.target);
         match field.form {
-            Form::One => format!("one {target}"),
-            Form::Lone => format!("lone {target}"),
-            Form::Set => format!("set {target}"),
-            Form::Seq => format!("seq {target}"),
-            Form::Rows => format!("Int -> Int -> lone {target}"),
-            Form::Map { key, many } => {
+            FieldForm::One => format!("one {target}"),
+            FieldForm::Lone => format!("lone {target}"),
+            FieldForm::Set => format!("set {target}"),
+            FieldForm::Seq => format!("seq {target}"),
+            FieldForm::Rows => format!("Int -> Int -> lone {target}"),
+            FieldForm::Map { key, many } => {
                 format!("{} -> {} {target}", self.target_name(key), if many { "set" } else { "lone" })
             }
         }

@@ -9,9 +9,9 @@
 //! after     contents = [c, b, d]
 //! ```
 
-use embee_heap::{Kind, ObjectIndex, Word};
+use embee_heap::{ObjectIndex, Word, WordKind};
 use embee_spec::{FieldId, Multiplicity};
-use embee_state::Value;
+use embee_state::StateValue;
 use foldhash::HashMap;
 
 use super::words::Likeness;
@@ -27,7 +27,7 @@ pub(super) struct FieldColumn {
     pub column: usize,
 }
 
-type FieldRows<'r> = &'r [Vec<Value>];
+type FieldRows<'r> = &'r [Vec<StateValue>];
 
 impl<'a> HeapPatcher<'a> {
     /// The word that holds `rows`, from this column on, in place of `old`. Where `old` is null,
@@ -46,19 +46,19 @@ impl<'a> HeapPatcher<'a> {
         let is_many =
             !matches!(columns[at.column].multiplicity, Some(Multiplicity::One | Multiplicity::Lone));
         let kind = match example.kind() {
-            kind @ (Kind::List | Kind::Set | Kind::Map) => kind,
+            kind @ (WordKind::List | WordKind::Set | WordKind::Map) => kind,
             _ if is_last && rows.len() <= 1 && !(is_many && example.is_nothing()) => {
                 return rows.first().map_or(Ok(Word::NULL), |row| self.kept_or_new(at, old, row[at.column]));
             }
-            _ if is_last => Kind::Set,
-            _ if columns[at.column].kinds == [embee_spec::Kind::SeqInt] => Kind::List,
-            _ => Kind::Map,
+            _ if is_last => WordKind::Set,
+            _ if columns[at.column].kinds == [embee_spec::Kind::SeqInt] => WordKind::List,
+            _ => WordKind::Map,
         };
         let (items, examples) = (self.heap.items(contents), self.heap.items(example));
         let word = match kind {
-            Kind::Map if is_last => return Err(self.odd_form(at)),
-            Kind::Map => self.map(at, items, examples, rows)?,
-            _ if is_last || kind == Kind::Set || self.holds_rows(at, examples) => {
+            WordKind::Map if is_last => return Err(self.odd_form(at)),
+            WordKind::Map => self.map(at, items, examples, rows)?,
+            _ if is_last || kind == WordKind::Set || self.holds_rows(at, examples) => {
                 self.collection(at, kind, items, examples, rows)?
             }
             _ => self.array(at, items, examples, rows)?,
@@ -82,7 +82,7 @@ impl<'a> HeapPatcher<'a> {
             .map_or((None, word), |object| (Some(object), self.heap.contents(object)))
     }
 
-    fn kept_or_new(&mut self, at: FieldColumn, old: Word, value: Value) -> Result<Word, Unwritable> {
+    fn kept_or_new(&mut self, at: FieldColumn, old: Word, value: StateValue) -> Result<Word, Unwritable> {
         if self.likenesses(old).contains(&self.likeness(value)) {
             Ok(old)
         } else {
@@ -111,7 +111,7 @@ impl<'a> HeapPatcher<'a> {
         readings.iter().find_map(|reading| keys.get(reading).copied())
     }
 
-    fn keys<'v>(&self, keys: impl Iterator<Item = &'v [Value]>) -> HashMap<Vec<Likeness>, usize> {
+    fn keys<'v>(&self, keys: impl Iterator<Item = &'v [StateValue]>) -> HashMap<Vec<Likeness>, usize> {
         keys.map(|key| key.iter().map(|&value| self.likeness(value)).collect()).zip(0..).collect()
     }
 
@@ -119,7 +119,7 @@ impl<'a> HeapPatcher<'a> {
     fn collection(
         &mut self,
         at: FieldColumn,
-        kind: Kind,
+        kind: WordKind,
         items: &[Word],
         examples: &[Word],
         rows: FieldRows<'_>,
@@ -144,11 +144,11 @@ impl<'a> HeapPatcher<'a> {
                 .collect::<Result<Vec<_>, _>>()?;
             words.push(match examples.first().map(|example| example.kind()) {
                 _ if is_flat => cells[0],
-                Some(Kind::List) => self.builder.list(&cells),
+                Some(WordKind::List) => self.builder.list(&cells),
                 _ => self.builder.tuple(&cells),
             });
         }
-        Ok(if kind == Kind::Set { self.builder.set(&words) } else { self.builder.list(&words) })
+        Ok(if kind == WordKind::Set { self.builder.set(&words) } else { self.builder.list(&words) })
     }
 
     fn map(
@@ -170,7 +170,7 @@ impl<'a> HeapPatcher<'a> {
             }
             // A key that had no rows keeps its empty value, while it may still be a key.
             let was_empty = old.is_nothing()
-                || (self.opened(old, true).1.kind() != Kind::Ref && self.is_empty_container(old));
+                || (self.opened(old, true).1.kind() != WordKind::Ref && self.is_empty_container(old));
             match position {
                 Some(position) => entries.push([key, self.rewritten(inner, old, sample, groups[position])?]),
                 None if was_empty && !self.is_deleted(key) => entries.push([key, old]),
@@ -188,11 +188,12 @@ impl<'a> HeapPatcher<'a> {
 
     fn is_empty_container(&self, word: Word) -> bool {
         let contents = self.opened(word, true).1;
-        matches!(contents.kind(), Kind::List | Kind::Set | Kind::Map) && self.heap.items(contents).is_empty()
+        matches!(contents.kind(), WordKind::List | WordKind::Set | WordKind::Map)
+            && self.heap.items(contents).is_empty()
     }
 
     fn is_deleted(&self, word: Word) -> bool {
-        let atom = word.as_object().and_then(|object| self.mapped.atom(object)).map(Value::atom);
+        let atom = word.as_object().and_then(|object| self.mapped.atom(object)).map(StateValue::atom);
         atom.is_some_and(|atom| {
             !self.space.spec.top_level_sigs().any(|sig| self.repaired[sig].contains(&[atom]))
         })
@@ -235,7 +236,7 @@ impl<'a> HeapPatcher<'a> {
         Ok(self.builder.list(&words))
     }
 
-    fn index(&self, value: Value) -> Option<usize> {
+    fn index(&self, value: StateValue) -> Option<usize> {
         if let Likeness::Number(number) = self.likeness(value) { number.try_into().ok() } else { None }
     }
 }

@@ -16,21 +16,21 @@ mod words;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use embee_heap::{Builder, Handle, Heap, Id, ObjectIndex, Word};
+use embee_heap::{Heap, HeapBuilder, Id, ObjectHandle, ObjectIndex, Word};
 use embee_mapping::{Mapped, segments, simple_name};
 use embee_spec::{FieldId, SigId};
-use embee_state::{Part, State, Value};
+use embee_state::{Part, State, StateValue};
 use foldhash::HashMap;
 pub(crate) use traits::traits;
 pub use unwritable::Unwritable;
 
 use crate::Edit;
-use crate::state::{Space, TableRole};
+use crate::state::{RepairSpace, TableRole};
 
 /// An object that a repair creates.
 pub(crate) struct NewObject {
     /// An existing object of the same signature, whose type and field names it takes.
-    model: Option<Value>,
+    model: Option<StateValue>,
     sig: SigId,
     type_name: String,
     id: i128,
@@ -43,21 +43,25 @@ impl NewObject {
 }
 
 /// New objects get the ids after the greatest numeric one.
-pub(crate) fn new_objects(space: &Space, mapped: &Mapped, edits: &[Edit]) -> BTreeMap<Value, NewObject> {
+pub(crate) fn new_objects(
+    space: &RepairSpace,
+    mapped: &Mapped,
+    edits: &[Edit],
+) -> BTreeMap<StateValue, NewObject> {
     let heap = &mapped.heap;
     let numbers = (0..heap.object_count()).filter_map(|object| match heap.id(object) {
         Id::Int(number) => Some(number),
         Id::Text(text) => text.parse().ok(),
     });
-    let mut models: HashMap<SigId, Option<Value>> = HashMap::default();
+    let mut models: HashMap<SigId, Option<StateValue>> = HashMap::default();
     let created = edits.iter().filter_map(|edit| match edit.part {
         Part::Sig(sig) if edit.is_added && space.tables[sig.index()].role == TableRole::Objects => {
             Some((sig, edit.tuple[0]))
         }
         _ => None,
     });
-    let new_object = |((sig, atom), id): ((SigId, Value), i128)| {
-        let is_object = |&atom: &Value| object_of(space, mapped, atom).is_some();
+    let new_object = |((sig, atom), id): ((SigId, StateValue), i128)| {
+        let is_object = |&atom: &StateValue| object_of(space, mapped, atom).is_some();
         let model = *models
             .entry(sig)
             .or_insert_with(|| space.initial(sig.index()).cells().into_iter().find(is_object));
@@ -80,32 +84,32 @@ fn sibling_type(heap: &Heap, name: &str) -> String {
         .unwrap_or(name.to_owned())
 }
 
-fn object_of(space: &Space, mapped: &Mapped, value: Value) -> Option<ObjectIndex> {
+fn object_of(space: &RepairSpace, mapped: &Mapped, value: StateValue) -> Option<ObjectIndex> {
     mapped.object(value.as_atom().filter(|_| space.spare(value).is_none())?)
 }
 
 struct HeapPatcher<'a> {
-    space: &'a Space,
+    space: &'a RepairSpace,
     mapped: &'a Mapped,
     heap: &'a Heap,
     repaired: &'a State,
-    new_objects: &'a BTreeMap<Value, NewObject>,
-    handles: HashMap<Value, Handle>,
-    builder: Builder,
+    new_objects: &'a BTreeMap<StateValue, NewObject>,
+    handles: HashMap<StateValue, ObjectHandle>,
+    builder: HeapBuilder,
     /// The program values that were made up for spare plain values.
-    invented: HashMap<Value, Word>,
+    invented: HashMap<StateValue, Word>,
     /// By field: a value that some owner has there, which shows how the program stores it.
     samples: HashMap<FieldId, Word>,
 }
 
 /// `strays` are the fields, by owner, that hold something which has no place in a state.
 pub(crate) fn write(
-    space: &Space,
+    space: &RepairSpace,
     mapped: &Mapped,
     repaired: &State,
     edits: &[Edit],
-    new_objects: &BTreeMap<Value, NewObject>,
-    strays: &[(FieldId, Value)],
+    new_objects: &BTreeMap<StateValue, NewObject>,
+    strays: &[(FieldId, StateValue)],
 ) -> Result<Heap, Unwritable> {
     let (heap, (handles, invented, samples)) = (&*mapped.heap, Default::default());
     let mut writer = HeapPatcher {
@@ -119,7 +123,7 @@ pub(crate) fn write(
         invented,
         samples,
     };
-    let mut touched: BTreeSet<(FieldId, Value)> = strays.iter().copied().collect();
+    let mut touched: BTreeSet<(FieldId, StateValue)> = strays.iter().copied().collect();
     for (&atom, new_object) in new_objects {
         writer.create(atom, new_object)?;
         let owned = space
@@ -145,7 +149,7 @@ pub(crate) fn write(
             Part::Sig(sig) => writer.set_flag(sig, edit.tuple[0], edit.is_added)?,
         }
     }
-    let mut rows: HashMap<(FieldId, Value), Vec<Vec<Value>>> =
+    let mut rows: HashMap<(FieldId, StateValue), Vec<Vec<StateValue>>> =
         touched.iter().map(|&key| (key, Vec::new())).collect();
     for field in touched.iter().map(|&(field, _)| field).collect::<BTreeSet<_>>() {
         repaired[field].for_each(|tuple| {
@@ -165,11 +169,11 @@ pub(crate) fn write(
 }
 
 impl HeapPatcher<'_> {
-    fn name(&self, value: Value) -> String {
+    fn name(&self, value: StateValue) -> String {
         self.new_objects.get(&value).map_or_else(|| self.repaired.universe.name(value), NewObject::name)
     }
 
-    fn handle(&self, atom: Value) -> Result<Handle, Unwritable> {
+    fn handle(&self, atom: StateValue) -> Result<ObjectHandle, Unwritable> {
         let original =
             || object_of(self.space, self.mapped, atom).map(|object| self.builder.original(object));
         self.handles
@@ -180,11 +184,11 @@ impl HeapPatcher<'_> {
     }
 
     /// The existing atom from which this one takes its field names. An original atom is its own model.
-    fn model(&self, atom: Value) -> Option<u32> {
+    fn model(&self, atom: StateValue) -> Option<u32> {
         self.new_objects.get(&atom).map_or(Some(atom), |new_object| new_object.model)?.as_atom()
     }
 
-    fn create(&mut self, atom: Value, new_object: &NewObject) -> Result<(), Unwritable> {
+    fn create(&mut self, atom: StateValue, new_object: &NewObject) -> Result<(), Unwritable> {
         let space = self.space;
         let ty = self.builder.type_named(&new_object.type_name);
         if self.heap.find_type(&new_object.type_name).is_none() {
@@ -200,7 +204,7 @@ impl HeapPatcher<'_> {
         flagged.into_iter().try_for_each(|sig| self.set_flag(sig, atom, false))
     }
 
-    fn set_flag(&mut self, sig: SigId, atom: Value, is_member: bool) -> Result<(), Unwritable> {
+    fn set_flag(&mut self, sig: SigId, atom: StateValue, is_member: bool) -> Result<(), Unwritable> {
         let flag = self.model(atom).and_then(|model| Some((model, self.mapped.program_flag(sig, model)?)));
         let (model, name) =
             flag.ok_or_else(|| Unwritable::NotAFlag { sig: self.space.spec[sig].name.clone() })?;
@@ -212,7 +216,12 @@ impl HeapPatcher<'_> {
     }
 
     /// Makes the owner's field hold just these rows.
-    fn set_field(&mut self, field: FieldId, owner: Value, rows: &[Vec<Value>]) -> Result<(), Unwritable> {
+    fn set_field(
+        &mut self,
+        field: FieldId,
+        owner: StateValue,
+        rows: &[Vec<StateValue>],
+    ) -> Result<(), Unwritable> {
         let (spec, mapped, model) = (&self.space.spec, self.mapped, self.model(owner));
         if model.is_some() && !mapped.is_writable(field) {
             return Err(Unwritable::DerivedField { field: spec.field_name(field) });
@@ -228,8 +237,10 @@ impl HeapPatcher<'_> {
 
     /// What each original owner stores in the field.
     fn stored(&self, field: FieldId) -> impl Iterator<Item = Word> {
-        let owners =
-            self.space.original[self.space.spec[field].owner].cells().into_iter().filter_map(Value::as_atom);
+        let owners = self.space.original[self.space.spec[field].owner]
+            .cells()
+            .into_iter()
+            .filter_map(StateValue::as_atom);
         owners.filter_map(move |owner| {
             Some(self.heap.field(self.mapped.object(owner)?, self.mapped.program_field(field, owner)?))
         })
@@ -251,7 +262,7 @@ enum FreshValue {
     Text(String),
 }
 
-fn fresh_value(space: &Space, mapped: &Mapped, supply: usize, place: u32) -> FreshValue {
+fn fresh_value(space: &RepairSpace, mapped: &Mapped, supply: usize, place: u32) -> FreshValue {
     let atoms = space.supplies[supply].sig.map_or(Vec::new(), |sig| space.original[sig].cells());
     let numbers = atoms.into_iter().filter_map(|atom| mapped.word(atom.as_atom()?)?.as_int());
     let mut texts = (1..)
@@ -264,7 +275,7 @@ fn fresh_value(space: &Space, mapped: &Mapped, supply: usize, place: u32) -> Fre
 }
 
 /// The name that a spare plain value has once it is written.
-pub(crate) fn spare_name(space: &Space, mapped: &Mapped, value: Value) -> Option<String> {
+pub(crate) fn spare_name(space: &RepairSpace, mapped: &Mapped, value: StateValue) -> Option<String> {
     let (supply, place) = space.spare(value).filter(|&(supply, _)| !space.supplies[supply].is_object)?;
     let sig = &space.spec[space.supplies[supply].sig?].name;
     Some(match fresh_value(space, mapped, supply, place) {

@@ -4,25 +4,25 @@
 //! a dangling reference. And a signature such as `sig Key {}`, whose atoms are all strings or integers held
 //! by fields, has no objects to create or delete: a value exists while a field holds it.
 
-use embee_heap::{Heap, Value as HeapValue, Word};
+use embee_heap::{Heap, HeapValue, Word};
 use embee_mapping::Mapped;
-use embee_spec::{Kind, SigId, SigKind, Spec};
-use embee_state::Value;
+use embee_spec::{Kind, SigId, SigKind, TypedSpec};
+use embee_state::StateValue;
 use foldhash::HashSet;
 
-use crate::Options;
-use crate::state::Traits;
+use crate::RepairOptions;
+use crate::state::HeapTraits;
 
-pub(crate) fn traits(spec: &Spec, mapped: &Mapped, options: &Options) -> Traits {
+pub(crate) fn traits(spec: &TypedSpec, mapped: &Mapped, options: &RepairOptions) -> HeapTraits {
     let value_sigs = spec.sig_ids().filter(|&sig| holds_plain_values(spec, mapped, sig)).collect();
-    Traits {
+    HeapTraits {
         value_sigs,
         anchored: if options.objects_vary { anchored(spec, mapped) } else { HashSet::default() },
     }
 }
 
 /// A bare signature whose atoms are strings or integers that reached it through fields.
-fn holds_plain_values(spec: &Spec, mapped: &Mapped, sig: SigId) -> bool {
+fn holds_plain_values(spec: &TypedSpec, mapped: &Mapped, sig: SigId) -> bool {
     let is_below = |other: SigId| match &spec[other].kind {
         SigKind::Extends(parent) => *parent == sig,
         SigKind::Subset { parents, .. } => parents.contains(&Kind::Sig(sig)),
@@ -33,23 +33,23 @@ fn holds_plain_values(spec: &Spec, mapped: &Mapped, sig: SigId) -> bool {
         && spec.fields.iter().all(|field| field.owner != sig)
         && spec.orderings.iter().all(|ordering| ordering.elements != Kind::Sig(sig));
     let atoms = mapped.state[sig].cells();
-    let is_plain = |atom: &Value| {
+    let is_plain = |atom: &StateValue| {
         atom.as_atom()
             .and_then(|atom| mapped.word(atom))
             .is_some_and(|word| word.as_int().is_some() || word.as_string().is_some())
     };
     is_bare && !atoms.is_empty() && atoms.iter().all(is_plain) && {
-        let held: HashSet<Value> = mapped.state.fields.iter().flat_map(|field| field.cells()).collect();
+        let held: HashSet<StateValue> = mapped.state.fields.iter().flat_map(|field| field.cells()).collect();
         atoms.iter().all(|atom| held.contains(atom))
     }
 }
 
 /// The atoms that are no objects, and those that a root or something outside the mapped fields refers to.
-fn anchored(spec: &Spec, mapped: &Mapped) -> HashSet<Value> {
+fn anchored(spec: &TypedSpec, mapped: &Mapped) -> HashSet<StateValue> {
     let heap = &*mapped.heap;
     let mut mapped_slots = HashSet::default();
     for field in spec.field_ids().filter(|&field| mapped.is_writable(field)) {
-        for owner in mapped.state[spec[field].owner].cells().into_iter().filter_map(Value::as_atom) {
+        for owner in mapped.state[spec[field].owner].cells().into_iter().filter_map(StateValue::as_atom) {
             mapped_slots.extend(mapped.object(owner).zip(mapped.program_field(field, owner)));
         }
     }
@@ -61,7 +61,7 @@ fn anchored(spec: &Spec, mapped: &Mapped) -> HashSet<Value> {
     }
     let referred = referred_to(heap, outside, mapped);
     let is_anchored = |&atom: &u32| mapped.object(atom).is_none_or(|object| referred.contains(&object));
-    (0..mapped.state.universe.atom_count()).filter(is_anchored).map(Value::atom).collect()
+    (0..mapped.state.universe.atom_count()).filter(is_anchored).map(StateValue::atom).collect()
 }
 
 /// The objects that the words name, directly or through containers.

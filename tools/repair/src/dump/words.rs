@@ -3,10 +3,10 @@
 //! A value that the heap already has is reused, and a spare gets the same invented value at every use. A
 //! constant is written in the style of the field's other values: beside "open", `Closed` is "closed".
 
-use embee_heap::{Value as HeapValue, Word};
+use embee_heap::{HeapValue, Word};
 use embee_mapping::folded;
 use embee_spec::{FieldId, SigId};
-use embee_state::Value;
+use embee_state::StateValue;
 use num_bigint::BigInt;
 
 use super::{FreshValue, HeapPatcher, Unwritable};
@@ -20,7 +20,7 @@ pub(super) enum Likeness {
     Constant(String),
     Other(Word),
     /// No program value is this cell yet.
-    New(Value),
+    New(StateValue),
 }
 
 fn loosely(name: &str) -> Likeness {
@@ -29,14 +29,14 @@ fn loosely(name: &str) -> Likeness {
 
 impl HeapPatcher<'_> {
     /// The `one sig` of an atom that no program value stands behind.
-    fn constant(&self, value: Value) -> Option<SigId> {
+    fn constant(&self, value: StateValue) -> Option<SigId> {
         let atom = value.as_atom().filter(|_| self.space.spare(value).is_none())?;
         let holds =
             |&sig: &SigId| self.space.original[sig].len() == 1 && self.space.original[sig].contains(&[value]);
         self.mapped.word(atom).is_none().then(|| self.space.spec.sig_ids().rfind(holds))?
     }
 
-    pub(super) fn likeness(&self, value: Value) -> Likeness {
+    pub(super) fn likeness(&self, value: StateValue) -> Likeness {
         let universe = &self.repaired.universe;
         let word = value
             .as_atom()
@@ -66,7 +66,7 @@ impl HeapPatcher<'_> {
         }
     }
 
-    pub(super) fn word(&mut self, field: FieldId, value: Value) -> Result<Word, Unwritable> {
+    pub(super) fn word(&mut self, field: FieldId, value: StateValue) -> Result<Word, Unwritable> {
         let universe = &self.repaired.universe;
         if let Some(number) = universe.as_integer(value) {
             return Ok(self.builder.big_integer(&number));

@@ -24,11 +24,11 @@ use num_bigint::BigInt;
 pub(crate) use witness::FaultWitness;
 
 use self::rules::SearchRules;
-use self::witness::{Descent, WitnessClaim};
+use self::witness::{WitnessClaim, WitnessDescent};
 use crate::clause::ConflictClause;
 use crate::integers::Chooser;
 use crate::provenance::{Grounds, Tracer};
-use crate::state::{Draft, Space};
+use crate::state::{Draft, RepairSpace};
 
 /// The most sets of values that are tried for one draft's holes. Some violations rule out only the current
 /// values, so without a limit the guessing might never end.
@@ -72,12 +72,12 @@ pub(crate) enum Diagnosis {
 }
 
 pub(crate) struct Examiner<'a> {
-    space: &'a Space,
+    space: &'a RepairSpace,
     rules: SearchRules,
     /// The checker for the rewritten specification that holds the rules.
     rule_checker: Checker,
     checker: &'a Checker,
-    limits: embee_sat::Options,
+    limits: embee_sat::SatOptions,
     /// The order in which to check the rules. The one that failed last comes first, as it is likely to fail
     /// again.
     order: Vec<usize>,
@@ -94,7 +94,7 @@ pub(crate) struct Examiner<'a> {
 type Violations = (Vec<Grounds>, Option<(Stop, usize)>);
 
 impl<'a> Examiner<'a> {
-    pub fn new(space: &'a Space, checker: &'a Checker, limits: embee_sat::Options) -> Self {
+    pub fn new(space: &'a RepairSpace, checker: &'a Checker, limits: embee_sat::SatOptions) -> Self {
         let rules = SearchRules::new(space);
         let tuples: usize =
             space.original.sigs.iter().chain(&space.original.fields).map(|part| part.len()).sum();
@@ -193,10 +193,10 @@ impl<'a> Examiner<'a> {
         !self.held[rule] || self.rules.rules[rule].tables.iter().any(|&table| changed[table])
     }
 
-    fn limits_for_integers(&self) -> embee_sat::Options {
+    fn limits_for_integers(&self) -> embee_sat::SatOptions {
         let time =
             self.limits.deadline.remaining().map_or(TIME_FOR_INTEGERS, |left| left.min(TIME_FOR_INTEGERS));
-        embee_sat::Options { deadline: Deadline::after(Some(time)), ..self.limits }
+        embee_sat::SatOptions { deadline: Deadline::after(Some(time)), ..self.limits }
     }
 
     fn tracer<'t>(&'t self, draft: &'t Draft<'_>) -> Tracer<'t> {
@@ -256,7 +256,8 @@ impl<'a> Examiner<'a> {
             _ => return Ok(if self.ask_checker(rule, state)? { Vec::new() } else { unexplained() }),
         };
         let (claims, bindings, found) = Default::default();
-        let mut descent = Descent { rules: &self.rules, evaluator: session, limit, claims, bindings, found };
+        let mut descent =
+            WitnessDescent { rules: &self.rules, evaluator: session, limit, claims, bindings, found };
         match descent.descend(formula, false) {
             Err(stop @ (Stop::Timeout | Stop::Error(_))) => Err(stop),
             _ if descent.found.is_empty() => Ok(unexplained()),

@@ -11,11 +11,11 @@
 use std::sync::Arc;
 
 use embee_engine::Inliner;
-use embee_spec::{BinaryOp, Constant, ExprId, ExprKind, SigKind, Sort, Spec, TemporalOp, UnaryOp};
+use embee_spec::{BinaryOp, Constant, ExprId, ExprKind, SigKind, Sort, TemporalOp, TypedSpec, UnaryOp};
 use embee_state::Part;
 use foldhash::HashMap;
 
-use crate::state::{Space, TableId, TableRole};
+use crate::state::{RepairSpace, TableId, TableRole};
 
 pub(super) struct SearchRule {
     /// Positions among the specification's constraints. Those that read what the state leaves open
@@ -28,7 +28,7 @@ pub(super) struct SearchRule {
 }
 
 pub(super) struct SearchRules {
-    pub spec: Arc<Spec>,
+    pub spec: Arc<TypedSpec>,
     pub rules: Vec<SearchRule>,
     /// For `a in b` and `a = b`: `a - b` and `b - a`.
     pub differences: HashMap<ExprId, [ExprId; 2]>,
@@ -37,7 +37,7 @@ pub(super) struct SearchRules {
 }
 
 impl SearchRules {
-    pub fn new(space: &Space) -> Self {
+    pub fn new(space: &RepairSpace) -> Self {
         let mut inliner = Inliner::new(&space.spec);
         let (mut rules, mut open) = (Vec::new(), Vec::new());
         for (index, constraint) in space.spec.constraints.iter().enumerate() {
@@ -65,7 +65,7 @@ impl SearchRules {
 
 /// In one state that lasts for ever, a temporal operator means its operand. Only `before` tells the
 /// first step from the others. Returns whether the formula is now free of time.
-fn stop_time(spec: &mut Spec, formula: ExprId) -> bool {
+fn stop_time(spec: &mut TypedSpec, formula: ExprId) -> bool {
     let mut nodes = spec.reachable([formula]);
     if nodes.iter().any(|&node| matches!(spec[node].kind, ExprKind::Temporal(TemporalOp::Before, _))) {
         return false;
@@ -82,7 +82,7 @@ fn stop_time(spec: &mut Spec, formula: ExprId) -> bool {
     true
 }
 
-fn differences(spec: &mut Spec, rules: &[SearchRule]) -> HashMap<ExprId, [ExprId; 2]> {
+fn differences(spec: &mut TypedSpec, rules: &[SearchRule]) -> HashMap<ExprId, [ExprId; 2]> {
     let mut differences = HashMap::default();
     for node in spec.reachable(rules.iter().filter_map(|rule| rule.formula)) {
         if let ExprKind::In(a, b) | ExprKind::Equal(a, b) = spec[node].kind {
@@ -94,7 +94,7 @@ fn differences(spec: &mut Spec, rules: &[SearchRule]) -> HashMap<ExprId, [ExprId
     differences
 }
 
-fn definitions(spec: &mut Spec) -> Vec<(Part, ExprId)> {
+fn definitions(spec: &mut TypedSpec) -> Vec<(Part, ExprId)> {
     let mut definitions = Vec::new();
     for sig in spec.sig_ids() {
         let SigKind::Subset { parents, exact: true } = spec[sig].kind.clone() else { continue };
@@ -111,7 +111,7 @@ fn definitions(spec: &mut Spec) -> Vec<(Part, ExprId)> {
 
 /// Every signature, the fields that the constraints name, and the fields that hold the strings or
 /// plain values whose existence they may see.
-fn tables_read(space: &Space, constraints: &[usize]) -> Vec<TableId> {
+fn tables_read(space: &RepairSpace, constraints: &[usize]) -> Vec<TableId> {
     let spec = &space.spec;
     let nodes = spec.reachable(constraints.iter().map(|&index| spec.constraints[index].formula));
     let sees_values = nodes.iter().any(|&node| match spec[node].kind {

@@ -37,7 +37,7 @@ pub(crate) enum WitnessClaim {
     Fails(usize),
 }
 
-pub(super) struct Descent<'a> {
+pub(super) struct WitnessDescent<'a> {
     pub rules: &'a SearchRules,
     pub evaluator: &'a dyn Evaluator,
     pub limit: usize,
@@ -46,7 +46,7 @@ pub(super) struct Descent<'a> {
     pub found: Vec<FaultWitness>,
 }
 
-impl Descent<'_> {
+impl WitnessDescent<'_> {
     /// Collects the witnesses that the formula has `value`, which the caller knows it to have.
     pub fn descend(&mut self, formula: ExprId, value: bool) -> Result<(), Stop> {
         if self.found.len() >= self.limit {

@@ -13,13 +13,13 @@ use embee_state::Part;
 
 use super::rows::{JoinSide, reversed};
 use super::{Opaque, Traced, Tracer};
-use crate::region::{Tuple, Values, after, around, everywhere, point};
+use crate::region::{Tuple, ValueSet, after, around, everywhere, point};
 use crate::state::{Domain, TableRole};
 
 impl Tracer<'_> {
     /// Records why the expression has no tuple in the region. The caller knows that it has none.
-    pub(super) fn absent(&mut self, expr: ExprId, region: &[Values]) -> Traced<()> {
-        if region.iter().any(Values::is_empty) {
+    pub(super) fn absent(&mut self, expr: ExprId, region: &[ValueSet]) -> Traced<()> {
+        if region.iter().any(ValueSet::is_empty) {
             return Ok(());
         }
         self.spend(1)?;
@@ -31,8 +31,8 @@ impl Tracer<'_> {
 
     /// Whether the expression is a closure such as `a.^next` that already reaches every value which its
     /// fields can hold. No addition can make it grow, so none needs to be recorded.
-    fn is_walk_that_cannot_enter(&self, expr: ExprId, region: &[Values]) -> bool {
-        let (ExprKind::Binary(BinaryOp::Join, _, step), [outside @ Values::Except(excluded)]) =
+    fn is_walk_that_cannot_enter(&self, expr: ExprId, region: &[ValueSet]) -> bool {
+        let (ExprKind::Binary(BinaryOp::Join, _, step), [outside @ ValueSet::Except(excluded)]) =
             (self.kind(expr), region)
         else {
             return false;
@@ -42,7 +42,7 @@ impl Tracer<'_> {
     }
 
     /// False only if, whatever is changed, no tuple of the expression ends in one of the values.
-    fn may_end_in(&self, expr: ExprId, values: &Values, excluded: usize) -> bool {
+    fn may_end_in(&self, expr: ExprId, values: &ValueSet, excluded: usize) -> bool {
         let may_end = |part| with_stack(|| self.may_end_in(part, values, excluded));
         match *self.kind(expr) {
             ExprKind::Field(field) => {
@@ -76,7 +76,7 @@ impl Tracer<'_> {
     }
 
     /// The rows that the expression has in the region, and why it has no others.
-    pub(super) fn at_most(&mut self, expr: ExprId, region: &[Values]) -> Traced<Vec<Tuple>> {
+    pub(super) fn at_most(&mut self, expr: ExprId, region: &[ValueSet]) -> Traced<Vec<Tuple>> {
         let rows = self.rows(expr, region)?;
         around(region, &rows).iter().try_for_each(|piece| self.absent(expr, piece))?;
         Ok(rows)
@@ -89,7 +89,7 @@ impl Tracer<'_> {
         Ok(rows)
     }
 
-    fn absent_by_kind(&mut self, expr: ExprId, region: &[Values]) -> Traced<()> {
+    fn absent_by_kind(&mut self, expr: ExprId, region: &[ValueSet]) -> Traced<()> {
         match *self.kind(expr) {
             ExprKind::Text(_) => Ok(()),
             ExprKind::Var(var) => {
@@ -126,7 +126,7 @@ impl Tracer<'_> {
         }
     }
 
-    fn absent_in_binary(&mut self, op: BinaryOp, a: ExprId, b: ExprId, region: &[Values]) -> Traced<()> {
+    fn absent_in_binary(&mut self, op: BinaryOp, a: ExprId, b: ExprId, region: &[ValueSet]) -> Traced<()> {
         match op {
             BinaryOp::Join | BinaryOp::DomainRestriction | BinaryOp::RangeRestriction => {
                 let [x, y] = self.sides(op, a, b, region);
@@ -137,7 +137,7 @@ impl Tracer<'_> {
                 let [first, second] = self.cheaper_first([a, b], region);
                 let rows = self.at_most(first, region)?;
                 if region.len() == 1 {
-                    return self.absent(second, &[Values::only(rows.iter().map(|row| row[0]).collect())]);
+                    return self.absent(second, &[ValueSet::only(rows.iter().map(|row| row[0]).collect())]);
                 }
                 rows.iter().try_for_each(|row| self.absent(second, &point(row)))
             }

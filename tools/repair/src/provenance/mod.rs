@@ -24,13 +24,13 @@ mod stored;
 
 use std::rc::Rc;
 
-use embee_spec::{ExprId, ExprKind, Sort, Spec, VarId};
-use embee_state::{Part, Universe, Value};
+use embee_spec::{ExprId, ExprKind, Sort, TypedSpec, VarId};
+use embee_state::{Part, StateValue, Universe};
 use foldhash::{HashMap, HashSet};
 
 use crate::clause::ConflictClause;
 use crate::integers::{HoleCondition, IntTerm};
-use crate::state::{Draft, Row, Space, TableId};
+use crate::state::{Draft, RepairSpace, Row, TableId};
 
 /// The expression is beyond this module: infinite, recursive, temporal, over sets, or too costly.
 #[derive(Debug)]
@@ -60,14 +60,14 @@ pub(crate) enum CellOrigin {
 }
 
 pub(crate) struct Tracer<'a> {
-    spec: &'a Spec,
+    spec: &'a TypedSpec,
     /// The defining expression of each part that is declared with `=`.
     definitions: &'a [(Part, ExprId)],
     draft: &'a Draft<'a>,
-    space: &'a Space,
+    space: &'a RepairSpace,
     universe: &'a Universe,
     /// The current value of each variable.
-    values: Vec<Value>,
+    values: Vec<StateValue>,
     /// The variables whose values depend on holes.
     terms: HashMap<VarId, IntTerm>,
     /// The variable of the innermost loop that is being explained.
@@ -80,7 +80,7 @@ pub(crate) struct Tracer<'a> {
     walks: closure::Walks,
     /// What the grounds already cover, so that it is not explained twice. `(walk, Some(value))` is the edge
     /// by which that walk reached the value, and `(walk, None)` is the cut around all that it reached.
-    explained: HashSet<(usize, Option<Value>)>,
+    explained: HashSet<(usize, Option<StateValue>)>,
     grounds: Grounds,
     /// Explain unreachability by the cut around the target, not by that around the source.
     backward: bool,
@@ -90,7 +90,7 @@ pub(crate) struct Tracer<'a> {
 }
 
 impl<'a> Tracer<'a> {
-    pub fn new(spec: &'a Spec, definitions: &'a [(Part, ExprId)], draft: &'a Draft<'a>) -> Self {
+    pub fn new(spec: &'a TypedSpec, definitions: &'a [(Part, ExprId)], draft: &'a Draft<'a>) -> Self {
         let mut hole_rows: HashMap<_, Vec<usize>> = HashMap::default();
         for (index, hole) in draft.holes.iter().enumerate() {
             hole_rows.entry((hole.table, hole.row)).or_default().push(index);
@@ -101,7 +101,7 @@ impl<'a> Tracer<'a> {
             draft,
             space: draft.space,
             universe: &draft.space.original.universe,
-            values: vec![Value::EMPTY; spec.vars.len()],
+            values: vec![StateValue::EMPTY; spec.vars.len()],
             terms: HashMap::default(),
             innermost: None,
             has_generic: false,
@@ -167,7 +167,7 @@ impl<'a> Tracer<'a> {
         self.free_vars.entry(expr).or_insert_with(|| self.spec.free_vars(expr).into()).clone()
     }
 
-    fn bind(&mut self, var: VarId, value: Value) {
+    fn bind(&mut self, var: VarId, value: StateValue) {
         self.values[var.index()] = value;
         if !self.terms.is_empty() {
             self.terms.remove(&var);

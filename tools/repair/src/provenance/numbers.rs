@@ -9,12 +9,12 @@
 //! ```
 
 use embee_spec::{BinaryOp, Comparison, ExprId, ExprKind, with_stack};
-use embee_state::{Integers, Part, Value};
+use embee_state::{Integers, Part, StateValue};
 use num_bigint::BigInt;
 
 use super::{CellOrigin, Opaque, Traced, Tracer};
 use crate::integers::{HoleCondition, IntTerm, calculate};
-use crate::region::{Tuple, Values, after, everywhere};
+use crate::region::{Tuple, ValueSet, after, everywhere};
 use crate::state::{Row, TableId};
 
 impl Tracer<'_> {
@@ -141,14 +141,14 @@ impl Tracer<'_> {
         }
     }
 
-    fn require_equal(&mut self, term: &IntTerm, value: Value, outcome: bool) {
+    fn require_equal(&mut self, term: &IntTerm, value: StateValue, outcome: bool) {
         if let Some(number) = self.universe.as_integer(value) {
             self.require(Comparison::Equal, [term.clone(), IntTerm::Constant(number)], outcome);
         }
     }
 
     /// Adds the conditions that each cell which comes from a hole keeps its current value.
-    pub(super) fn pin(&mut self, origins: &[CellOrigin], tuple: &[Value]) {
+    pub(super) fn pin(&mut self, origins: &[CellOrigin], tuple: &[StateValue]) {
         for (origin, &value) in origins.iter().zip(tuple) {
             if let CellOrigin::IntTerm(term) = origin {
                 self.require_equal(term, value, true);
@@ -157,7 +157,7 @@ impl Tracer<'_> {
     }
 
     /// Adds conditions under which the term, whose current value is `value`, stays out of the set.
-    pub(super) fn keep_out(&mut self, term: &IntTerm, value: Value, set: &Values) {
+    pub(super) fn keep_out(&mut self, term: &IntTerm, value: StateValue, set: &ValueSet) {
         match set.listed() {
             Some(listed) => listed.iter().for_each(|&other| self.require_equal(term, other, false)),
             None => self.require_equal(term, value, true),
@@ -165,7 +165,7 @@ impl Tracer<'_> {
     }
 
     /// Adds the condition that two cells, which both equal `value`, stay equal.
-    pub(super) fn unify(&mut self, a: CellOrigin, b: CellOrigin, value: Value) -> CellOrigin {
+    pub(super) fn unify(&mut self, a: CellOrigin, b: CellOrigin, value: StateValue) -> CellOrigin {
         match (a, b) {
             (CellOrigin::AnyInteger, other) | (other, CellOrigin::AnyInteger) => other,
             (CellOrigin::IntTerm(a), CellOrigin::IntTerm(b)) => {

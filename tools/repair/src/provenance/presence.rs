@@ -9,7 +9,7 @@
 //! ```
 
 use embee_spec::{BinaryOp, Constant, ExprId, ExprKind, UnaryOp, with_stack};
-use embee_state::{Part, Value};
+use embee_state::{Part, StateValue};
 use smallvec::SmallVec;
 
 use super::{CellOrigin, Opaque, Traced, Tracer};
@@ -17,25 +17,25 @@ use crate::region::{Tuple, after, point};
 
 pub(super) type Origins = SmallVec<[CellOrigin; 2]>;
 
-fn constants(tuple: &[Value]) -> Origins {
+fn constants(tuple: &[StateValue]) -> Origins {
     tuple.iter().map(|_| CellOrigin::Constant).collect()
 }
 
 impl Tracer<'_> {
     /// The tuple stays in the expression, with the very values that it has now.
-    pub(super) fn present_exactly(&mut self, expr: ExprId, tuple: &[Value]) -> Traced<()> {
+    pub(super) fn present_exactly(&mut self, expr: ExprId, tuple: &[StateValue]) -> Traced<()> {
         let origins = self.present(expr, tuple)?;
         self.pin(&origins, tuple);
         Ok(())
     }
 
     /// The tuple stays in the expression, and the cells that come from holes move with them.
-    pub(super) fn present(&mut self, expr: ExprId, tuple: &[Value]) -> Traced<Origins> {
+    pub(super) fn present(&mut self, expr: ExprId, tuple: &[StateValue]) -> Traced<Origins> {
         self.spend(1)?;
         with_stack(|| self.present_by_kind(expr, tuple))
     }
 
-    fn present_by_kind(&mut self, expr: ExprId, tuple: &[Value]) -> Traced<Origins> {
+    fn present_by_kind(&mut self, expr: ExprId, tuple: &[StateValue]) -> Traced<Origins> {
         let one = |origin: CellOrigin| Ok([origin].into_iter().collect());
         match *self.kind(expr) {
             ExprKind::Var(var) => {
@@ -76,7 +76,13 @@ impl Tracer<'_> {
         }
     }
 
-    fn present_in_binary(&mut self, op: BinaryOp, a: ExprId, b: ExprId, tuple: &[Value]) -> Traced<Origins> {
+    fn present_in_binary(
+        &mut self,
+        op: BinaryOp,
+        a: ExprId,
+        b: ExprId,
+        tuple: &[StateValue],
+    ) -> Traced<Origins> {
         match op {
             BinaryOp::Join => self.present_in_join(a, b, tuple),
             BinaryOp::Union => {
@@ -107,14 +113,14 @@ impl Tracer<'_> {
         }
     }
 
-    fn present_in_join(&mut self, a: ExprId, b: ExprId, tuple: &[Value]) -> Traced<Origins> {
+    fn present_in_join(&mut self, a: ExprId, b: ExprId, tuple: &[StateValue]) -> Traced<Origins> {
         let [left, right] = self.sides(BinaryOp::Join, a, b, &point(tuple));
         let (first, second) = if self.is_cheaper(&right, &left) { (&right, &left) } else { (&left, &right) };
         let mut middles = self.column(first.expr, &first.region, first.column)?;
         if middles.listed().is_some_and(|listed| listed.len() > 1) {
             middles = self.column(second.expr, &second.narrowed(middles), second.column)?;
         }
-        let middle = *middles.listed().and_then(<[Value]>::first).ok_or(Opaque)?;
+        let middle = *middles.listed().and_then(<[StateValue]>::first).ok_or(Opaque)?;
         let (front, back) = tuple.split_at(left.column);
         let mut origins = self.present(a, &front.iter().chain([&middle]).copied().collect::<Tuple>())?;
         let mut later = self.present(b, &[middle].iter().chain(back).copied().collect::<Tuple>())?;
@@ -124,7 +130,7 @@ impl Tracer<'_> {
     }
 
     /// The tuple is in `a` and not in `b`.
-    pub fn explain_missing(&mut self, a: ExprId, b: ExprId, tuple: &[Value]) -> Traced<Origins> {
+    pub fn explain_missing(&mut self, a: ExprId, b: ExprId, tuple: &[StateValue]) -> Traced<Origins> {
         let origins = self.present(a, tuple)?;
         if let [CellOrigin::IntTerm(term)] = &origins[..]
             && let Ok(members) = self.column(b, &crate::region::everywhere(1), 0)
@@ -138,7 +144,7 @@ impl Tracer<'_> {
     }
 
     /// The expression is not empty, as this tuple shows.
-    pub fn explain_member(&mut self, expr: ExprId, tuple: &[Value]) -> Traced<()> {
+    pub fn explain_member(&mut self, expr: ExprId, tuple: &[StateValue]) -> Traced<()> {
         self.present(expr, tuple).map(|_| ())
     }
 }

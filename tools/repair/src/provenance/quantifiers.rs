@@ -10,12 +10,12 @@
 //! ```
 
 use embee_spec::{Decl, ExprId, ExprKind, Multiplicity, Quantifier};
-use embee_state::Value;
+use embee_state::StateValue;
 
 use super::formulas::evidence;
 use super::presence::Origins;
 use super::{CellOrigin, Opaque, Traced, Tracer};
-use crate::region::{Tuple, Values, everywhere};
+use crate::region::{Tuple, ValueSet, everywhere};
 
 /// A quantifier says how many bindings give its body a certain value.
 fn as_count(quantifier: Quantifier) -> (Multiplicity, bool) {
@@ -33,7 +33,7 @@ impl Tracer<'_> {
     pub(super) fn each_binding(
         &mut self,
         decls: &[Decl],
-        region: &[Values],
+        region: &[ValueSet],
         visit: &mut dyn FnMut(&mut Self) -> Traced<bool>,
     ) -> Traced<bool> {
         let Some((decl, later)) = decls.split_first() else { return visit(self) };
@@ -56,7 +56,7 @@ impl Tracer<'_> {
     pub(super) fn find(
         &mut self,
         decls: &[Decl],
-        region: &[Values],
+        region: &[ValueSet],
         body: ExprId,
         wanted: bool,
         limit: usize,
@@ -110,7 +110,7 @@ impl Tracer<'_> {
     }
 
     /// Binds the variables, and explains why their domains have these values.
-    pub fn explain_binding(&mut self, decls: &[Decl], row: &[Value]) -> Traced<Origins> {
+    pub fn explain_binding(&mut self, decls: &[Decl], row: &[StateValue]) -> Traced<Origins> {
         let mut origins = Origins::new();
         for (decl, &value) in decls.iter().zip(row) {
             let origin = self.present(decl.domain, &[value])?.remove(0);
@@ -130,7 +130,7 @@ impl Tracer<'_> {
     pub(super) fn explain_each(
         &mut self,
         decls: &[Decl],
-        region: &[Values],
+        region: &[ValueSet],
         neutral: Option<(ExprId, bool)>,
         visit: &mut dyn FnMut(&mut Self) -> Traced<()>,
     ) -> Traced<()> {

@@ -8,11 +8,11 @@
 //! ```
 
 use embee_spec::{BinaryOp, Constant, ExprId, ExprKind, UnaryOp, with_stack};
-use embee_state::{Part, Value};
+use embee_state::{Part, StateValue};
 use foldhash::HashMap;
 
 use super::{Opaque, Traced, Tracer};
-use crate::region::{Region, Tuple, Values, covers, point, with_column};
+use crate::region::{Region, Tuple, ValueSet, covers, point, with_column};
 
 const ENDLESS: usize = usize::MAX;
 
@@ -27,23 +27,23 @@ pub(super) struct JoinSide {
 }
 
 impl JoinSide {
-    pub fn narrowed(&self, values: Values) -> Region {
+    pub fn narrowed(&self, values: ValueSet) -> Region {
         with_column(&self.region, self.column, values)
     }
 }
 
-pub(super) fn reversed(region: &[Values]) -> Region {
+pub(super) fn reversed(region: &[ValueSet]) -> Region {
     region.iter().rev().cloned().collect()
 }
 
-fn singles(values: impl IntoIterator<Item = Value>) -> Vec<Tuple> {
+fn singles(values: impl IntoIterator<Item = StateValue>) -> Vec<Tuple> {
     values.into_iter().map(|value| Tuple::from_slice(&[value])).collect()
 }
 
 impl Tracer<'_> {
     /// Sorted and distinct.
-    pub(super) fn rows(&mut self, expr: ExprId, region: &[Values]) -> Traced<Vec<Tuple>> {
-        if region.iter().any(Values::is_empty) {
+    pub(super) fn rows(&mut self, expr: ExprId, region: &[ValueSet]) -> Traced<Vec<Tuple>> {
+        if region.iter().any(ValueSet::is_empty) {
             return Ok(Vec::new());
         }
         let mut rows = with_stack(|| self.unsorted_rows(expr, region))?;
@@ -53,20 +53,20 @@ impl Tracer<'_> {
         Ok(rows)
     }
 
-    pub(super) fn contains(&mut self, expr: ExprId, tuple: &[Value]) -> Traced<bool> {
+    pub(super) fn contains(&mut self, expr: ExprId, tuple: &[StateValue]) -> Traced<bool> {
         Ok(!self.rows(expr, &point(tuple))?.is_empty())
     }
 
     /// The values that the expression has in one column.
-    pub(super) fn column(&mut self, expr: ExprId, region: &[Values], column: usize) -> Traced<Values> {
+    pub(super) fn column(&mut self, expr: ExprId, region: &[ValueSet], column: usize) -> Traced<ValueSet> {
         if let Some(reached) = self.closure_column(expr, region, column)? {
             return Ok(reached);
         }
-        Ok(Values::only(self.rows(expr, region)?.iter().map(|row| row[column]).collect()))
+        Ok(ValueSet::only(self.rows(expr, region)?.iter().map(|row| row[column]).collect()))
     }
 
-    fn unsorted_rows(&mut self, expr: ExprId, region: &[Values]) -> Traced<Vec<Tuple>> {
-        let single = |value: Value| singles(region[0].contains(value).then_some(value));
+    fn unsorted_rows(&mut self, expr: ExprId, region: &[ValueSet]) -> Traced<Vec<Tuple>> {
+        let single = |value: StateValue| singles(region[0].contains(value).then_some(value));
         match *self.kind(expr) {
             ExprKind::Var(var) => Ok(single(self.values[var.index()])),
             ExprKind::Text(ref text) => Ok(single(self.universe.string(text))),
@@ -95,7 +95,7 @@ impl Tracer<'_> {
         }
     }
 
-    fn binary_rows(&mut self, op: BinaryOp, a: ExprId, b: ExprId, region: &[Values]) -> Traced<Vec<Tuple>> {
+    fn binary_rows(&mut self, op: BinaryOp, a: ExprId, b: ExprId, region: &[ValueSet]) -> Traced<Vec<Tuple>> {
         match op {
             BinaryOp::Join => self.join_rows(a, b, region),
             BinaryOp::Union => Ok([self.rows(a, region)?, self.rows(b, region)?].concat()),
@@ -120,7 +120,7 @@ impl Tracer<'_> {
             }
             BinaryOp::Override => {
                 let mut rows = self.rows(a, region)?;
-                let owners = Values::only(rows.iter().map(|row| row[0]).collect());
+                let owners = ValueSet::only(rows.iter().map(|row| row[0]).collect());
                 let overridden =
                     self.column(b, &with_column(&crate::region::everywhere(region.len()), 0, owners), 0)?;
                 rows.retain(|row| !overridden.contains(row[0]));
@@ -133,7 +133,7 @@ impl Tracer<'_> {
                     return self.rows(relation.expr, &relation.narrowed(kept));
                 }
                 let mut rows = self.rows(relation.expr, region)?;
-                let ends = Values::only(rows.iter().map(|row| row[relation.column]).collect());
+                let ends = ValueSet::only(rows.iter().map(|row| row[relation.column]).collect());
                 let kept = self.column(set.expr, &[ends], 0)?;
                 rows.retain(|row| kept.contains(row[relation.column]));
                 Ok(rows)
@@ -144,7 +144,7 @@ impl Tracer<'_> {
     /// The rows that are in the expression, or those that are not.
     pub(super) fn sift(&mut self, mut rows: Vec<Tuple>, expr: ExprId, is_wanted: bool) -> Traced<Vec<Tuple>> {
         if self.arity(expr) == 1 {
-            let inside = self.column(expr, &[Values::only(rows.iter().map(|row| row[0]).collect())], 0)?;
+            let inside = self.column(expr, &[ValueSet::only(rows.iter().map(|row| row[0]).collect())], 0)?;
             rows.retain(|row| inside.contains(row[0]) == is_wanted);
             return Ok(rows);
         }
@@ -157,19 +157,19 @@ impl Tracer<'_> {
         Ok(kept)
     }
 
-    fn join_rows(&mut self, a: ExprId, b: ExprId, region: &[Values]) -> Traced<Vec<Tuple>> {
+    fn join_rows(&mut self, a: ExprId, b: ExprId, region: &[ValueSet]) -> Traced<Vec<Tuple>> {
         let [left, right] = self.sides(BinaryOp::Join, a, b, region);
         let is_leftward = self.is_cheaper(&right, &left);
         let (first, second) = if is_leftward { (&right, &left) } else { (&left, &right) };
         let near = self.rows(first.expr, &first.region)?;
-        let middle = second.narrowed(Values::only(near.iter().map(|row| row[first.column]).collect()));
+        let middle = second.narrowed(ValueSet::only(near.iter().map(|row| row[first.column]).collect()));
         if first.region.len() == 1 && second.region.len() == 2 {
             let image = self.column(second.expr, &middle, 1 - second.column)?;
             return Ok(singles(image.listed().unwrap_or_default().iter().copied()));
         }
         let far = self.rows(second.expr, &middle)?;
         let (lefts, rights) = if is_leftward { (&far, &near) } else { (&near, &far) };
-        let by_start: HashMap<Value, &[Tuple]> =
+        let by_start: HashMap<StateValue, &[Tuple]> =
             rights.chunk_by(|x, y| x[0] == y[0]).map(|rows| (rows[0][0], rows)).collect();
         let mut rows = Vec::new();
         for x in lefts {
@@ -184,11 +184,11 @@ impl Tracer<'_> {
     }
 
     /// The left and right operand of a join, or the relation and the set of a restriction.
-    pub(super) fn sides(&self, op: BinaryOp, a: ExprId, b: ExprId, region: &[Values]) -> [JoinSide; 2] {
+    pub(super) fn sides(&self, op: BinaryOp, a: ExprId, b: ExprId, region: &[ValueSet]) -> [JoinSide; 2] {
         if op == BinaryOp::Join {
             let (front, back) = region.split_at(self.arity(a) - 1);
-            let left = front.iter().cloned().chain([Values::All]).collect();
-            let right = [Values::All].into_iter().chain(back.iter().cloned()).collect();
+            let left = front.iter().cloned().chain([ValueSet::All]).collect();
+            let right = [ValueSet::All].into_iter().chain(back.iter().cloned()).collect();
             return [
                 JoinSide { expr: a, region: left, column: front.len() },
                 JoinSide { expr: b, region: right, column: 0 },
@@ -207,17 +207,21 @@ impl Tracer<'_> {
             && self.estimate(side.expr, &side.region) < self.estimate(other.expr, &other.region)
     }
 
-    pub(super) fn cheaper_first(&mut self, [a, b]: [ExprId; 2], region: &[Values]) -> [ExprId; 2] {
+    pub(super) fn cheaper_first(&mut self, [a, b]: [ExprId; 2], region: &[ValueSet]) -> [ExprId; 2] {
         if self.estimate(b, region) < self.estimate(a, region) { [b, a] } else { [a, b] }
     }
 
     /// Roughly the work of listing the rows. It only chooses between orders that give the same answer.
-    fn estimate(&mut self, expr: ExprId, region: &[Values]) -> usize {
+    fn estimate(&mut self, expr: ExprId, region: &[ValueSet]) -> usize {
         if self.spend(1).is_err() {
             return ENDLESS;
         }
-        let listed =
-            region.iter().filter_map(|values| values.listed()).map(<[Value]>::len).min().unwrap_or(ENDLESS);
+        let listed = region
+            .iter()
+            .filter_map(|values| values.listed())
+            .map(<[StateValue]>::len)
+            .min()
+            .unwrap_or(ENDLESS);
         let of_table = |table: usize| self.draft.tables[table].plan(region).0;
         match *self.kind(expr) {
             ExprKind::Sig(sig) => self.space.tables_of(sig).map(of_table).sum(),
@@ -243,7 +247,7 @@ impl Tracer<'_> {
         }
     }
 
-    fn estimate_binary(&mut self, op: BinaryOp, a: ExprId, b: ExprId, region: &[Values]) -> usize {
+    fn estimate_binary(&mut self, op: BinaryOp, a: ExprId, b: ExprId, region: &[ValueSet]) -> usize {
         match op {
             BinaryOp::Union | BinaryOp::Override => {
                 self.estimate(a, region).saturating_add(self.estimate(b, region))
@@ -258,10 +262,10 @@ impl Tracer<'_> {
                 let [x, y] = self.sides(op, a, b, region);
                 match (self.kind(x.expr), self.kind(y.expr)) {
                     (ExprKind::Var(var), _) => {
-                        self.estimate(y.expr, &y.narrowed(Values::One(self.values[var.index()])))
+                        self.estimate(y.expr, &y.narrowed(ValueSet::One(self.values[var.index()])))
                     }
                     (_, ExprKind::Var(var)) => {
-                        self.estimate(x.expr, &x.narrowed(Values::One(self.values[var.index()])))
+                        self.estimate(x.expr, &x.narrowed(ValueSet::One(self.values[var.index()])))
                     }
                     _ => self.estimate(x.expr, &x.region).min(self.estimate(y.expr, &y.region)),
                 }

@@ -11,19 +11,19 @@
 //! ```
 
 use embee_spec::{Constant, SigId};
-use embee_state::{Integers, Unpacked, Value};
+use embee_state::{Integers, StateValue, Unpacked};
 
 use super::presence::Origins;
 use super::{CellOrigin, Opaque, Traced, Tracer};
 use crate::integers::IntTerm;
-use crate::region::{Region, Tuple, Values, covers, everywhere, with_column};
-use crate::state::{Row, TableId, TableRole, TupleChange};
+use crate::region::{Region, Tuple, ValueSet, covers, everywhere, with_column};
+use crate::state::{DraftChange, Row, TableId, TableRole};
 
 impl Tracer<'_> {
     pub(super) fn table_rows(
         &mut self,
         table: TableId,
-        region: &[Values],
+        region: &[ValueSet],
         rows: &mut Vec<Tuple>,
     ) -> Traced<()> {
         if self.space.tables[table].role == TableRole::Open {
@@ -34,7 +34,7 @@ impl Tracer<'_> {
         self.spend(stored.scan(region, visit))
     }
 
-    pub(super) fn sig_rows(&mut self, sig: SigId, region: &[Values]) -> Traced<Vec<Tuple>> {
+    pub(super) fn sig_rows(&mut self, sig: SigId, region: &[ValueSet]) -> Traced<Vec<Tuple>> {
         if self.is_mentioned(sig) {
             return self.mentioned_rows(Some(sig), &region[0]);
         }
@@ -47,17 +47,18 @@ impl Tracer<'_> {
         self.space.tables[sig.index()].role == TableRole::Mentioned
     }
 
-    fn mentioned_rows(&mut self, sig: Option<SigId>, values: &Values) -> Traced<Vec<Tuple>> {
-        let mut members = values.listed().map_or_else(|| self.draft.mentioned(sig), <[Value]>::to_vec);
+    fn mentioned_rows(&mut self, sig: Option<SigId>, values: &ValueSet) -> Traced<Vec<Tuple>> {
+        let mut members = values.listed().map_or_else(|| self.draft.mentioned(sig), <[StateValue]>::to_vec);
         self.spend(members.len())?;
-        let is_held = |value: Value| self.draft.mentions(value) > 0 || self.space.literals.contains(&value);
+        let is_held =
+            |value: StateValue| self.draft.mentions(value) > 0 || self.space.literals.contains(&value);
         members
             .retain(|&value| values.contains(value) && self.value_kind(value) == Some(sig) && is_held(value));
         Ok(members.into_iter().map(|value| Tuple::from_slice(&[value])).collect())
     }
 
     /// For a value that exists by being held: its signature, or `None` for a string.
-    fn value_kind(&self, value: Value) -> Option<Option<SigId>> {
+    fn value_kind(&self, value: StateValue) -> Option<Option<SigId>> {
         if let Some((supply, _)) = self.space.spare(value) {
             return Some(&self.space.supplies[supply])
                 .filter(|supply| !supply.is_object)
@@ -71,15 +72,15 @@ impl Tracer<'_> {
         }
     }
 
-    fn exists(&self, value: Value) -> bool {
+    fn exists(&self, value: StateValue) -> bool {
         let is_held = || self.draft.mentions(value) > 0 || self.space.literals.contains(&value);
         value.is_integer()
             || self.draft.object(value).is_some()
             || (self.value_kind(value).is_some() && is_held())
     }
 
-    pub(super) fn constant_rows(&mut self, constant: Constant, region: &[Values]) -> Traced<Vec<Tuple>> {
-        let keep = |values: &Values, is_kept: &dyn Fn(Value) -> bool| -> Traced<Vec<Tuple>> {
+    pub(super) fn constant_rows(&mut self, constant: Constant, region: &[ValueSet]) -> Traced<Vec<Tuple>> {
+        let keep = |values: &ValueSet, is_kept: &dyn Fn(StateValue) -> bool| -> Traced<Vec<Tuple>> {
             let kept = values.listed().ok_or(Opaque)?.iter().copied().filter(|&value| is_kept(value));
             Ok(kept.map(|value| std::iter::repeat_n(value, region.len()).collect()).collect())
         };
@@ -90,7 +91,7 @@ impl Tracer<'_> {
             Constant::Univ => keep(&region[0], &|value| self.exists(value)),
             Constant::Iden => keep(&region[0].intersection(&region[1]), &|value| self.exists(value)),
             Constant::Decimal | Constant::Instant => Err(Opaque),
-            Constant::Int => keep(&region[0], &Value::is_integer),
+            Constant::Int => keep(&region[0], &StateValue::is_integer),
             _ if self.space.original.integers != Integers::Exact => Err(Opaque),
             Constant::IntMin | Constant::IntMax => Ok(Vec::new()),
             Constant::SeqInt => keep(&region[0], &is_natural),
@@ -98,7 +99,7 @@ impl Tracer<'_> {
         }
     }
 
-    fn successors(&self, region: &[Values]) -> Traced<Vec<Tuple>> {
+    fn successors(&self, region: &[ValueSet]) -> Traced<Vec<Tuple>> {
         let (listed, step) = region[0]
             .listed()
             .map(|from| (from, 0))
@@ -111,7 +112,7 @@ impl Tracer<'_> {
         Ok(pairs.filter(|pair: &Tuple| covers(region, pair)).collect())
     }
 
-    pub(super) fn present_in_table(&mut self, table: TableId, tuple: &[Value]) -> Traced<Origins> {
+    pub(super) fn present_in_table(&mut self, table: TableId, tuple: &[StateValue]) -> Traced<Origins> {
         let row = self.draft.tables[table].starting_with(tuple).next().ok_or(Opaque)?;
         Ok(self.present_row(table, row))
     }
@@ -127,12 +128,12 @@ impl Tracer<'_> {
         } else if self.draft.tables[table].is_original(row) {
             self.grounds.clause.removals.push((table, row));
         } else {
-            self.grounds.clause.premises.push(TupleChange::Add(table, Tuple::from_slice(tuple)));
+            self.grounds.clause.premises.push(DraftChange::Add(table, Tuple::from_slice(tuple)));
         }
         origins
     }
 
-    pub(super) fn present_in_sig(&mut self, sig: SigId, value: Value) -> Traced<Origins> {
+    pub(super) fn present_in_sig(&mut self, sig: SigId, value: StateValue) -> Traced<Origins> {
         if self.is_mentioned(sig) {
             return self.present_in_universe(value);
         }
@@ -141,7 +142,7 @@ impl Tracer<'_> {
         self.present_in_table(table, &[value])
     }
 
-    pub(super) fn present_in_universe(&mut self, value: Value) -> Traced<Origins> {
+    pub(super) fn present_in_universe(&mut self, value: StateValue) -> Traced<Origins> {
         if value.is_integer() {
             return Ok([CellOrigin::AnyInteger].into_iter().collect());
         }
@@ -153,7 +154,7 @@ impl Tracer<'_> {
     }
 
     /// A live tuple of a field that holds the value.
-    fn holder(&self, value: Value) -> Option<(TableId, Row)> {
+    fn holder(&self, value: StateValue) -> Option<(TableId, Row)> {
         self.value_columns().find_map(|(table, column)| {
             let stored = &self.draft.tables[table];
             Some((table, *stored.with(column, value).iter().find(|&&row| stored.is_live(row))?))
@@ -168,14 +169,14 @@ impl Tracer<'_> {
             .flat_map(|table| (1..self.space.tables[table].columns.len()).map(move |column| (table, column)))
     }
 
-    pub(super) fn absent_in_table(&mut self, table: TableId, region: &[Values]) -> Traced<()> {
+    pub(super) fn absent_in_table(&mut self, table: TableId, region: &[ValueSet]) -> Traced<()> {
         let (stored, premises) = (&self.draft.tables[table], &mut self.grounds.clause.premises);
         if self.space.tables[table].role == TableRole::Open {
             return Err(Opaque);
         }
         let work = stored.scan(region, |row| {
             if !stored.is_live(row) {
-                premises.push(TupleChange::Remove(table, row));
+                premises.push(DraftChange::Remove(table, row));
             }
         });
         self.spend(work)?;
@@ -187,7 +188,7 @@ impl Tracer<'_> {
     }
 
     /// A tuple with holes may be outside the region only because of their values.
-    fn keep_holes_out(&mut self, table: TableId, region: &[Values]) -> Traced<()> {
+    fn keep_holes_out(&mut self, table: TableId, region: &[ValueSet]) -> Traced<()> {
         let draft = self.draft;
         self.spend(draft.holes.len() / 16)?;
         for (index, hole) in draft.holes.iter().enumerate().filter(|(_, hole)| hole.table == table) {
@@ -202,7 +203,7 @@ impl Tracer<'_> {
         Ok(())
     }
 
-    pub(super) fn absent_in_sig(&mut self, sig: SigId, region: &[Values]) -> Traced<()> {
+    pub(super) fn absent_in_sig(&mut self, sig: SigId, region: &[ValueSet]) -> Traced<()> {
         if self.is_mentioned(sig) {
             return self.absent_from_fields(Some(sig), &region[0]);
         }
@@ -210,11 +211,11 @@ impl Tracer<'_> {
     }
 
     /// No field holds one of these strings, or these values of a signature.
-    fn absent_from_fields(&mut self, sig: Option<SigId>, values: &Values) -> Traced<()> {
-        let is_of_kind = |&value: &Value| self.value_kind(value) == Some(sig);
+    fn absent_from_fields(&mut self, sig: Option<SigId>, values: &ValueSet) -> Traced<()> {
+        let is_of_kind = |&value: &StateValue| self.value_kind(value) == Some(sig);
         let values = values
             .listed()
-            .map_or(values.clone(), |all| Values::only(all.iter().copied().filter(is_of_kind).collect()));
+            .map_or(values.clone(), |all| ValueSet::only(all.iter().copied().filter(is_of_kind).collect()));
         let may_hold = |&(table, column): &(TableId, usize)| {
             let domain = &self.space.tables[table].columns[column];
             domain.supplies.iter().any(|&supply| self.space.supplies[supply].sig == sig)
@@ -230,7 +231,7 @@ impl Tracer<'_> {
         Ok(())
     }
 
-    pub(super) fn absent_in_constant(&mut self, constant: Constant, region: &[Values]) -> Traced<()> {
+    pub(super) fn absent_in_constant(&mut self, constant: Constant, region: &[ValueSet]) -> Traced<()> {
         let values = match constant {
             Constant::String => return self.absent_from_fields(None, &region[0]),
             Constant::Univ => region[0].clone(),
@@ -256,7 +257,7 @@ impl Tracer<'_> {
                 self.pin(&origins, draft.tables[table].tuple(row));
             }
             let is_removal =
-                |change: &&TupleChange| matches!(change, TupleChange::Remove(of, _) if *of == table);
+                |change: &&DraftChange| matches!(change, DraftChange::Remove(of, _) if *of == table);
             self.grounds.clause.premises.extend(draft.changes().iter().filter(is_removal).cloned());
             self.grounds.clause.additions.push((table, everywhere(self.space.tables[table].columns.len())));
         }

@@ -10,14 +10,14 @@
 
 use std::rc::Rc;
 
-use embee_state::{Part, Value};
+use embee_state::{Part, StateValue};
 
 use crate::clause::{ConflictClause, has_spare, may_share};
-use crate::region::{Region, Values};
-use crate::state::{Draft, Row, Space, TableId, TableRole};
+use crate::region::{Region, ValueSet};
+use crate::state::{Draft, RepairSpace, Row, TableId, TableRole};
 
 /// Counts clauses of which no two share a change. It stops counting at `enough`.
-pub(super) fn by_changes(space: &Space, clauses: &[Rc<ConflictClause>], enough: usize) -> usize {
+pub(super) fn by_changes(space: &RepairSpace, clauses: &[Rc<ConflictClause>], enough: usize) -> usize {
     let mut apart: Vec<&ConflictClause> = Vec::new();
     for clause in clauses {
         if apart.len() < enough && !apart.iter().any(|other| clause.overlaps(other, space)) {
@@ -31,11 +31,12 @@ pub(super) fn by_changes(space: &Space, clauses: &[Rc<ConflictClause>], enough: 
 /// replacing the value of a `one` field costs 2. This adds up the least costs of clauses of which no two can
 /// be met at the same object.
 pub(super) fn by_objects(draft: &Draft<'_>, clauses: &[Rc<ConflictClause>]) -> usize {
-    let (mut apart, mut total): (Vec<Vec<Way>>, usize) = (Vec::new(), 0);
+    let (mut apart, mut total): (Vec<Vec<ClauseOption>>, usize) = (Vec::new(), 0);
     for clause in clauses {
         let ways = ways(draft, clause);
-        let shares =
-            |other: &Vec<Way>| ways.iter().any(|a| other.iter().any(|b| a.may_share_object(b, draft.space)));
+        let shares = |other: &Vec<ClauseOption>| {
+            ways.iter().any(|a| other.iter().any(|b| a.may_share_object(b, draft.space)))
+        };
         if !apart.iter().any(shares) {
             total += ways.iter().map(|way| way.price).min().unwrap_or(0);
             apart.push(ways);
@@ -45,30 +46,31 @@ pub(super) fn by_objects(draft: &Draft<'_>, clauses: &[Rc<ConflictClause>]) -> u
 }
 
 /// Some of the changes that meet a clause.
-struct Way {
+struct ClauseOption {
     /// The objects that these changes are made to. A new object is represented by the generic spare of its
     /// supply.
-    owners: Values,
+    owners: ValueSet,
     /// For additions to a field with one value for each owner: the field, and the values.
-    assigned: Option<(TableId, Values)>,
+    assigned: Option<(TableId, ValueSet)>,
     /// The fewest changes to the owner and its tuples that come with such a change.
     price: usize,
 }
 
-impl Way {
-    fn may_share_object(&self, other: &Self, space: &Space) -> bool {
-        let exclude =
-            |((a, x), (b, y)): (&(TableId, Values), &(TableId, Values))| a == b && !may_share(space, x, y);
+impl ClauseOption {
+    fn may_share_object(&self, other: &Self, space: &RepairSpace) -> bool {
+        let exclude = |((a, x), (b, y)): (&(TableId, ValueSet), &(TableId, ValueSet))| {
+            a == b && !may_share(space, x, y)
+        };
         !self.assigned.as_ref().zip(other.assigned.as_ref()).is_some_and(exclude)
             && self.owners.overlaps(&other.owners)
     }
 }
 
-fn ways(draft: &Draft<'_>, clause: &ConflictClause) -> Vec<Way> {
+fn ways(draft: &Draft<'_>, clause: &ConflictClause) -> Vec<ClauseOption> {
     let owner = |&(table, row): &(TableId, Row)| draft.tables[table].tuple(row)[0];
     let price = clause.removals.iter().map(|&(table, row)| removal_price(draft, table, row)).min();
-    let removals = price.map(|price| Way {
-        owners: Values::only(clause.removals.iter().map(owner).collect()),
+    let removals = price.map(|price| ClauseOption {
+        owners: ValueSet::only(clause.removals.iter().map(owner).collect()),
         assigned: None,
         price,
     });
@@ -90,13 +92,13 @@ fn removal_price(draft: &Draft<'_>, table: TableId, row: Row) -> usize {
     }
 }
 
-fn addition(draft: &Draft<'_>, table: TableId, region: &Region) -> Way {
+fn addition(draft: &Draft<'_>, table: TableId, region: &Region) -> ClauseOption {
     let (space, layout) = (draft.space, &draft.space.tables[table]);
     let is_single = layout.is_functional && region.len() == 2;
     let domain = &layout.columns[0];
-    let mut owners: Vec<Value> =
+    let mut owners: Vec<StateValue> =
         domain.values.iter().copied().filter(|&owner| region[0].contains(owner)).collect();
-    let is_free = |&owner: &Value| !is_single || draft.tables[table].with(0, owner).is_empty();
+    let is_free = |&owner: &StateValue| !is_single || draft.tables[table].with(0, owner).is_empty();
     let mut prices =
         Vec::from_iter((!owners.is_empty()).then(|| if owners.iter().any(is_free) { 1 } else { 2 }));
     for &supply in domain.supplies.iter().filter(|&&supply| has_spare(space, &region[0], supply, 0)) {
@@ -110,6 +112,6 @@ fn addition(draft: &Draft<'_>, table: TableId, region: &Region) -> Way {
     }
     let price = prices.into_iter().min().unwrap_or(1);
     // An integer can own a tuple of a subset signature, and no list holds them all.
-    let owners = if domain.has_integers { Values::All } else { Values::only(owners) };
-    Way { owners, assigned: is_single.then(|| (table, region[1].clone())), price }
+    let owners = if domain.has_integers { ValueSet::All } else { ValueSet::only(owners) };
+    ClauseOption { owners, assigned: is_single.then(|| (table, region[1].clone())), price }
 }

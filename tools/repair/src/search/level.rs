@@ -26,8 +26,8 @@ use super::store::ClauseStore;
 use crate::Edit;
 use crate::clause::{ConflictClause, admits};
 use crate::examine::{Diagnosis, Examiner, LearningBudget};
-use crate::region::{Region, Tuple, Values};
-use crate::state::{Draft, TableId, TupleChange};
+use crate::region::{Region, Tuple, ValueSet};
+use crate::state::{Draft, DraftChange, TableId};
 
 /// A clause of at most this breadth is branched on at once, because that is cheaper than checking the draft
 /// for a narrower one.
@@ -54,9 +54,9 @@ pub(super) struct LevelSearch<'l, 'a> {
     pub examiner: &'l mut Examiner<'a>,
     pub store: &'l mut ClauseStore,
     /// The drafts without holes whose clauses the store has.
-    pub examined: &'l mut HashSet<Vec<TupleChange>>,
+    pub examined: &'l mut HashSet<Vec<DraftChange>>,
     /// The drafts that were checked at the limit and failed, with no clause learned.
-    pub refuted: &'l mut HashSet<Vec<TupleChange>>,
+    pub refuted: &'l mut HashSet<Vec<DraftChange>>,
     /// The most changes that a draft may have.
     pub limit: usize,
     pub work_limit: usize,
@@ -70,7 +70,7 @@ pub(super) struct LevelSearch<'l, 'a> {
     pub was_cut: bool,
     /// The cheapest draft that may conform, with the reason that this is not known.
     pub doubt: Option<(usize, Stop)>,
-    pub barred: HashSet<TupleChange>,
+    pub barred: HashSet<DraftChange>,
 }
 
 /// The tuples that a search is adding to one table.
@@ -118,7 +118,7 @@ impl LevelSearch<'_, '_> {
         is_over
     }
 
-    fn key(&self) -> Vec<TupleChange> {
+    fn key(&self) -> Vec<DraftChange> {
         let mut changes = self.draft.changes()[self.store.base()..].to_vec();
         changes.sort_unstable();
         changes
@@ -138,7 +138,7 @@ impl LevelSearch<'_, '_> {
         // often does, and one learned after a removal seldom does.
         let budget = match self.draft.changes().last() {
             _ if left > 0 => LearningBudget::FEW,
-            Some(TupleChange::Remove(..)) => LearningBudget::NONE,
+            Some(DraftChange::Remove(..)) => LearningBudget::NONE,
             _ => LearningBudget::ONE,
         };
         Ok(Some(match self.examiner.examine(self.draft, budget)? {
@@ -166,7 +166,7 @@ impl LevelSearch<'_, '_> {
         &mut self,
         unmet: &[Rc<ConflictClause>],
         left: usize,
-        tried: &mut Vec<TupleChange>,
+        tried: &mut Vec<DraftChange>,
     ) -> Result<(), LevelExit> {
         let (space, is_last) = (self.draft.space, left == 1);
         // The last change must meet all the clauses. Changes that meet only some are skipped, though they
@@ -177,7 +177,7 @@ impl LevelSearch<'_, '_> {
             let start = tried.len();
             match group {
                 MoveGroup::Removals(table, rows) => {
-                    let changes = rows.into_iter().map(|row| TupleChange::Remove(table, row));
+                    let changes = rows.into_iter().map(|row| DraftChange::Remove(table, row));
                     for change in
                         changes.filter(|change| others.iter().all(|other| other.is_met_by(space, change)))
                     {
@@ -208,20 +208,20 @@ impl LevelSearch<'_, '_> {
         of: &Additions<'_>,
         prefix: &mut Tuple,
         rivals: &[Vec<&Region>],
-        tried: &mut Vec<TupleChange>,
+        tried: &mut Vec<DraftChange>,
     ) -> Result<(), LevelExit> {
         let (space, column) = (self.draft.space, prefix.len());
         if rivals.iter().any(Vec::is_empty) {
             return Ok(());
         }
         if column == of.region.len() {
-            return self.attempt(TupleChange::Add(of.table, prefix.clone()), tried);
+            return self.attempt(DraftChange::Add(of.table, prefix.clone()), tried);
         }
         if let Some(row) = moves::occupant(self.draft, of.table, prefix) {
             self.was_cut |= of.is_last;
-            return if of.is_last { Ok(()) } else { self.attempt(TupleChange::Remove(of.table, row), tried) };
+            return if of.is_last { Ok(()) } else { self.attempt(DraftChange::Remove(of.table, row), tried) };
         }
-        let size = |values: &&Values| values.listed().map_or(usize::MAX, <[_]>::len);
+        let size = |values: &&ValueSet| values.listed().map_or(usize::MAX, <[_]>::len);
         let sole = rivals.iter().filter(|regions| regions.len() == 1).map(|regions| &regions[0][column]);
         let narrowest = sole.fold(&of.region[column], |best, other| std::cmp::min_by_key(best, other, size));
         let mut cells = moves::cells(self.draft, of.table, prefix, narrowest);
@@ -251,7 +251,7 @@ impl LevelSearch<'_, '_> {
         tried >= self.width
     }
 
-    fn attempt(&mut self, change: TupleChange, tried: &mut Vec<TupleChange>) -> Result<(), LevelExit> {
+    fn attempt(&mut self, change: DraftChange, tried: &mut Vec<DraftChange>) -> Result<(), LevelExit> {
         if self.barred.contains(&change) {
             return Ok(());
         }

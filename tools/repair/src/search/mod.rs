@@ -34,8 +34,8 @@ use self::store::ClauseStore;
 use self::ties::Ties;
 use self::whole::SolverReply;
 use crate::examine::{Diagnosis, Examiner, LearningBudget};
-use crate::state::{Draft, Space, TupleChange};
-use crate::{Edit, Method, Options};
+use crate::state::{Draft, DraftChange, RepairSpace};
+use crate::{Edit, Method, RepairOptions};
 
 /// A budget of work. It is the larger of a number of tuples looked at and a number of whole checks of the
 /// state.
@@ -70,8 +70,8 @@ pub(crate) struct SearchResult {
 #[derive(Default)]
 struct Learning {
     store: ClauseStore,
-    examined: HashSet<Vec<TupleChange>>,
-    refuted: HashSet<Vec<TupleChange>>,
+    examined: HashSet<Vec<DraftChange>>,
+    refuted: HashSet<Vec<DraftChange>>,
     /// Whether levels try only the likeliest changes. Such a level proves no lower bound.
     is_heuristic: bool,
 }
@@ -85,7 +85,7 @@ struct Exhausted {
 struct RepairSearch<'a> {
     draft: Draft<'a>,
     examiner: Examiner<'a>,
-    options: &'a Options,
+    options: &'a RepairOptions,
     progress: &'a dyn Fn(&str),
     learning: Learning,
     best: Option<Vec<Edit>>,
@@ -98,9 +98,9 @@ struct RepairSearch<'a> {
 }
 
 pub(crate) fn run(
-    space: &Space,
+    space: &RepairSpace,
     checker: &Checker,
-    options: &Options,
+    options: &RepairOptions,
     progress: &dyn Fn(&str),
 ) -> SearchResult {
     let mut search = RepairSearch {
@@ -371,15 +371,16 @@ impl RepairSearch<'_> {
         }
         let deadline = self.options.limits.deadline;
         let time = deadline.remaining().map_or(SOLVER_TIME_LIMIT, |left| left.mul_f64(0.8));
-        match self
-            .solve_levels(embee_sat::Options { deadline: Deadline::after(Some(time)), ..self.options.limits })
-        {
+        match self.solve_levels(embee_sat::SatOptions {
+            deadline: Deadline::after(Some(time)),
+            ..self.options.limits
+        }) {
             Err(stop @ Stop::Error(_)) => Err(stop),
             Ok(()) | Err(_) => deadline.check(),
         }
     }
 
-    fn solve_levels(&mut self, limits: embee_sat::Options) -> Result<(), Stop> {
+    fn solve_levels(&mut self, limits: embee_sat::SatOptions) -> Result<(), Stop> {
         let mut is_bounded = self.best.is_some();
         while !self.is_settled() {
             self.announce("solving");

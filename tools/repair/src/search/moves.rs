@@ -11,10 +11,10 @@
 
 use std::cmp::Reverse;
 
-use embee_state::Value;
+use embee_state::StateValue;
 
 use crate::clause::{ConflictClause, admits, has_spare, region_breadth};
-use crate::region::{Region, Values};
+use crate::region::{Region, ValueSet};
 use crate::state::{Draft, HOLE, Row, TableId};
 
 /// A hole stands for more integers than this; fewer are tried one by one.
@@ -46,9 +46,14 @@ pub(super) fn groups<'l>(draft: &Draft<'_>, clause: &'l ConflictClause) -> Vec<M
 
 /// What can follow `prefix` in an added tuple. Of the unused spares only the next is offered.
 /// Values that few tuples hold come first, and new objects last.
-pub(super) fn cells(draft: &Draft<'_>, table: TableId, prefix: &[Value], wanted: &Values) -> Vec<Value> {
+pub(super) fn cells(
+    draft: &Draft<'_>,
+    table: TableId,
+    prefix: &[StateValue],
+    wanted: &ValueSet,
+) -> Vec<StateValue> {
     let (space, domain) = (draft.space, &draft.space.tables[table].columns[prefix.len()]);
-    let mut cells: Vec<Value> = match wanted.listed() {
+    let mut cells: Vec<StateValue> = match wanted.listed() {
         Some(listed) => {
             listed.iter().copied().filter(|value| domain.values.binary_search(value).is_ok()).collect()
         }
@@ -81,7 +86,7 @@ pub(super) fn cells(draft: &Draft<'_>, table: TableId, prefix: &[Value], wanted:
 }
 
 /// The tuple that must go before another can follow `prefix`, where there is room for only one.
-pub(super) fn occupant(draft: &Draft<'_>, table: TableId, prefix: &[Value]) -> Option<Row> {
+pub(super) fn occupant(draft: &Draft<'_>, table: TableId, prefix: &[StateValue]) -> Option<Row> {
     let layout = &draft.space.tables[table];
     let is_last = prefix.len() + 1 == layout.columns.len();
     (layout.is_functional && is_last && !prefix.contains(&HOLE))

@@ -14,12 +14,12 @@
 
 use std::rc::Rc;
 
-use embee_state::{Part, Value};
+use embee_state::{Part, StateValue};
 use foldhash::{HashMap, HashSet};
 
 use crate::clause::ConflictClause;
 use crate::region::after;
-use crate::state::{Draft, TableId, TableRole, TupleChange, UndoMark};
+use crate::state::{Draft, DraftChange, TableId, TableRole, UndoMark};
 
 /// Past this many tuples and listed values, clauses are used once and not kept.
 const CAPACITY: usize = 20_000_000;
@@ -29,7 +29,7 @@ const CAPACITY: usize = 20_000_000;
 pub(super) struct ClauseStore {
     base: UndoMark,
     /// The clauses by their watched premise. The key is `None` if no premise comes after the base.
-    watch_lists: HashMap<Option<TupleChange>, Vec<Rc<ConflictClause>>>,
+    watch_lists: HashMap<Option<DraftChange>, Vec<Rc<ConflictClause>>>,
     known: HashSet<Rc<ConflictClause>>,
     size: usize,
 }
@@ -77,17 +77,17 @@ impl ClauseStore {
 
 /// One clause for each mandatory field that the change leaves empty: the field gets a value, or its owner is
 /// deleted.
-fn mandatory_field_clauses(draft: &Draft<'_>, change: &TupleChange) -> Vec<Rc<ConflictClause>> {
+fn mandatory_field_clauses(draft: &Draft<'_>, change: &DraftChange) -> Vec<Rc<ConflictClause>> {
     let space = draft.space;
-    let (owner, tables): (Value, Vec<TableId>) = match *change {
-        TupleChange::Remove(table, row) if space.tables[table].is_mandatory => {
+    let (owner, tables): (StateValue, Vec<TableId>) = match *change {
+        DraftChange::Remove(table, row) if space.tables[table].is_mandatory => {
             (draft.tables[table].tuple(row)[0], vec![table])
         }
-        TupleChange::Add(table, ref tuple) => match (space.tables[table].part, space.tables[table].role) {
+        DraftChange::Add(table, ref tuple) => match (space.tables[table].part, space.tables[table].role) {
             (Part::Sig(sig), TableRole::Objects) => (tuple[0], space.mandatory_fields(sig).collect()),
             _ => return Vec::new(),
         },
-        TupleChange::Remove(..) => return Vec::new(),
+        DraftChange::Remove(..) => return Vec::new(),
     };
     let Some((home, row)) = draft.object(owner) else { return Vec::new() };
     let is_owner = |table: TableId| match (space.tables[table].part, space.tables[home].part) {

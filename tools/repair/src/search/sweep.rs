@@ -6,7 +6,7 @@
 //!
 //! Invariant: a result has passed a check, but it need not be least. It is only an upper bound.
 
-use embee_state::{Stop, Value};
+use embee_state::{StateValue, Stop};
 use foldhash::HashSet;
 
 use super::moves::{self, MoveGroup};
@@ -14,7 +14,7 @@ use crate::Edit;
 use crate::clause::ConflictClause;
 use crate::examine::{Diagnosis, Examiner, LearningBudget};
 use crate::region::{Region, Tuple};
-use crate::state::{Draft, Row, TableId, TableRole, TupleChange};
+use crate::state::{Draft, DraftChange, Row, TableId, TableRole};
 
 const MOST_ROUNDS: usize = 12;
 /// A clause with more removals than this blames no tuple in particular.
@@ -81,7 +81,7 @@ fn remove_one(draft: &mut Draft<'_>, table: TableId, row: Row) -> bool {
     dependent_owner
         .into_iter()
         .chain([(table, row)])
-        .any(|(table, row)| try_all(draft, &[TupleChange::Remove(table, row)]))
+        .any(|(table, row)| try_all(draft, &[DraftChange::Remove(table, row)]))
 }
 
 fn add_one(
@@ -93,13 +93,13 @@ fn add_one(
 ) -> bool {
     let Some(wanted) = region.get(prefix.len()) else {
         let displaced = moves::occupant(draft, table, &prefix[..prefix.len() - 1])
-            .map(|row| TupleChange::Remove(table, row));
+            .map(|row| DraftChange::Remove(table, row));
         return try_all(
             draft,
-            &displaced.into_iter().chain([TupleChange::Add(table, prefix.clone())]).collect::<Vec<_>>(),
+            &displaced.into_iter().chain([DraftChange::Add(table, prefix.clone())]).collect::<Vec<_>>(),
         );
     };
-    moves::cells(draft, table, prefix, wanted).into_iter().any(|cell: Value| {
+    moves::cells(draft, table, prefix, wanted).into_iter().any(|cell: StateValue| {
         prefix.push(cell);
         let has_room = moves::occupant(draft, table, prefix).is_none_or(|row| may_displace(table, row));
         let is_added = has_room && add_one(draft, table, region, prefix, may_displace);
@@ -108,7 +108,7 @@ fn add_one(
     })
 }
 
-fn try_all(draft: &mut Draft<'_>, changes: &[TupleChange]) -> bool {
+fn try_all(draft: &mut Draft<'_>, changes: &[DraftChange]) -> bool {
     let mark = draft.cost();
     let is_made = changes.iter().all(|change| draft.apply(change));
     if !is_made {

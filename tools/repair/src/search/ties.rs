@@ -8,11 +8,11 @@
 //! a.left = new1, a.right = new2  and  the names swapped    are one tie
 //! ```
 
-use embee_state::{Part, Value};
+use embee_state::{Part, StateValue};
 use foldhash::HashSet;
 
 use crate::Edit;
-use crate::state::{HOLE, Space};
+use crate::state::{HOLE, RepairSpace};
 
 /// With more spares than this, two ties that differ only in their names may both be listed.
 const MOST_RENAMED: usize = 5;
@@ -24,8 +24,8 @@ pub(super) struct Ties {
 }
 
 impl Ties {
-    pub fn add(&mut self, space: &Space, edits: Vec<Edit>) {
-        let mut spares: Vec<Value> = edits.iter().flat_map(|edit| &edit.tuple).copied().collect();
+    pub fn add(&mut self, space: &RepairSpace, edits: Vec<Edit>) {
+        let mut spares: Vec<StateValue> = edits.iter().flat_map(|edit| &edit.tuple).copied().collect();
         spares.retain(|&value| space.spare(value).is_some());
         spares.sort_unstable();
         spares.dedup();
@@ -39,10 +39,10 @@ impl Ties {
 }
 
 /// The orders of the spares that keep each within its supply.
-fn renamings(space: &Space, spares: &[Value]) -> Vec<Vec<Value>> {
-    let supply = |value: Value| space.spare(value).map(|(supply, _)| supply);
+fn renamings(space: &RepairSpace, spares: &[StateValue]) -> Vec<Vec<StateValue>> {
+    let supply = |value: StateValue| space.spare(value).map(|(supply, _)| supply);
     spares.iter().fold(vec![Vec::new()], |orders, &spare| {
-        let extend = |order: Vec<Value>| {
+        let extend = |order: Vec<StateValue>| {
             let unused =
                 spares.iter().filter(|name| supply(**name) == supply(spare) && !order.contains(name));
             unused.map(|&name| [&order[..], &[name]].concat()).collect::<Vec<_>>()
@@ -51,11 +51,11 @@ fn renamings(space: &Space, spares: &[Value]) -> Vec<Vec<Value>> {
     })
 }
 
-fn form(space: &Space, edits: &[Edit], spares: &[Value], names: &[Value]) -> Vec<Edit> {
+fn form(space: &RepairSpace, edits: &[Edit], spares: &[StateValue], names: &[StateValue]) -> Vec<Edit> {
     let is_chosen =
         |part: Part, column: usize| space.tables[space.table_of(part)].columns[column].has_integers;
     let rename = |edit: &Edit| {
-        let cell = |(column, &value): (usize, &Value)| match spares.binary_search(&value) {
+        let cell = |(column, &value): (usize, &StateValue)| match spares.binary_search(&value) {
             Ok(place) => names[place],
             Err(_) if edit.is_added && value.is_integer() && is_chosen(edit.part, column) => HOLE,
             Err(_) => value,

@@ -12,14 +12,14 @@
 //! problem     the constraints hold, and at most `most` of the changes are true
 //! ```
 
-use embee_sat::{Bounds, Lit, Outcome, Problem};
+use embee_sat::{Bounds, Lit, Problem, Satisfiability};
 use embee_spec::{Constant, ConstraintKind, ExprKind};
-use embee_state::{Integers, Part, Relation, State, Stop, Value};
+use embee_state::{Integers, Part, Relation, State, StateValue, Stop};
 use foldhash::HashMap;
 
 use crate::Edit;
 use crate::integers::width_for;
-use crate::state::{Domain, Space, TableId, TableRole};
+use crate::state::{Domain, RepairSpace, TableId, TableRole};
 
 /// The most tuples that may come or go.
 const MOST_TUPLES: usize = 6_000;
@@ -35,23 +35,23 @@ pub(super) enum SolverReply {
 }
 
 /// Whether the formula can say all that the constraints mean. It takes the set `String` as constant.
-pub(super) fn applies(space: &Space) -> bool {
+pub(super) fn applies(space: &RepairSpace) -> bool {
     let spec = &space.spec;
     let facts =
         spec.constraints.iter().filter(|rule| !matches!(rule.kind, ConstraintKind::FieldDeclaration(_)));
     let nodes = spec.reachable(facts.map(|constraint| constraint.formula));
     let sees_strings = nodes.into_iter().any(|node| spec[node].kind == ExprKind::Constant(Constant::String));
     !(sees_strings && space.original.integers == Integers::Exact)
-        && Room::new(space, Some(1)).bounds().is_ok()
+        && SpareBounds::new(space, Some(1)).bounds().is_ok()
 }
 
 /// A repair of at most `most` changes.
 pub(super) fn solve(
-    space: &Space,
+    space: &RepairSpace,
     most: Option<usize>,
-    limits: embee_sat::Options,
+    limits: embee_sat::SatOptions,
 ) -> Result<SolverReply, Stop> {
-    let room = Room::new(space, most);
+    let room = SpareBounds::new(space, most);
     let mut problem = Problem::new(&space.spec, &room.bounds()?, limits)?;
     problem.unroll_recursion(UNROLLING);
     for constraint in &space.spec.constraints {
@@ -66,23 +66,23 @@ pub(super) fn solve(
         problem.add_clause(&[is_within]);
     }
     Ok(match problem.solve(&[])? {
-        Outcome::Satisfiable => SolverReply::Repair(edits(space, &problem.trace().states[0])),
-        Outcome::Unsatisfiable(_) if most.is_some() || room.holds_everything() => SolverReply::None,
-        Outcome::Unsatisfiable(_) => SolverReply::Unsure,
+        Satisfiability::Satisfiable => SolverReply::Repair(edits(space, &problem.trace().states[0])),
+        Satisfiability::Unsatisfiable(_) if most.is_some() || room.holds_everything() => SolverReply::None,
+        Satisfiability::Unsatisfiable(_) => SolverReply::Unsure,
     })
 }
 
 /// As many spares and new integers as a repair within the bound can use.
-struct Room<'a> {
-    space: &'a Space,
+struct SpareBounds<'a> {
+    space: &'a RepairSpace,
     /// By supply.
-    spares: Vec<Vec<Value>>,
+    spares: Vec<Vec<StateValue>>,
     /// Each stands for an integer that the solver chooses.
-    placeholders: Vec<Value>,
+    placeholders: Vec<StateValue>,
 }
 
-impl<'a> Room<'a> {
-    fn new(space: &'a Space, most: Option<usize>) -> Self {
+impl<'a> SpareBounds<'a> {
+    fn new(space: &'a RepairSpace, most: Option<usize>) -> Self {
         let widest = space.tables.iter().map(|layout| layout.columns.len() - 1).max().unwrap_or(0);
         let spares = space.supplies.iter().enumerate().map(|(index, supply)| {
             let count = |most: usize| {
@@ -95,7 +95,7 @@ impl<'a> Room<'a> {
         });
         let placeholders =
             (space.original.universe.atom_count()..).take(most.unwrap_or(ROOM_WITHOUT_BOUND).max(1));
-        Self { space, spares: spares.collect(), placeholders: placeholders.map(Value::atom).collect() }
+        Self { space, spares: spares.collect(), placeholders: placeholders.map(StateValue::atom).collect() }
     }
 
     fn holds_everything(&self) -> bool {
@@ -126,7 +126,7 @@ impl<'a> Room<'a> {
         let layout = &self.space.tables[table];
         let keys = &layout.columns[..layout.columns.len() - usize::from(layout.is_functional)];
         let copies = if keys.iter().any(|domain| domain.has_integers) { self.placeholders.len() } else { 1 };
-        let product = |&placeholder: &Value| {
+        let product = |&placeholder: &StateValue| {
             let column = |domain: &Domain| {
                 let spares = domain.supplies.iter().flat_map(|&supply| &self.spares[supply]);
                 domain
@@ -155,7 +155,7 @@ impl<'a> Room<'a> {
             };
             let (mut kept, mut possible) = (Vec::new(), space.original[layout.part].cells());
             for source in sources {
-                let is_kept = |tuple: &[Value]| {
+                let is_kept = |tuple: &[StateValue]| {
                     !self.varies(source)
                         || (!space.tables[source].is_fixed && !space.may_remove(source, tuple))
                 };
@@ -237,7 +237,7 @@ impl<'a> Room<'a> {
     /// A plain value is in its signature exactly if some field holds it.
     fn tie_values_to_fields(&self, problem: &mut Problem<'_>) {
         let space = self.space;
-        let mut holders: HashMap<Value, Vec<Lit>> = HashMap::default();
+        let mut holders: HashMap<StateValue, Vec<Lit>> = HashMap::default();
         for table in space.field_tables().filter(|&table| space.tables[table].role == TableRole::Tuples) {
             for (tuple, lit) in problem.tuples(space.tables[table].part, 0) {
                 tuple.iter().skip(1).for_each(|&value| holders.entry(value).or_default().push(lit));
@@ -257,11 +257,11 @@ fn too_large() -> Stop {
     Stop::undecided("the state is too large for one formula")
 }
 
-fn edits(space: &Space, repaired: &State) -> Vec<Edit> {
+fn edits(space: &RepairSpace, repaired: &State) -> Vec<Edit> {
     let mut edits = Vec::new();
     for (table, layout) in space.tables.iter().enumerate().filter(|(_, layout)| !layout.is_fixed) {
         let (part, before, after) = (layout.part, space.initial(table), &repaired[layout.part]);
-        let is_own = |tuple: &[Value]| {
+        let is_own = |tuple: &[StateValue]| {
             layout.role != TableRole::Objects
                 || space
                     .spare(tuple[0])

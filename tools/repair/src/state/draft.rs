@@ -10,21 +10,21 @@
 //! undo_to(0)    restores both
 //! ```
 
-use embee_spec::{Kind, SigId, SigKind, Spec};
-use embee_state::{Layout, Part, Relation, State, Unpacked, Value};
+use embee_spec::{Kind, SigId, SigKind, TypedSpec};
+use embee_state::{Layout, Part, Relation, State, StateValue, Unpacked};
 use foldhash::{HashMap, HashSet};
 use num_bigint::BigInt;
 
 use super::table::{Row, UndoTable};
-use super::{Domain, Space, TableId, TableRole};
+use super::{Domain, RepairSpace, TableId, TableRole};
 use crate::Edit;
 use crate::region::Tuple;
 
 /// In an added tuple, an integer that is still to be chosen.
-pub(crate) const HOLE: Value = Value::EMPTY;
+pub(crate) const HOLE: StateValue = StateValue::EMPTY;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) enum TupleChange {
+pub(crate) enum DraftChange {
     /// Removes a tuple of the original state.
     Remove(TableId, Row),
     Add(TableId, Tuple),
@@ -42,22 +42,22 @@ pub(crate) struct Hole {
 pub(crate) type UndoMark = usize;
 
 pub(crate) struct Draft<'a> {
-    pub space: &'a Space,
+    pub space: &'a RepairSpace,
     pub tables: Vec<UndoTable>,
     pub holes: Vec<Hole>,
-    changes: Vec<TupleChange>,
+    changes: Vec<DraftChange>,
     /// By change: its row, and how many spares of each supply were in use before it.
     trail: Vec<(Row, Vec<u32>)>,
-    made: HashSet<TupleChange>,
+    made: HashSet<DraftChange>,
     /// How many spares of each supply are in use.
     in_use: Vec<u32>,
     /// How many live tuples hold each value, not counting the owners of fields.
-    mentions: HashMap<Value, u32>,
-    deleted: HashSet<Value>,
+    mentions: HashMap<StateValue, u32>,
+    deleted: HashSet<StateValue>,
 }
 
 impl<'a> Draft<'a> {
-    pub fn new(space: &'a Space) -> Self {
+    pub fn new(space: &'a RepairSpace) -> Self {
         let tables = (0..space.tables.len()).map(|table| UndoTable::new(&space.initial(table))).collect();
         let (holes, changes, trail, made, mentions, deleted) = Default::default();
         let in_use = vec![0; space.supplies.len()];
@@ -69,7 +69,7 @@ impl<'a> Draft<'a> {
         draft
     }
 
-    pub fn changes(&self) -> &[TupleChange] {
+    pub fn changes(&self) -> &[DraftChange] {
         &self.changes
     }
 
@@ -78,7 +78,7 @@ impl<'a> Draft<'a> {
     }
 
     /// Whether the draft has made the change. This is always false for a change with a hole.
-    pub fn has_made(&self, change: &TupleChange) -> bool {
+    pub fn has_made(&self, change: &DraftChange) -> bool {
         self.made.contains(change)
     }
 
@@ -86,23 +86,23 @@ impl<'a> Draft<'a> {
         self.in_use[supply]
     }
 
-    pub fn mentions(&self, value: Value) -> u32 {
+    pub fn mentions(&self, value: StateValue) -> u32 {
         self.mentions.get(&value).copied().unwrap_or(0)
     }
 
-    pub fn is_deleted(&self, value: Value) -> bool {
+    pub fn is_deleted(&self, value: StateValue) -> bool {
         self.deleted.contains(&value)
     }
 
     /// The table and row of an object that exists.
-    pub fn object(&self, atom: Value) -> Option<(TableId, Row)> {
+    pub fn object(&self, atom: StateValue) -> Option<(TableId, Row)> {
         let mut tables =
             (0..self.space.spec.sigs.len()).filter(|&t| self.space.tables[t].role == TableRole::Objects);
         tables.find_map(|table| Some((table, self.tables[table].starting_with(&[atom]).next()?)))
     }
 
     /// The strings, or the values of a signature of plain values, that the draft has.
-    pub fn mentioned(&self, sig: Option<SigId>) -> Vec<Value> {
+    pub fn mentioned(&self, sig: Option<SigId>) -> Vec<StateValue> {
         let space = self.space;
         let mut values = sig.map_or(&space.original.strings, |sig| &space.original[sig]).cells();
         for (supply, &in_use) in
@@ -116,10 +116,10 @@ impl<'a> Draft<'a> {
 
     /// Makes the change and those that it forces: objects come before their tuples and go after them.
     /// If that is not allowed, the caller must go back to an earlier mark.
-    pub fn apply(&mut self, change: &TupleChange) -> bool {
+    pub fn apply(&mut self, change: &DraftChange) -> bool {
         match change {
-            &TupleChange::Remove(table, row) => self.remove(table, row),
-            TupleChange::Add(table, tuple) => self.add(*table, tuple),
+            &DraftChange::Remove(table, row) => self.remove(table, row),
+            DraftChange::Add(table, tuple) => self.add(*table, tuple),
         }
     }
 
@@ -129,7 +129,7 @@ impl<'a> Draft<'a> {
             return false;
         }
         let first = rows.tuple(row)[0];
-        self.record(TupleChange::Remove(table, row), row);
+        self.record(DraftChange::Remove(table, row), row);
         self.tables[table].set_live(row, false);
         self.count(table, row, -1);
         if space.tables[table].role != TableRole::Objects {
@@ -162,7 +162,7 @@ impl<'a> Draft<'a> {
         }
         let guess = self.first_guess(table, tuple);
         let row = self.tables[table].push(&guess);
-        self.record(TupleChange::Add(table, tuple.clone()), row);
+        self.record(DraftChange::Add(table, tuple.clone()), row);
         self.count(table, row, 1);
         for (column, &value) in tuple.iter().enumerate() {
             if value == HOLE {
@@ -181,16 +181,16 @@ impl<'a> Draft<'a> {
             return tuple.clone();
         }
         let rows = &self.tables[table];
-        let fits = |(new, old): (&Value, &Value)| new == old || (*new == HOLE && old.is_integer());
+        let fits = |(new, old): (&StateValue, &StateValue)| new == old || (*new == HOLE && old.is_integer());
         let removed = rows.with(0, tuple[0]).iter().filter(|&&row| !rows.is_live(row));
         let replaced = removed.map(|&row| rows.tuple(row)).find(|old| tuple.iter().zip(*old).all(fits));
         let zeroed =
-            || tuple.iter().map(|&value| if value == HOLE { Value::index(0) } else { value }).collect();
+            || tuple.iter().map(|&value| if value == HOLE { StateValue::index(0) } else { value }).collect();
         replaced.map_or_else(zeroed, Tuple::from_slice)
     }
 
-    fn record(&mut self, change: TupleChange, row: Row) {
-        if !matches!(&change, TupleChange::Add(_, tuple) if tuple.contains(&HOLE)) {
+    fn record(&mut self, change: DraftChange, row: Row) {
+        if !matches!(&change, DraftChange::Add(_, tuple) if tuple.contains(&HOLE)) {
             self.made.insert(change.clone());
         }
         self.changes.push(change);
@@ -212,14 +212,14 @@ impl<'a> Draft<'a> {
             self.made.remove(&change);
             self.in_use = in_use;
             match change {
-                TupleChange::Remove(table, _) => {
+                DraftChange::Remove(table, _) => {
                     self.tables[table].set_live(row, true);
                     self.count(table, row, 1);
                     if self.space.tables[table].role == TableRole::Objects {
                         self.deleted.remove(&self.tables[table].tuple(row)[0]);
                     }
                 }
-                TupleChange::Add(table, _) => {
+                DraftChange::Add(table, _) => {
                     self.count(table, row, -1);
                     self.tables[table].pop();
                     while self.holes.pop_if(|hole| (hole.table, hole.row) == (table, row)).is_some() {}
@@ -228,12 +228,12 @@ impl<'a> Draft<'a> {
         }
     }
 
-    pub fn guess(&self, hole: usize) -> Value {
+    pub fn guess(&self, hole: usize) -> StateValue {
         let Hole { table, row, column, .. } = self.holes[hole];
         self.tables[table].tuple(row)[column]
     }
 
-    pub fn set_guess(&mut self, hole: usize, value: Value) {
+    pub fn set_guess(&mut self, hole: usize, value: StateValue) {
         let Hole { table, row, column, .. } = self.holes[hole];
         self.count(table, row, -1);
         self.tables[table].set_cell(row, column, value);
@@ -244,7 +244,7 @@ impl<'a> Draft<'a> {
     pub fn edits(&self) -> Vec<Edit> {
         let mut edits = Vec::new();
         for (change, &(row, _)) in self.changes.iter().zip(&self.trail) {
-            let (&TupleChange::Remove(table, _) | &TupleChange::Add(table, _)) = change;
+            let (&DraftChange::Remove(table, _) | &DraftChange::Add(table, _)) = change;
             let (rows, part) = (&self.tables[table], self.space.tables[table].part);
             let tuple = rows.tuple(row);
             let is_added = rows.starting_with(tuple).next().is_some();
@@ -268,7 +268,7 @@ impl<'a> Draft<'a> {
             edits.iter().filter(|edit| !edit.is_added).chain(edits.iter().filter(|edit| edit.is_added));
         for Edit { part, tuple, is_added } in removals_first {
             let table = self.space.table_of(*part);
-            let cell = |(&value, domain): (&Value, &Domain)| {
+            let cell = |(&value, domain): (&StateValue, &Domain)| {
                 if frees_integers && domain.has_integers && value.is_integer() { HOLE } else { value }
             };
             let row = self.tables[table].starting_with(tuple).next();
@@ -286,7 +286,7 @@ impl<'a> Draft<'a> {
     /// Whether each table has a change.
     pub fn changed_tables(&self) -> Vec<bool> {
         let mut changed = vec![false; self.tables.len()];
-        for &(TupleChange::Remove(table, _) | TupleChange::Add(table, _)) in &self.changes {
+        for &(DraftChange::Remove(table, _) | DraftChange::Add(table, _)) in &self.changes {
             changed[table] = true;
         }
         changed
@@ -321,13 +321,13 @@ impl<'a> Draft<'a> {
         state
     }
 
-    fn holds_text(&self, change: &TupleChange, row: Row) -> bool {
-        let (&TupleChange::Remove(table, _) | &TupleChange::Add(table, _)) = change;
+    fn holds_text(&self, change: &DraftChange, row: Row) -> bool {
+        let (&DraftChange::Remove(table, _) | &DraftChange::Add(table, _)) = change;
         self.tables[table].tuple(row).iter().any(|value| matches!(value.unpack(), Unpacked::Text(_)))
     }
 }
 
-fn union_of_parents(spec: &Spec, state: &State, sig: SigId) -> Relation {
+fn union_of_parents(spec: &TypedSpec, state: &State, sig: SigId) -> Relation {
     let SigKind::Subset { parents, .. } = &spec[sig].kind else { return state[sig].clone() };
     let members =
         |parent: &Kind| if let Kind::Sig(parent) = parent { &state[*parent] } else { &state[sig] }.cells();
@@ -335,15 +335,15 @@ fn union_of_parents(spec: &Spec, state: &State, sig: SigId) -> Relation {
 }
 
 /// As a column where the tuples allow it, which is the form that the planner reads fastest.
-fn stored(arity: usize, cells: Vec<Value>) -> Relation {
+fn stored(arity: usize, cells: Vec<StateValue>) -> Relation {
     let column = if arity == 2 { as_column(cells.as_chunks().0) } else { None };
     column.map_or_else(|| Relation::from_cells(arity, cells), |layout| Relation::new(2, layout))
 }
 
-fn as_column(pairs: &[[Value; 2]]) -> Option<Layout> {
+fn as_column(pairs: &[[StateValue; 2]]) -> Option<Layout> {
     let owners = || pairs.iter().map(|[owner, _]| *owner);
     let (first, last) = (owners().min()?.as_atom()?, owners().max()?.as_atom()?);
-    let mut values = vec![Value::EMPTY; (last - first) as usize + 1];
+    let mut values = vec![StateValue::EMPTY; (last - first) as usize + 1];
     for [owner, value] in pairs {
         let cell = &mut values[(owner.as_atom()? - first) as usize];
         if !std::mem::replace(cell, *value).is_empty() {

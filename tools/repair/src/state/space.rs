@@ -10,13 +10,13 @@
 
 use std::sync::Arc;
 
-use embee_spec::{FieldId, Kind, Multiplicity, SigId, SigKind, Spec};
-use embee_state::{Integers, Part, Relation, State, Value};
+use embee_spec::{FieldId, Kind, Multiplicity, SigId, SigKind, TypedSpec};
+use embee_state::{Integers, Part, Relation, State, StateValue};
 use foldhash::HashSet;
 
 use super::spares::{self, SpareDemand, SpareSupply};
-use crate::Options;
-use crate::region::Values;
+use crate::RepairOptions;
+use crate::region::ValueSet;
 
 /// The signatures in order, and then the fields.
 pub(crate) type TableId = usize;
@@ -27,11 +27,11 @@ const MOST_SPARES: u32 = 100_000;
 
 /// What only the program behind a state can tell.
 #[derive(Default)]
-pub(crate) struct Traits {
+pub(crate) struct HeapTraits {
     /// Signatures of plain values, which hold just the values that fields hold.
     pub value_sigs: Vec<SigId>,
     /// Atoms that cannot be deleted.
-    pub anchored: HashSet<Value>,
+    pub anchored: HashSet<StateValue>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -53,7 +53,7 @@ pub(crate) enum TableRole {
 #[derive(Default)]
 pub(crate) struct Domain {
     /// Sorted.
-    pub values: Vec<Value>,
+    pub values: Vec<StateValue>,
     pub supplies: Vec<usize>,
     /// Any integer at all.
     pub has_integers: bool,
@@ -70,21 +70,21 @@ pub(crate) struct TableSchema {
     pub columns: Vec<Domain>,
 }
 
-pub(crate) struct Space {
-    pub spec: Arc<Spec>,
+pub(crate) struct RepairSpace {
+    pub spec: Arc<TypedSpec>,
     /// Over a universe that has the spares.
     pub original: State,
     pub tables: Vec<TableSchema>,
     pub supplies: Vec<SpareSupply>,
     /// The strings that the specification spells out.
-    pub literals: Vec<Value>,
+    pub literals: Vec<StateValue>,
     /// Objects whose fields are fixed.
-    frozen: HashSet<Value>,
-    anchored: HashSet<Value>,
+    frozen: HashSet<StateValue>,
+    anchored: HashSet<StateValue>,
 }
 
-impl Space {
-    pub fn new(spec: Arc<Spec>, state: &State, traits: Traits, options: &Options) -> Self {
+impl RepairSpace {
+    pub fn new(spec: Arc<TypedSpec>, state: &State, traits: HeapTraits, options: &RepairOptions) -> Self {
         let tables: Vec<TableSchema> =
             Part::all(&spec).map(|part| layout(&spec, state, &traits, options, part)).collect();
         let (original, supplies) = spares::widen(&spec, state, &demands(&spec, state, &tables, options));
@@ -122,19 +122,19 @@ impl Space {
         Relation::from_cells(1, own)
     }
 
-    pub fn may_remove(&self, table: TableId, tuple: &[Value]) -> bool {
+    pub fn may_remove(&self, table: TableId, tuple: &[StateValue]) -> bool {
         let layout = &self.tables[table];
         let is_held = layout.role == TableRole::Objects && self.anchored.contains(&tuple[0]);
         !(layout.is_fixed || is_held || self.frozen.contains(&tuple[0]))
     }
 
     /// The supply that a value is a spare of, with its place there.
-    pub fn spare(&self, value: Value) -> Option<(usize, u32)> {
+    pub fn spare(&self, value: StateValue) -> Option<(usize, u32)> {
         self.supplies.iter().enumerate().find_map(|(index, supply)| Some((index, supply.place(value)?)))
     }
 
-    /// As [`Values::contains`], where a generic spare stands for all of its supply.
-    pub fn admits(&self, values: &Values, value: Value) -> bool {
+    /// As [`ValueSet::contains`], where a generic spare stands for all of its supply.
+    pub fn admits(&self, values: &ValueSet, value: StateValue) -> bool {
         let by_proxy = |(supply, _): (usize, u32)| values.contains(self.supplies[supply].generic());
         values.contains(value) || (values.listed().is_some() && self.spare(value).is_some_and(by_proxy))
     }
@@ -196,7 +196,7 @@ impl Space {
                 }
                 (Kind::Int | Kind::SeqInt, Integers::Exact) => domain.has_integers = true,
                 (Kind::SeqInt, Integers::Wrapping { max_seq, .. }) => {
-                    domain.values.extend((0..max_seq).map(Value::index))
+                    domain.values.extend((0..max_seq).map(StateValue::index))
                 }
                 (Kind::Int, Integers::Wrapping { bit_width, .. }) => {
                     domain.values.extend(
@@ -214,11 +214,17 @@ impl Space {
 }
 
 /// The fixed signatures that own their objects, as a subset does not.
-fn fixed_sigs(spec: &Spec, options: &Options) -> impl Iterator<Item = SigId> {
+fn fixed_sigs(spec: &TypedSpec, options: &RepairOptions) -> impl Iterator<Item = SigId> {
     spec.primary_sigs().filter(|&sig| options.fixed.contains(&Part::Sig(sig)))
 }
 
-fn layout(spec: &Spec, state: &State, traits: &Traits, options: &Options, part: Part) -> TableSchema {
+fn layout(
+    spec: &TypedSpec,
+    state: &State,
+    traits: &HeapTraits,
+    options: &RepairOptions,
+    part: Part,
+) -> TableSchema {
     let role = match part {
         _ if state.open.contains(&part) => TableRole::Open,
         Part::Field(field) if spec[field].definition.is_some() => TableRole::Defined,
@@ -255,7 +261,7 @@ fn layout(spec: &Spec, state: &State, traits: &Traits, options: &Options, part: 
 }
 
 /// Whether objects of just this signature may come and go. An order has no place for a new one.
-fn may_vary(spec: &Spec, state: &State, options: &Options, sig: SigId) -> bool {
+fn may_vary(spec: &TypedSpec, state: &State, options: &RepairOptions, sig: SigId) -> bool {
     let is_settled = |upper: SigId| {
         let is_ordered = spec.orderings.iter().any(|ordering| {
             ordering.elements == Kind::Sig(upper) && !state.open.contains(&Part::Field(ordering.next))
@@ -266,7 +272,12 @@ fn may_vary(spec: &Spec, state: &State, options: &Options, sig: SigId) -> bool {
     options.objects_vary && !spec.ancestry(sig).any(is_settled)
 }
 
-fn demands(spec: &Spec, state: &State, tables: &[TableSchema], options: &Options) -> Vec<SpareDemand> {
+fn demands(
+    spec: &TypedSpec,
+    state: &State,
+    tables: &[TableSchema],
+    options: &RepairOptions,
+) -> Vec<SpareDemand> {
     let plenty = state.universe.atom_count().clamp(FEWEST_SPARES, MOST_SPARES);
     let of_sig = |(sig, layout): (SigId, &TableSchema)| {
         let is_concrete = !spec[sig].is_abstract || spec.extensions(sig).next().is_none();

@@ -12,8 +12,8 @@
 
 use std::sync::Arc;
 
-use embee_spec::{SigId, Spec};
-use embee_state::{Atom, AtomNames, Relation, State, Universe, Unpacked, Value};
+use embee_spec::{SigId, TypedSpec};
+use embee_state::{Atom, AtomNames, Relation, State, StateValue, Universe, Unpacked};
 
 pub(crate) struct SpareSupply {
     /// `None` for strings.
@@ -25,17 +25,21 @@ pub(crate) struct SpareSupply {
 }
 
 impl SpareSupply {
-    pub fn nth(&self, place: u32) -> Value {
-        if self.sig.is_some() { Value::atom(self.first + place) } else { Value::text(self.first + place) }
+    pub fn nth(&self, place: u32) -> StateValue {
+        if self.sig.is_some() {
+            StateValue::atom(self.first + place)
+        } else {
+            StateValue::text(self.first + place)
+        }
     }
 
     /// One more spare that no state ever holds. In a region it stands for any of the others.
-    pub fn generic(&self) -> Value {
+    pub fn generic(&self) -> StateValue {
         self.nth(self.len)
     }
 
     /// The generic spare's place is `len`.
-    pub fn place(&self, value: Value) -> Option<u32> {
+    pub fn place(&self, value: StateValue) -> Option<u32> {
         let number = match (value.unpack(), self.sig) {
             (Unpacked::Atom(number), Some(_)) | (Unpacked::Text(number), None) => number,
             _ => return None,
@@ -66,13 +70,13 @@ impl AtomNames for SpareNames {
     fn name(&self, atom: Atom) -> String {
         match self.supplies.iter().rfind(|(first, _)| *first <= atom) {
             Some((first, sig)) => format!("{sig}$new{}", atom - first + 1),
-            None => self.originals.name(Value::atom(atom)),
+            None => self.originals.name(StateValue::atom(atom)),
         }
     }
 }
 
 /// The same state over a universe that also has the spares. Atoms keep their numbers.
-pub(super) fn widen(spec: &Spec, state: &State, demands: &[SpareDemand]) -> (State, Vec<SpareSupply>) {
+pub(super) fn widen(spec: &TypedSpec, state: &State, demands: &[SpareDemand]) -> (State, Vec<SpareSupply>) {
     let originals = state.universe.clone();
     let mut names = SpareNames { count: originals.atom_count(), originals, supplies: Vec::new() };
     let mut supplies = Vec::new();
@@ -110,7 +114,7 @@ fn translate(relation: &Relation, from: &Universe, to: &Universe) -> Relation {
 /// Interns `count` new strings, which get consecutive numbers, and gives the first number.
 fn intern_fresh_strings(state: &State, count: u32) -> u32 {
     let texts = (1..).map(|serial| state.universe.string(&format!("new{serial}")));
-    let fresh: Vec<Value> =
+    let fresh: Vec<StateValue> =
         texts.filter(|&text| !state.strings.contains(&[text])).take(count as usize).collect();
     match fresh[0].unpack() {
         Unpacked::Text(first) => first,

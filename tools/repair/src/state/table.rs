@@ -8,11 +8,11 @@
 //! remove a->b, add a->c      0: a->b (not live)    1: b->c    2: a->c
 //! ```
 
-use embee_state::{Relation, Value};
+use embee_state::{Relation, StateValue};
 use foldhash::HashMap;
 use smallvec::SmallVec;
 
-use crate::region::{Values, covers};
+use crate::region::{ValueSet, covers};
 
 /// A tuple's place in its table. The original tuples come first, and keep their place when removed.
 pub(crate) type Row = u32;
@@ -20,9 +20,9 @@ pub(crate) type Row = u32;
 pub(crate) struct UndoTable {
     arity: usize,
     originals: Row,
-    cells: Vec<Value>,
+    cells: Vec<StateValue>,
     live: Vec<bool>,
-    indexes: Vec<HashMap<Value, SmallVec<[Row; 2]>>>,
+    indexes: Vec<HashMap<StateValue, SmallVec<[Row; 2]>>>,
 }
 
 impl UndoTable {
@@ -34,7 +34,7 @@ impl UndoTable {
         table
     }
 
-    pub fn tuple(&self, row: Row) -> &[Value] {
+    pub fn tuple(&self, row: Row) -> &[StateValue] {
         &self.cells[row as usize * self.arity..][..self.arity]
     }
 
@@ -50,7 +50,7 @@ impl UndoTable {
         self.live[row as usize] = is_live;
     }
 
-    pub fn push(&mut self, tuple: &[Value]) -> Row {
+    pub fn push(&mut self, tuple: &[StateValue]) -> Row {
         let row = self.live.len() as Row;
         self.cells.extend_from_slice(tuple);
         self.live.push(true);
@@ -67,7 +67,7 @@ impl UndoTable {
         self.cells.truncate(self.live.len() * self.arity);
     }
 
-    pub fn set_cell(&mut self, row: Row, column: usize, value: Value) {
+    pub fn set_cell(&mut self, row: Row, column: usize, value: StateValue) {
         self.unindex(row, column);
         self.cells[row as usize * self.arity + column] = value;
         self.indexes[column].entry(value).or_default().push(row);
@@ -83,25 +83,25 @@ impl UndoTable {
     }
 
     /// The rows, removed ones too, that have this value in this column.
-    pub fn with(&self, column: usize, value: Value) -> &[Row] {
+    pub fn with(&self, column: usize, value: StateValue) -> &[Row] {
         self.indexes[column].get(&value).map_or(&[], |rows| rows)
     }
 
     /// The live rows that begin with `prefix`, which is not empty.
-    pub fn starting_with<'a>(&'a self, prefix: &'a [Value]) -> impl Iterator<Item = Row> + 'a {
+    pub fn starting_with<'a>(&'a self, prefix: &'a [StateValue]) -> impl Iterator<Item = Row> + 'a {
         self.any_starting_with(prefix).filter(|&row| self.is_live(row))
     }
 
     /// As [`Self::starting_with`], with the removed rows too.
-    pub fn any_starting_with<'a>(&'a self, prefix: &'a [Value]) -> impl Iterator<Item = Row> + 'a {
+    pub fn any_starting_with<'a>(&'a self, prefix: &'a [StateValue]) -> impl Iterator<Item = Row> + 'a {
         let buckets = prefix.iter().enumerate().map(|(column, &value)| self.with(column, value));
         let shortest = buckets.min_by_key(|rows| rows.len()).unwrap_or_default();
         shortest.iter().copied().filter(move |&row| self.tuple(row).starts_with(prefix))
     }
 
     /// About how many rows a scan of the region looks at, and the column whose index it uses.
-    pub fn plan(&self, region: &[Values]) -> (usize, Option<usize>) {
-        let cost = |(column, values): (usize, &Values)| match values.listed()? {
+    pub fn plan(&self, region: &[ValueSet]) -> (usize, Option<usize>) {
+        let cost = |(column, values): (usize, &ValueSet)| match values.listed()? {
             [value] => Some((self.with(column, *value).len(), Some(column))),
             many => {
                 Some((many.len() * self.live.len().div_ceil(self.indexes[column].len().max(1)), Some(column)))
@@ -111,7 +111,7 @@ impl UndoTable {
     }
 
     /// Visits the rows in the region, removed ones too, and gives the work that it took.
-    pub fn scan(&self, region: &[Values], mut visit: impl FnMut(Row)) -> usize {
+    pub fn scan(&self, region: &[ValueSet], mut visit: impl FnMut(Row)) -> usize {
         let consider = |row: Row| {
             if covers(region, self.tuple(row)) {
                 visit(row);
@@ -131,7 +131,7 @@ impl UndoTable {
         (0..self.live.len() as Row).filter(|&row| self.is_live(row))
     }
 
-    pub fn live_cells(&self) -> Vec<Value> {
+    pub fn live_cells(&self) -> Vec<StateValue> {
         let mut cells = Vec::with_capacity(self.cells.len());
         self.live_rows().for_each(|row| cells.extend_from_slice(self.tuple(row)));
         cells

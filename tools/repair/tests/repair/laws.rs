@@ -6,9 +6,9 @@
 use std::sync::Arc;
 
 use embee_reference::Reference;
-use embee_repair::{Method, Options, Outcome};
-use embee_spec::Spec;
-use embee_state::{Deadline, Evaluator, Integers, Part, Relation, State, Trace, Universe, Value};
+use embee_repair::{Method, RepairOptions, RepairOutcome};
+use embee_spec::TypedSpec;
+use embee_state::{Deadline, Evaluator, Integers, Part, Relation, State, StateValue, Trace, Universe};
 use fastrand::Rng;
 
 /// A kind of small world: its declarations, the atoms of each signature, and facts to draw from.
@@ -138,17 +138,17 @@ const WORLDS: [World; 4] = [
 ];
 
 /// A tuple that a state may have.
-type Cell = (Part, Vec<Value>);
+type Cell = (Part, Vec<StateValue>);
 
 struct Case {
     text: String,
-    spec: Arc<Spec>,
+    spec: Arc<TypedSpec>,
     /// With the tuples that no repair may change.
     base: State,
     /// Each owner's field, or each membership, with the sets of tuples that its declaration allows.
     choices: Vec<Vec<Vec<Cell>>>,
     start: Vec<Cell>,
-    options: Options,
+    options: RepairOptions,
 }
 
 impl Case {
@@ -157,7 +157,8 @@ impl Case {
             (0..rng.usize(1..4)).map(|_| format!("fact {{ {} }}\n", (world.fact)(rng))).collect();
         let text = format!("{}\n{facts}", world.declarations);
         let spec = Arc::new(embee_testkit::spec(&text));
-        let atoms = |sig: usize| world.atoms[sig].iter().map(|&atom| Value::atom(atom)).collect::<Vec<_>>();
+        let atoms =
+            |sig: usize| world.atoms[sig].iter().map(|&atom| StateValue::atom(atom)).collect::<Vec<_>>();
         let existing = world.atoms[0].len() - usize::from(world.objects_vary);
         let universe = Universe::named((0..world.atoms[0].len()).map(|atom| format!("N{atom}")).collect());
         let mut base = State::empty(&spec, universe.into(), Integers::Exact);
@@ -176,8 +177,11 @@ impl Case {
         for (field, owner) in
             spec.field_ids().flat_map(|field| atoms(0).into_iter().map(move |owner| (field, owner)))
         {
-            let values =
-                if spec[field].name == "k" { INTEGERS.filter_map(Value::small).collect() } else { atoms(0) };
+            let values = if spec[field].name == "k" {
+                INTEGERS.filter_map(StateValue::small).collect()
+            } else {
+                atoms(0)
+            };
             let cells: Vec<Cell> =
                 values.into_iter().map(|value| (Part::Field(field), vec![owner, value])).collect();
             let most = if spec[field].columns[0].multiplicity.is_some() { 1 } else { cells.len() };
@@ -204,8 +208,12 @@ impl Case {
             atoms(0)[..existing].iter().filter(|_| world.objects_vary).map(|&atom| (objects, vec![atom])),
         );
         let fixed = spec.field_ids().map(Part::Field).filter(|_| rng.u8(..5) == 0).collect();
-        let options =
-            Options { fixed, objects_vary: world.objects_vary, most_new: Some(1), ..Options::default() };
+        let options = RepairOptions {
+            fixed,
+            objects_vary: world.objects_vary,
+            most_new: Some(1),
+            ..RepairOptions::default()
+        };
         Self { text, spec, base, choices, start, options }
     }
 
@@ -263,8 +271,8 @@ impl Case {
         })
     }
 
-    fn repair(&self, method: Method, all: bool) -> Outcome {
-        let options = Options { method, all, ..self.options.clone() };
+    fn repair(&self, method: Method, all: bool) -> RepairOutcome {
+        let options = RepairOptions { method, all, ..self.options.clone() };
         embee_repair::repair_state(self.spec.clone(), &self.state(&self.start), &options, &|_| ())
     }
 }

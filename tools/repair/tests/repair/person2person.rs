@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use embee_repair::Outcome;
+use embee_repair::RepairOutcome;
 use serde_json::json;
 
 use crate::{Job, changes, written};
@@ -19,16 +19,16 @@ const BY_SETS: &str = "sig LeftPerson { name: disj String, age: Int }
 
 const PHRASINGS: [&str; 2] = [fixture!("persons.als"), BY_SETS];
 
-fn forward(spec: &str, dump: &str) -> Outcome {
+fn forward(spec: &str, dump: &str) -> RepairOutcome {
     Job { spec, fixed: &["LeftPerson"], objects_vary: true, ..Job::default() }.run(dump)
 }
 
-fn backward(spec: &str, dump: &str) -> Outcome {
+fn backward(spec: &str, dump: &str) -> RepairOutcome {
     Job { spec, fixed: &["RightPerson"], objects_vary: true, ..Job::default() }.run(dump)
 }
 
 /// The names on one side, with their ages.
-fn side(outcome: &Outcome, ty: &str) -> BTreeMap<String, Option<i64>> {
+fn side(outcome: &RepairOutcome, ty: &str) -> BTreeMap<String, Option<i64>> {
     let dump = written(outcome);
     let persons = dump["objects"].as_array().unwrap().iter().filter(|object| object["type"] == ty);
     persons

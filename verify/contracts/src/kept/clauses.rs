@@ -5,14 +5,14 @@
 
 use embee_engine::Checker;
 use embee_incremental::{Transitions, TupleChange};
-use embee_mapping::{CallEnd, Clause, Contract};
+use embee_mapping::{CallEnd, Contract, ContractClause};
 use embee_monitor::TwoStates;
-use embee_spec::{ExprId, FuncId, Kind, Spec};
-use embee_state::{Answer, Binding, Evaluator, Observation, Part, State, Value};
+use embee_spec::{ExprId, FuncId, Kind, TypedSpec};
+use embee_state::{Answer, Binding, Evaluator, Observation, Part, State, StateValue};
 use foldhash::HashMap;
 
 use super::Passage;
-use super::difference::{Difference, ShownTuple};
+use super::difference::{ShownTuple, TupleDifference};
 use crate::scene::Style;
 
 /// The copy catches up with the kept state once it lags by so many tuples.
@@ -20,7 +20,7 @@ const MOST_PENDING: usize = 128;
 
 pub(super) struct KeptClauses {
     /// The original specification.
-    spec: std::sync::Arc<Spec>,
+    spec: std::sync::Arc<TypedSpec>,
     /// For the specification in which each part has a copy for the entry.
     checker: Checker,
     transitions: Transitions,
@@ -40,8 +40,8 @@ impl KeptClauses {
         contracts: &[Contract],
         checker: &Checker,
         state: &State,
-        literals: &[Value],
-        options: embee_incremental::Options,
+        literals: &[StateValue],
+        options: embee_incremental::RecheckOptions,
     ) -> Self {
         let spec = checker.spec();
         let clauses = || contracts.iter().flat_map(|it| [&it.requires, &it.pred, &it.throws]).flatten();
@@ -68,20 +68,20 @@ impl KeptClauses {
     }
 
     /// Checks `requires`. Gives `None` unless it surely holds.
-    pub fn check_entry(&mut self, clause: &Clause, entry: &CallEnd) -> Option<Passage> {
-        let difference = Difference::new(entry, entry, &[]);
+    pub fn check_entry(&mut self, clause: &ContractClause, entry: &CallEnd) -> Option<Passage> {
+        let difference = TupleDifference::new(entry, entry, &[]);
         self.check(clause, [entry, entry], &difference, &difference.at_entry())
     }
 
     /// Checks `pred` or `throws`, given the changes since the entry. Gives `None` unless it surely holds.
     pub fn check_call(
         &mut self,
-        clause: &Clause,
+        clause: &ContractClause,
         entry: &CallEnd,
         exit: &CallEnd,
         changes: &[TupleChange],
     ) -> Option<Passage> {
-        let difference = Difference::new(entry, exit, changes);
+        let difference = TupleDifference::new(entry, exit, changes);
         let shown = match Style::of(&self.spec, clause) {
             Style::Primes => difference.with_primes(&self.spec)?,
             Style::Postcondition => difference.as_postcondition(&self.spec, entry)?,
@@ -92,9 +92,9 @@ impl KeptClauses {
 
     fn check(
         &mut self,
-        clause: &Clause,
+        clause: &ContractClause,
         ends: [&CallEnd; 2],
-        difference: &Difference<'_>,
+        difference: &TupleDifference<'_>,
         shown: &[ShownTuple<'_>],
     ) -> Option<Passage> {
         // A whole check orders the atoms of both states together, which the kept order does not.
@@ -145,7 +145,7 @@ fn decide(
 
 impl ClausePlan {
     /// `None` if a formula looks anywhere but at the two ends of the call.
-    fn new(spec: &Spec, two_states: &TwoStates, clause: &Clause) -> Option<Self> {
+    fn new(spec: &TypedSpec, two_states: &TwoStates, clause: &ContractClause) -> Option<Self> {
         let (written, has_primes) = (formulas(spec, clause), Style::of(spec, clause) == Style::Primes);
         let at_exit = clause.parameters.iter().map(|parameter| parameter.at_exit).chain([false]);
         let without_primes = |(&formula, at_exit): (&ExprId, bool)| match has_primes && !at_exit {
@@ -166,11 +166,11 @@ impl ClausePlan {
     }
 }
 
-fn key(clause: &Clause) -> (FuncId, Vec<bool>) {
+fn key(clause: &ContractClause) -> (FuncId, Vec<bool>) {
     (clause.func, clause.parameters.iter().map(|parameter| parameter.at_exit).collect())
 }
 
-fn formulas(spec: &Spec, clause: &Clause) -> Vec<ExprId> {
+fn formulas(spec: &TypedSpec, clause: &ContractClause) -> Vec<ExprId> {
     let func = &spec[clause.func];
     func.params.iter().map(|param| param.conforms).chain([func.body]).collect()
 }

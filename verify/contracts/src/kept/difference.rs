@@ -15,8 +15,8 @@ use std::collections::BTreeMap;
 
 use embee_incremental::TupleChange;
 use embee_mapping::CallEnd;
-use embee_spec::{SigKind, Spec};
-use embee_state::{Part, Relation, Value};
+use embee_spec::{SigKind, TypedSpec};
+use embee_state::{Part, Relation, StateValue};
 use foldhash::HashSet;
 
 /// Which states have a tuple.
@@ -30,18 +30,18 @@ struct Presence {
     detached: bool,
 }
 
-pub(super) struct Difference<'a>(BTreeMap<(Part, &'a [Value]), Presence>);
+pub(super) struct TupleDifference<'a>(BTreeMap<(Part, &'a [StateValue]), Presence>);
 
 /// A tuple, with whether the predicate is to see it before and after the call, and whether the kept state has it.
 pub(super) struct ShownTuple<'a> {
     pub part: Part,
-    pub tuple: &'a [Value],
+    pub tuple: &'a [StateValue],
     pub before: bool,
     pub after: bool,
     pub kept: bool,
 }
 
-impl<'a> Difference<'a> {
+impl<'a> TupleDifference<'a> {
     /// `changes` lead from the state at entry to the kept state, which is that of the exit.
     pub fn new(entry: &'a CallEnd, exit: &'a CallEnd, changes: &'a [TupleChange]) -> Self {
         let mut tuples = BTreeMap::<_, Presence>::new();
@@ -67,7 +67,7 @@ impl<'a> Difference<'a> {
     }
 
     /// The strings that only one end or only an argument has, among others. The set `String` has them throughout.
-    pub fn strings(&self, ends: [&CallEnd; 2]) -> Vec<Value> {
+    pub fn strings(&self, ends: [&CallEnd; 2]) -> Vec<StateValue> {
         let seen = self.0.iter().filter(|(_, it)| it.entry || it.exit || it.detached);
         let arguments = ends.iter().flat_map(|end| end.arguments.iter().flatten()).flat_map(Relation::cells);
         seen.flat_map(|((_, tuple), _)| tuple.iter().copied())
@@ -81,7 +81,7 @@ impl<'a> Difference<'a> {
     }
 
     /// `None` if the call has changed something that is not `var`.
-    pub fn with_primes(&self, spec: &Spec) -> Option<Vec<ShownTuple<'a>>> {
+    pub fn with_primes(&self, spec: &TypedSpec) -> Option<Vec<ShownTuple<'a>>> {
         self.keeps_what_is_not_var(spec, &self.passing_atoms(spec)).then(|| {
             self.shown(|part, _, it| match part {
                 _ if is_order(spec, part) => (it.kept, it.kept),
@@ -93,7 +93,7 @@ impl<'a> Difference<'a> {
     }
 
     /// The exit, with the arguments that have left it. `None` as for [`Self::with_primes`], if anything is `var`.
-    pub fn as_postcondition(&self, spec: &Spec, entry: &CallEnd) -> Option<Vec<ShownTuple<'a>>> {
+    pub fn as_postcondition(&self, spec: &TypedSpec, entry: &CallEnd) -> Option<Vec<ShownTuple<'a>>> {
         let passing = self.passing_atoms(spec);
         if spec.has_var() && !self.keeps_what_is_not_var(spec, &passing) {
             return None;
@@ -113,8 +113,8 @@ impl<'a> Difference<'a> {
     }
 
     /// `states` is given the part, the first atom and the presence of a tuple. It says where to show that.
-    fn shown(&self, states: impl Fn(Part, Value, Presence) -> (bool, bool)) -> Vec<ShownTuple<'a>> {
-        let shown = |(&(part, tuple), &presence): (&(Part, &'a [Value]), &Presence)| {
+    fn shown(&self, states: impl Fn(Part, StateValue, Presence) -> (bool, bool)) -> Vec<ShownTuple<'a>> {
+        let shown = |(&(part, tuple), &presence): (&(Part, &'a [StateValue]), &Presence)| {
             let (before, after) = states(part, tuple[0], presence);
             ShownTuple { part, tuple, before, after, kept: presence.kept }
         };
@@ -122,13 +122,13 @@ impl<'a> Difference<'a> {
     }
 
     /// The atoms that one of the two ends lacks.
-    fn passing_atoms(&self, spec: &Spec) -> HashSet<Value> {
+    fn passing_atoms(&self, spec: &TypedSpec) -> HashSet<StateValue> {
         let is_top_level = |part| matches!(part, Part::Sig(sig) if spec[sig].kind == SigKind::TopLevel);
         let passing = self.0.iter().filter(|((part, _), it)| is_top_level(*part) && !(it.entry && it.exit));
         passing.map(|((_, tuple), _)| tuple[0]).collect()
     }
 
-    fn keeps_what_is_not_var(&self, spec: &Spec, passing: &HashSet<Value>) -> bool {
+    fn keeps_what_is_not_var(&self, spec: &TypedSpec, passing: &HashSet<StateValue>) -> bool {
         let mut changed = self.0.iter().filter(|(_, it)| it.entry != it.exit);
         changed.all(|(&(part, tuple), _)| {
             part.is_var(spec) || is_order(spec, part) || passing.contains(&tuple[0])
@@ -136,13 +136,17 @@ impl<'a> Difference<'a> {
     }
 
     /// The detached atoms that are in `starts`, or that the fields of such atoms lead to.
-    fn reached_among(&self, starts: &HashSet<Value>, detached: &HashSet<Value>) -> HashSet<Value> {
+    fn reached_among(
+        &self,
+        starts: &HashSet<StateValue>,
+        detached: &HashSet<StateValue>,
+    ) -> HashSet<StateValue> {
         let links = self.0.iter().filter(|(_, it)| it.detached).map(|(&(_, tuple), _)| tuple);
         crate::scene::reached_among(links, starts, detached)
     }
 }
 
 /// An order is of the atoms that are there, so it changes when they come and go.
-fn is_order(spec: &Spec, part: Part) -> bool {
+fn is_order(spec: &TypedSpec, part: Part) -> bool {
     spec.orderings.iter().any(|ordering| [ordering.first, ordering.next].map(Part::Field).contains(&part))
 }

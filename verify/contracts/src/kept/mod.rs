@@ -18,7 +18,7 @@ use embee_heap::kept::Base;
 use embee_incremental::TupleChange;
 use embee_mapping::{CallEnd, CallProfile, KeptState, Mapping};
 use embee_spec::SigId;
-use embee_state::{State, Value};
+use embee_state::{State, StateValue};
 use foldhash::{HashMap, HashSet};
 
 use self::clauses::KeptClauses;
@@ -38,7 +38,7 @@ pub enum Passage {
 }
 
 /// Atoms, each with its open signature.
-type Guests = [(SigId, Value)];
+type Guests = [(SigId, StateValue)];
 
 /// One hit, which the kept state has followed already.
 pub struct KeptHit<'a> {
@@ -80,7 +80,7 @@ impl KeptCalls {
         checker: &Checker,
         kept: &mut KeptState,
         state: &State,
-        options: embee_incremental::Options,
+        options: embee_incremental::RecheckOptions,
     ) -> Self {
         kept.hold_atoms();
         Self {

@@ -13,16 +13,16 @@
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use embee_heap::{Id, Kind, ObjectIndex, TypeIndex, Word};
+use embee_heap::{Id, ObjectIndex, TypeIndex, Word, WordKind};
 use embee_spec::{Decimal, Instant, SigId};
 use embee_state::{Atom, AtomNames};
 
 use crate::datum::Datum;
-use crate::plan::{Merging, Plan, SigSource};
-use crate::reader::{Item, Reader};
-use crate::rules::Rules;
+use crate::plan::{MappingPlan, Merging, SigSource};
+use crate::reader::{HeapReader, Item};
+use crate::rules::MappingRules;
 use crate::table::ItemTable;
-use crate::target::Target;
+use crate::target::ColumnTarget;
 use crate::{names, spelling};
 
 /// Only this many blocks are searched by range. The objects of later blocks are entered in the table.
@@ -59,7 +59,7 @@ impl Population {
     }
 
     #[inline]
-    pub fn find(&self, reader: &Reader, item: Item) -> Option<u32> {
+    pub fn find(&self, reader: &HeapReader, item: Item) -> Option<u32> {
         if let Some(object) = item.as_object()
             && let Some(block) =
                 self.blocks.iter().take(SEARCHED_BLOCKS).find(|b| b.objects.contains(&object))
@@ -70,14 +70,14 @@ impl Population {
     }
 
     #[inline]
-    pub fn add(&mut self, reader: &Reader, item: Item) {
+    pub fn add(&mut self, reader: &HeapReader, item: Item) {
         if self.find(reader, item).is_none() {
             self.table.set(reader, item, self.len());
             self.listed.push(item);
         }
     }
 
-    fn add_block(&mut self, reader: &Reader, ty: TypeIndex) {
+    fn add_block(&mut self, reader: &HeapReader, ty: TypeIndex) {
         let objects = reader.heap.types()[ty].objects();
         if self.blocks.len() >= SEARCHED_BLOCKS {
             let places = objects.clone().zip(self.in_blocks..);
@@ -91,7 +91,7 @@ impl Population {
     /// Sorts the listed objects into the heap's order. They were found by following references, and reading
     /// their fields in that order would miss the cache. With `as_blocks`, each type whose objects are all
     /// present becomes a block.
-    fn straighten(&mut self, reader: &Reader, as_blocks: bool) {
+    fn straighten(&mut self, reader: &HeapReader, as_blocks: bool) {
         if self.listed.iter().all(|item| item.as_object().is_none()) {
             return;
         }
@@ -138,9 +138,9 @@ impl Population {
 }
 
 pub(crate) struct Census {
-    pub rules: Arc<Rules>,
-    pub plan: Arc<Plan>,
-    pub reader: Arc<Reader>,
+    pub rules: Arc<MappingRules>,
+    pub plan: Arc<MappingPlan>,
+    pub reader: Arc<HeapReader>,
     /// By signature. Only a top-level one has anything.
     pub(super) populations: Vec<Population>,
     /// The values that were chosen for a signature one by one.
@@ -157,7 +157,7 @@ pub(crate) struct Census {
 
 impl Census {
     /// Starts with the objects that match by type, and the constants.
-    pub(super) fn new(rules: Arc<Rules>, plan: Arc<Plan>, reader: Arc<Reader>) -> Self {
+    pub(super) fn new(rules: Arc<MappingRules>, plan: Arc<MappingPlan>, reader: Arc<HeapReader>) -> Self {
         let populate = |top: SigId| {
             let (family, mut population) = (&plan.families[top.index()], Population::default());
             let may_merge = rules.may_merge(top) || family.merging != Merging::Never;
@@ -206,10 +206,10 @@ impl Census {
     /// The atom of a value in a column, if it has one yet. Before [`Self::number`] is called, only the
     /// presence of a result is meaningful.
     #[inline]
-    pub(super) fn find(&self, item: Item, target: &Target) -> Option<Atom> {
+    pub(super) fn find(&self, item: Item, target: &ColumnTarget) -> Option<Atom> {
         // In a column that holds integers or strings, they are themselves.
-        let is_integer = matches!(item.kind(), Some(Kind::Int | Kind::BigInt));
-        if target.int && is_integer || target.string && item.kind() == Some(Kind::Str) {
+        let is_integer = matches!(item.kind(), Some(WordKind::Int | WordKind::BigInt));
+        if target.int && is_integer || target.string && item.kind() == Some(WordKind::Str) {
             return None;
         }
         target.tops.iter().find_map(|&top| {
@@ -225,12 +225,12 @@ impl Census {
         let find = |fits: &dyn Fn(&str, SigId) -> bool| {
             constants.iter().find(|(name, sig)| fits(name, *sig)).map(|&(_, sig)| Item::Constant(sig))
         };
-        if item.kind() == Some(Kind::Bool) {
+        if item.kind() == Some(WordKind::Bool) {
             let truth = if item == Item::Word(Word::TRUE) { "true" } else { "false" };
             return find(&|name, _| name.eq_ignore_ascii_case(truth));
         }
         let text = (!constants.is_empty()).then(|| self.reader.text(item))??;
-        if item.kind() == Some(Kind::Enum) {
+        if item.kind() == Some(WordKind::Enum) {
             return find(&|name, _| name == text).or_else(|| find(&|name, _| names::is_alike(name, &text)));
         }
         let is_truth = |name: &str| name.eq_ignore_ascii_case("true") || name.eq_ignore_ascii_case("false");
@@ -241,20 +241,20 @@ impl Census {
     }
 
     /// Whether a token of redaction may stand for a constant of the column.
-    pub(super) fn may_hide_constant(&self, target: &Target) -> bool {
+    pub(super) fn may_hide_constant(&self, target: &ColumnTarget) -> bool {
         let mut constants = target.tops.iter().flat_map(|top| &self.plan.families[top.index()].constants);
         constants.any(|(name, sig)| !self.rules.is_builtin(*sig) && self.reader.may_hide(name))
     }
 
     /// Whether the column holds the value as an integer or a string, or looks it up as a key.
-    pub(super) fn is_scalar_in(&self, item: Item, target: &Target) -> bool {
+    pub(super) fn is_scalar_in(&self, item: Item, target: &ColumnTarget) -> bool {
         match item.kind() {
             // JSON writes a compound key as an array.
-            Some(Kind::List) => {
+            Some(WordKind::List) => {
                 let width = self.reader.container(item).map_or(0, |list| list.words.len());
                 width > 1 && target.keys.iter().any(|&key| self.rules.keys[key].lines.len() == width)
             }
-            Some(Kind::Ref | Kind::Set | Kind::Map) => false,
+            Some(WordKind::Ref | WordKind::Set | WordKind::Map) => false,
             _ if matches!(item, Item::Constant(_)) => false,
             _ if !target.keys.is_empty() => true,
             _ if !target.int && !target.string && !target.instant => false,
@@ -277,7 +277,7 @@ impl Census {
     /// The open signature that would take the value as a new atom. An open signature matches no type, and
     /// holds whatever values reach it through fields.
     #[inline]
-    pub(super) fn adopter(&self, item: Item, target: &Target) -> Option<SigId> {
+    pub(super) fn adopter(&self, item: Item, target: &ColumnTarget) -> Option<SigId> {
         let top = *target.tops.iter().find(|top| self.plan.families[top.index()].is_open)?;
         let is_dictionary = || self.reader.container(item).is_some_and(|it| self.reader.is_dictionary(it));
         let is_bare = match item.as_object() {
@@ -293,13 +293,15 @@ impl Census {
                 return None;
             }
             None if self.reader.is_unknown(item) => return None,
-            None if matches!(item.kind(), Some(Kind::List | Kind::Set))
+            None if matches!(item.kind(), Some(WordKind::List | WordKind::Set))
                 && self.reader.datum(item).is_unknown() =>
             {
                 return None;
             }
             None if self.reader.is_token(item) && self.may_hide_constant(target) => return None,
-            None => matches!(item.kind(), Some(Kind::List | Kind::Set | Kind::Map | Kind::Tuple)),
+            None => {
+                matches!(item.kind(), Some(WordKind::List | WordKind::Set | WordKind::Map | WordKind::Tuple))
+            }
         };
         (!(is_bare && self.plan.families[top.index()].needs_members) || is_dictionary()).then_some(top)
     }
@@ -316,7 +318,7 @@ impl Census {
     }
 
     /// Whether the value can be one cell of the column.
-    pub(super) fn takes(&self, item: Item, target: &Target) -> bool {
+    pub(super) fn takes(&self, item: Item, target: &ColumnTarget) -> bool {
         self.find(item, target).is_some()
             || self.is_scalar_in(item, target)
             || self.adopter(item, target).is_some()

@@ -15,19 +15,19 @@ use embee_spec::{Diagnostic, SigId};
 use embee_state::Part;
 
 use super::Census;
-use super::fetch::Job;
+use super::fetch::MappingJob;
 use super::notes::Notes;
 use crate::datum::Datum;
 use crate::lookup::Lookup;
 use crate::member::Member;
 use crate::plan::SigSource;
 use crate::reader::Item;
-use crate::rules::Rule;
+use crate::rules::MappingRule;
 use crate::table::ItemTable;
-use crate::types::Types;
+use crate::types::TypeLineages;
 use crate::{lookalike, names, redaction};
 
-impl Job<'_> {
+impl MappingJob<'_> {
     /// Parents come before their extensions, so a tag can choose among its parent's objects.
     pub fn choose(&self, census: &mut Census, notes: &mut Notes) -> Result<(), Diagnostic> {
         for (sig, source) in self.rules.spec.sig_ids().zip(&self.plan.sigs) {
@@ -75,7 +75,7 @@ impl Job<'_> {
             });
         }
         let placed = Some(self.reader.placed(name)).filter(|placed| placed.is_type())?;
-        if let Rule::Line(line) = &self.rules.sigs[sig.index()] {
+        if let MappingRule::Line(line) = &self.rules.sigs[sig.index()] {
             self.note(Lookup::found(line.span, None));
         }
         census.placed.push(sig);
@@ -123,13 +123,17 @@ impl Job<'_> {
         if is_found {
             self.note(Lookup::found(member.span, Some(part)));
         } else if is_asked && (parent.is_some() || occurs) {
-            let help = names::suggestion(&member.name, &Types::new(&reader.heap).member_names(), "fields");
+            let help =
+                names::suggestion(&member.name, &TypeLineages::new(&reader.heap).member_names(), "fields");
             let error = Diagnostic::error(format!("no object has the tag member `{}`", member.name));
             self.note(Lookup::lacked(member.span, Some(part), error.at(member.span, "").help(help)));
         }
         if items.is_empty() {
             let is_claimed = |other: &Datum<'_>| {
-                self.rules.sigs.iter().any(|rule| matches!(rule, Rule::Tagged(tag) if tag.value == *other))
+                self.rules
+                    .sigs
+                    .iter()
+                    .any(|rule| matches!(rule, MappingRule::Tagged(tag) if tag.value == *other))
             };
             let is_near = |other: &Datum<'_>| match (other, value) {
                 (Datum::Text(other), Datum::Text(wanted)) => lookalike::is_variant(other, wanted),

@@ -7,18 +7,18 @@
 //! style, or reported.
 
 use embee_spec::Diagnostic;
-use embee_state::{AtomNames, Part, Value};
+use embee_state::{AtomNames, Part, StateValue};
 
 use super::Census;
 use super::notes::{Notes, Spelled};
-use crate::rules::Rule;
+use crate::rules::MappingRule;
 use crate::spelling::{self, Styles};
 
 impl Census {
     /// Notes the spellings of one column: those that are in its style, and a defect for each other.
     pub(super) fn judge_spellings(&self, column: &[Spelled], notes: &mut Notes) -> Result<(), Diagnostic> {
         let styles = |spelled: &Spelled| match &self.rules.sigs[spelled.constant.index()] {
-            Rule::ByName => spelling::styles(&spelled.text, &self.rules.spec[spelled.constant].name),
+            MappingRule::ByName => spelling::styles(&spelled.text, &self.rules.spec[spelled.constant].name),
             _ => None,
         };
         let style = Styles::commonest(&column.iter().filter_map(styles).collect::<Vec<_>>());
@@ -43,7 +43,7 @@ impl Census {
             if self.plan.families[top.index()].is_open {
                 return Err(Diagnostic::error(message).at(field.span, "").help(exact_spelling(name)));
             }
-            notes.defect(Part::Field(spelled.field), Some(Value::atom(spelled.owner)), || message);
+            notes.defect(Part::Field(spelled.field), Some(StateValue::atom(spelled.owner)), || message);
         }
         Ok(())
     }

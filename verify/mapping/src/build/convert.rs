@@ -14,27 +14,27 @@ use std::ops::Range;
 
 use embee_heap::Word;
 use embee_spec::{Diagnostic, FieldId, Instant, SigId, SigKind, Span};
-use embee_state::{Atom, AtomNames, Part, Relation, Universe, Value};
+use embee_state::{Atom, AtomNames, Part, Relation, StateValue, Universe};
 
 use super::expressions::Purpose;
-use super::fetch::{Fetch, Given, Job};
+use super::fetch::{Fetch, Given, MappingJob};
 use super::keys::KeyIndex;
-use super::members::Members;
+use super::members::AtomRanges;
 use super::misfit::Misfit;
 use super::notes::Notes;
 use super::shortcut::FastPath;
-use super::unfold::{Arrival, Row, Unfolder};
+use super::unfold::{Arrival, UnfoldedRow, Unfolder};
 use super::{Census, Spelled};
 use crate::datum::Datum;
 use crate::member::Member;
-use crate::plan::{SigSource, Source};
+use crate::plan::{SigSource, ValueSource};
 use crate::reader::Item;
 use crate::relations::{RelationBuilder, scalar, set_of};
-use crate::target::Target;
-use crate::{Argument, names};
+use crate::target::ColumnTarget;
+use crate::{ContractArgument, names};
 
 pub(super) struct Converter<'a> {
-    pub job: &'a Job<'a>,
+    pub job: &'a MappingJob<'a>,
     pub census: &'a Census,
     pub universe: &'a Universe,
     pub keys: &'a [KeyIndex],
@@ -43,7 +43,7 @@ pub(super) struct Converter<'a> {
 /// The conversion of one field or argument.
 struct Pass<'a> {
     converter: &'a Converter<'a>,
-    targets: &'a [Target],
+    targets: &'a [ColumnTarget],
     shortcuts: Vec<FastPath<'a>>,
     /// The first value that did not fit since the last report.
     misfit: Option<Misfit<'a>>,
@@ -55,7 +55,7 @@ struct Pass<'a> {
 }
 
 impl<'a> Pass<'a> {
-    fn new(converter: &'a Converter<'a>, targets: &'a [Target]) -> Self {
+    fn new(converter: &'a Converter<'a>, targets: &'a [ColumnTarget]) -> Self {
         let shortcuts = targets
             .iter()
             .map(|target| FastPath::new(converter.census, converter.universe, target))
@@ -73,7 +73,7 @@ impl<'a> Pass<'a> {
 
     /// A row with a null or a misfit adds nothing, but all its cells are looked at.
     #[inline]
-    fn push(&mut self, row: Row<'_>, cells: &mut Vec<Value>) {
+    fn push(&mut self, row: UnfoldedRow<'_>, cells: &mut Vec<StateValue>) {
         let Ok(row) = row.map_err(|fault| self.note(Misfit::Misshapen(fault))) else { return };
         let (start, mut is_whole) = (cells.len(), true);
         for (column, &item) in row.iter().enumerate() {
@@ -87,18 +87,18 @@ impl<'a> Pass<'a> {
         }
     }
 
-    fn look_up(&mut self, item: Item, column: usize) -> Value {
+    fn look_up(&mut self, item: Item, column: usize) -> StateValue {
         let cell = self.converter.cell(item, &self.targets[column]);
         let cell = cell.inspect(|&value| self.shortcuts[column].remember(item, value));
         if let Some(Item::Constant(constant)) =
-            cell.ok().and_then(Value::as_atom).map(|it| self.converter.census.item(it))
-            && matches!(item.kind(), Some(embee_heap::Kind::Str) | None)
+            cell.ok().and_then(StateValue::as_atom).map(|it| self.converter.census.item(it))
+            && matches!(item.kind(), Some(embee_heap::WordKind::Str) | None)
             && !matches!(item, Item::Constant(_))
             && !self.spelled.contains(&(column, item, constant))
         {
             self.spelled.push((column, item, constant));
         }
-        cell.map_err(|misfit| self.note(misfit)).unwrap_or(Value::EMPTY)
+        cell.map_err(|misfit| self.note(misfit)).unwrap_or(StateValue::EMPTY)
     }
 
     fn note(&mut self, misfit: Misfit<'a>) {
@@ -111,7 +111,7 @@ impl<'a> Pass<'a> {
 
 impl<'a> Converter<'a> {
     #[inline]
-    pub(super) fn cell<'t>(&self, item: Item, target: &'t Target) -> Result<Value, Misfit<'t>> {
+    pub(super) fn cell<'t>(&self, item: Item, target: &'t ColumnTarget) -> Result<StateValue, Misfit<'t>> {
         let reader = self.job.reader;
         let indexes = || target.keys.iter().map(|&key| &self.keys[key]);
         let keyed = || {
@@ -122,10 +122,10 @@ impl<'a> Converter<'a> {
             return Err(Misfit::NotCaptured);
         }
         if let Some(atom) = self.census.find(item, target).or_else(keyed) {
-            return Ok(Value::atom(atom));
+            return Ok(StateValue::atom(atom));
         }
         if let Some(index) = item.as_text().filter(|_| target.string) {
-            return Ok(Value::text(index));
+            return Ok(StateValue::text(index));
         }
         let datum = reader.datum(item);
         let may_be_key =
@@ -136,7 +136,7 @@ impl<'a> Converter<'a> {
         self.scalar_in(&datum, target).ok_or(Misfit::Outside(item, target))
     }
 
-    fn scalar_in(&self, datum: &Datum<'_>, target: &Target) -> Option<Value> {
+    fn scalar_in(&self, datum: &Datum<'_>, target: &ColumnTarget) -> Option<StateValue> {
         let value = match datum {
             Datum::Text(text) if !target.string => {
                 let number = target.decimal.then(|| self.universe.parse_decimal(text)).flatten();
@@ -153,7 +153,7 @@ impl<'a> Converter<'a> {
     }
 
     /// A raw pointer shows only the first item of an array, until a `[length]` line says how many it has.
-    fn refuse_pointer(&self, field: FieldId, member: &Member, owners: &Members) -> Result<(), Diagnostic> {
+    fn refuse_pointer(&self, field: FieldId, member: &Member, owners: &AtomRanges) -> Result<(), Diagnostic> {
         let (reader, heap) = (self.job.reader, &self.job.reader.heap);
         let pointer = |ty: usize| {
             let (name, _) = member.column(heap, ty)?;
@@ -188,7 +188,7 @@ impl<'a> Converter<'a> {
         &self,
         field: FieldId,
         owner: Atom,
-        cells: &[Value],
+        cells: &[StateValue],
         place: Span,
     ) -> Result<(), Diagnostic> {
         let mut numbers: Vec<_> = cells.iter().copied().filter(|cell| cell.is_number()).collect();
@@ -203,13 +203,13 @@ impl<'a> Converter<'a> {
         .help(format!("declare `{name}` with `seq`, and write `(sum i: x.{name}.inds | x.{name}[i])`")))
     }
 
-    pub fn field(&self, field: FieldId, members: &[Members]) -> Result<(Relation, Notes), Diagnostic> {
+    pub fn field(&self, field: FieldId, members: &[AtomRanges]) -> Result<(Relation, Notes), Diagnostic> {
         let (declared, targets) = (&self.job.rules.spec[field], &self.job.rules.targets[field.index()]);
         let (owners, mut notes) = (&members[declared.owner.index()], Notes::default());
         let Some(source) = &self.job.plan.fields[field.index()] else {
             return Ok((Relation::empty(targets.len() + 1), notes));
         };
-        if let Source::Member(member) = source
+        if let ValueSource::Member(member) = source
             && (targets.len() > 1 || targets[0].many)
         {
             self.refuse_pointer(field, member, owners)?;
@@ -226,7 +226,7 @@ impl<'a> Converter<'a> {
                 let (cells, (_, population, place)) = (rows.of(atom), self.census.locate(atom));
                 for owner in population.items(place) {
                     let start = cells.len();
-                    let mut push = |row: Row<'_>| pass.push(row, cells);
+                    let mut push = |row: UnfoldedRow<'_>| pass.push(row, cells);
                     fetch.rows(owner, |row| unfolder.unfold(row, Arrival::of(source), &mut push));
                     if let Some(&place) = summed {
                         self.refuse_repeat(field, atom, &cells[start..], place)?;
@@ -258,12 +258,12 @@ impl<'a> Converter<'a> {
     fn run(
         &self,
         fetch: &mut Fetch<'_>,
-        source: &Source,
+        source: &ValueSource,
         pass: &Pass<'_>,
         atoms: Range<Atom>,
         rows: &mut RelationBuilder,
     ) -> u32 {
-        let (Fetch::Member { is_found: true, .. }, Source::Member(member), [shortcut]) =
+        let (Fetch::Member { is_found: true, .. }, ValueSource::Member(member), [shortcut]) =
             (fetch, source, &pass.shortcuts[..])
         else {
             return 0;
@@ -294,7 +294,7 @@ impl<'a> Converter<'a> {
         }
         if let Some(misfit) = pass.misfit.take() {
             let message = misfit.complaint(self.job.reader, &holder(), declared.span)?;
-            notes.defect(Part::Field(field), Some(Value::atom(owner)), || message);
+            notes.defect(Part::Field(field), Some(StateValue::atom(owner)), || message);
         }
         Ok(())
     }
@@ -303,7 +303,7 @@ impl<'a> Converter<'a> {
         let reader = self.job.reader;
         let ty = self.census.item(owner).as_object().map(|object| reader.heap.type_index(object));
         match &self.job.plan.fields[field.index()] {
-            Some(Source::Member(member)) if ty.is_some_and(|ty| member.is_computed(ty)) => format!(
+            Some(ValueSource::Member(member)) if ty.is_some_and(|ty| member.is_computed(ty)) => format!(
                 "is computed or loaded on demand; to run that code, write {} = {{ call = \"{}\" }} under [field]",
                 self.job.rules.spec.field_name(field),
                 member.name.trim_end_matches("()")
@@ -313,7 +313,7 @@ impl<'a> Converter<'a> {
         }
     }
 
-    pub fn argument(&self, given: &Given<'_>) -> Result<Option<Argument>, Diagnostic> {
+    pub fn argument(&self, given: &Given<'_>) -> Result<Option<ContractArgument>, Diagnostic> {
         let (Some(rows), parameter) = (&given.rows, given.parameter) else { return Ok(None) };
         let targets = &parameter.targets;
         let (mut pass, mut unfolder) = (Pass::new(self, targets), Unfolder::new(self.census, targets));
@@ -323,7 +323,7 @@ impl<'a> Converter<'a> {
         let complain = |misfit: Misfit<'_>| {
             misfit.complaint(self.job.reader, &format!("`{}`", parameter.name), parameter.span)
         };
-        Ok(Some(Argument {
+        Ok(Some(ContractArgument {
             value: Relation::from_cells(targets.len(), cells),
             defect: pass.misfit.map(complain).transpose()?,
             unknown: pass
@@ -335,7 +335,7 @@ impl<'a> Converter<'a> {
         }))
     }
 
-    pub fn sig(&self, sig: SigId, members: &Members) -> Relation {
+    pub fn sig(&self, sig: SigId, members: &AtomRanges) -> Relation {
         let SigKind::Subset { parents, .. } = &self.job.rules.spec[sig].kind else { return set_of(members) };
         if matches!(self.job.plan.sigs[sig.index()], SigSource::Free) {
             return Relation::empty(1);
@@ -343,8 +343,8 @@ impl<'a> Converter<'a> {
         // A subset of `Int` or `String` holds the values themselves.
         let chosen =
             self.census.chosen.iter().filter(|(owner, ..)| *owner == sig).flat_map(|(.., items)| items);
-        let column = embee_spec::Column { kinds: parents.clone(), multiplicity: None };
-        let target = Target::new(&self.job.rules.spec, &column, &[]);
+        let column = embee_spec::DeclaredColumn { kinds: parents.clone(), multiplicity: None };
+        let target = ColumnTarget::new(&self.job.rules.spec, &column, &[]);
         let scalars = chosen.filter_map(|&item| self.scalar_in(&self.job.reader.datum(item), &target));
         match scalars.collect::<Vec<_>>() {
             scalars if scalars.is_empty() => set_of(members),

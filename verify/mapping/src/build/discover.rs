@@ -16,12 +16,12 @@ use embee_spec::{Diagnostic, FieldId, SigId};
 
 use super::Census;
 use super::expressions::Purpose;
-use super::fetch::{Fetch, Given, Job};
+use super::fetch::{Fetch, Given, MappingJob};
 use super::notes::Notes;
-use super::unfold::{Arrival, Row, Unfolder};
-use crate::plan::Source;
+use super::unfold::{Arrival, UnfoldedRow, Unfolder};
+use crate::plan::ValueSource;
 use crate::reader::Item;
-use crate::target::Target;
+use crate::target::ColumnTarget;
 
 /// An expression is evaluated for each new batch of owners. A long chain would make as many batches
 /// as objects, so after this many it is evaluated for every object at once.
@@ -33,7 +33,7 @@ const OWNERS_AT_A_TIME: u32 = 4096;
 /// A field that leads to an open signature, followed from the atoms of one top-level signature.
 struct FieldWorklist<'a> {
     field: FieldId,
-    source: &'a Source,
+    source: &'a ValueSource,
     top: SigId,
     /// The owners before this place are done.
     place: u32,
@@ -41,7 +41,7 @@ struct FieldWorklist<'a> {
     for_all: Option<Fetch<'a>>,
 }
 
-impl<'a> Job<'a> {
+impl<'a> MappingJob<'a> {
     pub fn discover(
         &self,
         census: &mut Census,
@@ -52,7 +52,7 @@ impl<'a> Job<'a> {
         let mut arrivals = self.surroundings.map(|it| it.adopted.clone()).unwrap_or_default();
         for Given { parameter, rows, .. } in given {
             let mut unfolder = Unfolder::new(census, &parameter.targets);
-            let mut note = |row: Row<'_>| note_new(census, &parameter.targets, row, &mut arrivals);
+            let mut note = |row: UnfoldedRow<'_>| note_new(census, &parameter.targets, row, &mut arrivals);
             rows.iter().flatten().for_each(|row| unfolder.unfold(row, Arrival::Whole, &mut note));
         }
         adopt(census, &mut arrivals);
@@ -105,7 +105,7 @@ impl<'a> Job<'a> {
         let (sig, top) = (self.rules.spec[worklist.field].owner, worklist.top);
         let population = &census.populations[top.index()];
         let mut places: Range<u32> = worklist.place..population.len();
-        if let Source::Expression(query) = worklist.source {
+        if let ValueSource::Expression(query) = worklist.source {
             worklist.batches += 1;
             if worklist.batches == MOST_BATCHES && self.surroundings.is_none() {
                 worklist.for_all = Some(self.fetch_for_all(query)?);
@@ -126,7 +126,7 @@ impl<'a> Job<'a> {
         };
         let targets = &self.rules.targets[worklist.field.index()];
         let mut unfolder = Unfolder::new(census, targets);
-        let mut note = |row: Row<'_>| note_new(census, targets, row, arrivals);
+        let mut note = |row: UnfoldedRow<'_>| note_new(census, targets, row, arrivals);
         for owner in owners {
             fetch.rows(owner, |row| unfolder.unfold(row, Arrival::of(worklist.source), &mut note));
         }
@@ -135,7 +135,12 @@ impl<'a> Job<'a> {
 }
 
 #[inline]
-fn note_new(census: &Census, targets: &[Target], row: Row<'_>, arrivals: &mut Vec<(SigId, Item)>) {
+fn note_new(
+    census: &Census,
+    targets: &[ColumnTarget],
+    row: UnfoldedRow<'_>,
+    arrivals: &mut Vec<(SigId, Item)>,
+) {
     for (&item, target) in row.unwrap_or_default().iter().zip(targets) {
         if !item.is_nothing() && census.find(item, target).is_none() && !census.is_scalar_in(item, target) {
             arrivals.extend(census.adopter(item, target).map(|top| (top, item)));

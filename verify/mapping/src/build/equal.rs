@@ -14,14 +14,14 @@
 use std::collections::BTreeSet;
 use std::collections::hash_map::Entry;
 
-use embee_heap::Kind;
+use embee_heap::WordKind;
 use embee_spec::{Diagnostic, SigId};
 use embee_state::Part;
 use foldhash::{HashMap, HashSet};
 
 use super::Census;
 use super::census::Population;
-use super::fetch::Job;
+use super::fetch::MappingJob;
 use super::notes::Notes;
 use crate::datum::Datum;
 use crate::plan::Merging;
@@ -30,7 +30,7 @@ use crate::reader::Item;
 /// For each listed value of a population, what it is compared by, if not by identity.
 type Likenesses<'a> = Vec<Option<Datum<'a>>>;
 
-impl<'a> Job<'a> {
+impl<'a> MappingJob<'a> {
     pub fn merge_equals(&self, census: &mut Census, notes: &mut Notes) -> Result<(), Diagnostic> {
         let mut likenesses: Vec<Likenesses<'a>> = vec![Vec::new(); census.populations.len()];
         for top in self.rules.spec.sig_ids() {
@@ -108,7 +108,9 @@ impl<'a> Job<'a> {
         let columns = heap.types().iter().flat_map(|ty| ty.fields().map(|(_, it)| it).chain(ty.contents()));
         let words = columns.flat_map(|column| column.present().map(|(_, word)| word));
         let mut repeats = Vec::new();
-        for list in words.filter(|word| matches!(word.kind(), Kind::List | Kind::Tuple | Kind::Map)) {
+        for list in
+            words.filter(|word| matches!(word.kind(), WordKind::List | WordKind::Tuple | WordKind::Map))
+        {
             let items = heap.items(list).iter().filter(|word| word.as_object().is_some());
             let places = items.filter_map(|&word| population.find(reader, Item::Word(word)));
             let mut firsts = HashMap::default();

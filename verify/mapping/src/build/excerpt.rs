@@ -1,7 +1,7 @@
 //! What some objects add to a state, found on an excerpt of the heap by the rules that map a whole one.
 //!
 //! Invariant: a state is the sum of what its owners add, and each adds the same on any excerpt that has what
-//! it reads. Two steps of the whole mapping need all objects, and so are left to the [`Sink`]: merging equal
+//! it reads. Two steps of the whole mapping need all objects, and so are left to the [`ExcerptSink`]: merging equal
 //! objects, and looking up keys.
 //!
 //! ```text
@@ -14,29 +14,29 @@ mod arguments;
 
 use std::sync::Arc;
 
-use embee_heap::{Heap, Kind, ObjectIndex, Word};
+use embee_heap::{Heap, ObjectIndex, Word, WordKind};
 use embee_spec::{FieldId, SigId};
-use embee_state::{Atom, Part, Universe, Value};
+use embee_state::{Atom, Part, StateValue, Universe};
 use foldhash::HashSet;
 
 pub(crate) use self::arguments::map_arguments;
 use super::convert::Converter;
 use super::expressions::Purpose;
-use super::fetch::{Fetch, Job};
-use super::members::Members;
+use super::fetch::{Fetch, MappingJob};
+use super::members::AtomRanges;
 use super::notes::Notes;
 use super::order::natural_key;
-use super::sink::{Atomic, KeyedCell, LineKey, Mark, Sink};
+use super::sink::{Atomic, ExcerptSink, KeyedCell, LineKey, Mark};
 use super::surroundings::Surroundings;
-use super::unfold::{Arrival, Row, Unfolder};
-use super::{Census, Request};
+use super::unfold::{Arrival, UnfoldedRow, Unfolder};
+use super::{Census, MappingRequest};
 use crate::datum::Datum;
 use crate::lost::Lost;
-use crate::plan::{Merging, SigSource, Source};
+use crate::plan::{Merging, SigSource, ValueSource};
 use crate::reader::Item;
 use crate::redaction;
 use crate::relations::HeapStrings;
-use crate::target::Target;
+use crate::target::ColumnTarget;
 
 /// Some of the specification's first 64 fields, which an owner need not be asked for.
 #[derive(Clone, Copy, Default)]
@@ -60,7 +60,7 @@ struct Owner {
     item: Item,
     top: SigId,
     atom: Atom,
-    lasting: Value,
+    lasting: StateValue,
     is_adopted: bool,
     skipped: Skipped,
 }
@@ -68,19 +68,19 @@ struct Owner {
 struct Teller<'a, S> {
     converter: Converter<'a>,
     surroundings: &'a Surroundings<'a>,
-    members: &'a [Members],
+    members: &'a [AtomRanges],
     /// By atom of the excerpt, its lasting value once that is known, and whether it was adopted.
-    lasting: Vec<(Value, bool)>,
+    lasting: Vec<(StateValue, bool)>,
     sink: &'a mut S,
 }
 
 /// The heap must have in full whatever the mapping reads for these owners. Nothing is told of the others.
 pub(crate) fn map_owners(
-    request: &Request<'_>,
+    request: &MappingRequest<'_>,
     heap: Heap,
     surroundings: &Surroundings<'_>,
     owners: impl Iterator<Item = (Item, Skipped)>,
-    sink: &mut impl Sink,
+    sink: &mut impl ExcerptSink,
 ) -> Result<(), Lost> {
     let heap = Arc::new(heap);
     let (reader, instance) = request.open_excerpt(&heap, surroundings.shape);
@@ -96,7 +96,7 @@ pub(crate) fn map_owners(
     let census = Arc::new(census);
     let universe = Universe::new(census.clone(), Some(Arc::new(HeapStrings(heap.clone()))));
     let converter = Converter { job: &job, census: &census, universe: &universe, keys: &[] };
-    let lasting = vec![(Value::EMPTY, false); universe.atom_count() as usize];
+    let lasting = vec![(StateValue::EMPTY, false); universe.atom_count() as usize];
     let mut teller = Teller { converter, surroundings, members: &members, lasting, sink };
     let (owners, spec) = (teller.owners(owners)?, &request.rules.spec);
     let by_sig: Vec<_> = spec.sig_ids().map(|sig| teller.sig(sig, &owners)).collect::<Result<_, _>>()?;
@@ -108,11 +108,11 @@ pub(crate) fn map_owners(
 }
 
 /// The items and the lasting atoms of those owners that are objects.
-fn objects_among(owners: &[Owner]) -> (Vec<Item>, Vec<Value>) {
+fn objects_among(owners: &[Owner]) -> (Vec<Item>, Vec<StateValue>) {
     owners.iter().filter(|owner| owner.item.as_object().is_some()).map(|it| (it.item, it.lasting)).unzip()
 }
 
-impl<'a, S: Sink> Teller<'a, S> {
+impl<'a, S: ExcerptSink> Teller<'a, S> {
     /// The excerpt's own census may adopt further objects, but the kept state has yet to decide on those.
     fn owners(&mut self, candidates: impl Iterator<Item = (Item, Skipped)>) -> Result<Vec<Owner>, Lost> {
         let (census, mut owners) = (self.converter.census, Vec::new());
@@ -125,7 +125,7 @@ impl<'a, S: Sink> Teller<'a, S> {
                         continue;
                     }
                     // Whoever led to it may have seen it hollow, and any hollow map counts as a dictionary.
-                    let column = Target { tops: vec![top], ..Target::default() };
+                    let column = ColumnTarget { tops: vec![top], ..ColumnTarget::default() };
                     Lost::UNFIT.unless(census.adopter(item, &column).is_some())?;
                 }
                 let (lasting, is_adopted) = self.lasting(atom)?;
@@ -136,7 +136,7 @@ impl<'a, S: Sink> Teller<'a, S> {
         Ok(owners)
     }
 
-    fn lasting(&mut self, atom: Atom) -> Result<(Value, bool), Lost> {
+    fn lasting(&mut self, atom: Atom) -> Result<(StateValue, bool), Lost> {
         if self.lasting[atom as usize].0.is_empty() {
             let census = self.converter.census;
             let (top, population, place) = census.locate(atom);
@@ -151,7 +151,7 @@ impl<'a, S: Sink> Teller<'a, S> {
         Ok(self.lasting[atom as usize])
     }
 
-    /// As [`Job::merge_equals`] would find it.
+    /// As [`MappingJob::merge_equals`] would find it.
     fn likeness(&self, top: SigId, item: Item) -> Result<Option<Datum<'a>>, Lost> {
         let Converter { job, census, .. } = self.converter;
         let (reader, family) = (job.reader, &job.plan.families[top.index()]);
@@ -160,10 +160,11 @@ impl<'a, S: Sink> Teller<'a, S> {
         let likeness = match (line, item.as_object().filter(|&object| reader.is_value(object))) {
             (Some((rule, sources)), _) => {
                 // The excerpt has what an expression reads only where that starts from an object.
-                let has_expression = sources.iter().any(|source| matches!(source, Source::Expression(_)));
+                let has_expression =
+                    sources.iter().any(|source| matches!(source, ValueSource::Expression(_)));
                 Lost("an expression under [equal] compares tuples")
                     .unless(item.as_object().is_some() || !has_expression)?;
-                let keys = job.compound(rule.sig, sources, &[item], Job::part_of_key);
+                let keys = job.compound(rule.sig, sources, &[item], MappingJob::part_of_key);
                 let Ok((mut keys, None)) = keys else { return Err(Lost::UNFIT) };
                 job.likeness_by_line(rule.sig, keys.remove(0))
             }
@@ -218,7 +219,7 @@ impl<'a, S: Sink> Teller<'a, S> {
         let (mut outcome, mut with_member) = (Lost::UNFIT.unless(fetch.doubt().is_none()), 0);
         let mut tuple = Vec::new();
         for owner in owners() {
-            let mut tell = |row: Row<'_>| {
+            let mut tell = |row: UnfoldedRow<'_>| {
                 let row = outcome.and(row.map_err(|_| Lost::UNFIT));
                 outcome = row.and_then(|row| self.row(field, owner, row, &mut tuple));
             };
@@ -237,7 +238,7 @@ impl<'a, S: Sink> Teller<'a, S> {
         field: FieldId,
         owner: &Owner,
         row: &[Item],
-        tuple: &mut Vec<Value>,
+        tuple: &mut Vec<StateValue>,
     ) -> Result<(), Lost> {
         let Converter { job, census, .. } = self.converter;
         let (is_whole, mut keyed) = (!row.iter().any(|item| item.is_nothing()), Vec::new());
@@ -249,10 +250,11 @@ impl<'a, S: Sink> Teller<'a, S> {
             }
             if !target.keys.is_empty() && census.find(item, target).is_none() {
                 keyed.push(KeyedCell { position: tuple.len(), keys: self.possible_keys(item, target)? });
-                tuple.push(Value::EMPTY);
+                tuple.push(StateValue::EMPTY);
                 continue;
             }
-            let number = item.as_word().and_then(Word::as_int).filter(|_| target.int).and_then(Value::small);
+            let number =
+                item.as_word().and_then(Word::as_int).filter(|_| target.int).and_then(StateValue::small);
             let cell =
                 number.map_or_else(|| self.converter.cell(item, target).map_err(|_| Lost::UNFIT), Ok)?;
             tuple.push(match cell.as_atom() {
@@ -267,14 +269,19 @@ impl<'a, S: Sink> Teller<'a, S> {
         part.map_or(Ok(()), |part| self.sink.tuple(part, tuple))
     }
 
-    fn possible_keys(&self, item: Item, target: &Target) -> Result<Vec<LineKey>, Lost> {
-        let Converter { job: Job { reader, .. }, census, .. } = self.converter;
+    fn possible_keys(&self, item: Item, target: &ColumnTarget) -> Result<Vec<LineKey>, Lost> {
+        let Converter { job: MappingJob { reader, .. }, census, .. } = self.converter;
         Lost::UNFIT.unless(!(reader.is_token(item) && census.may_hide_constant(target)))?;
         let of_lines = |key| target.keys.iter().map(move |&line| LineKey::new(reader, line, key));
         reader.readings_as_key(item).flat_map(of_lines).collect()
     }
 
-    fn scalar_cell(&mut self, (field, column): (FieldId, usize), cell: Value, is_whole: bool) -> Value {
+    fn scalar_cell(
+        &mut self,
+        (field, column): (FieldId, usize),
+        cell: StateValue,
+        is_whole: bool,
+    ) -> StateValue {
         let Converter { job, universe, .. } = self.converter;
         if let Some(has_zone) = cell.has_zone().filter(|_| is_whole) {
             self.sink.mark(Mark::Zone(field, column, has_zone), 1);
@@ -292,12 +299,12 @@ impl<'a, S: Sink> Teller<'a, S> {
         owner: &Owner,
         item: Item,
         atom: Atom,
-    ) -> Result<Value, Lost> {
+    ) -> Result<StateValue, Lost> {
         let Converter { job, census, .. } = self.converter;
         let (value, is_adopted) = self.lasting(atom)?;
         if is_adopted {
             self.adopted(Some(owner), atom, value)?;
-        } else if matches!(item.kind(), Some(Kind::Str) | None)
+        } else if matches!(item.kind(), Some(WordKind::Str) | None)
             && let Some(text) = job.reader.text(item)
             && matches!(census.item(atom), Item::Constant(_))
         {
@@ -307,7 +314,7 @@ impl<'a, S: Sink> Teller<'a, S> {
     }
 
     /// A column holds an atom that is in its open signature only for that reason.
-    fn adopted(&mut self, owner: Option<&Owner>, atom: Atom, value: Value) -> Result<(), Lost> {
+    fn adopted(&mut self, owner: Option<&Owner>, atom: Atom, value: StateValue) -> Result<(), Lost> {
         let census = self.converter.census;
         let (top, item) = (census.locate(atom).0, census.item(atom));
         if self.surroundings.shape.reads_adopted[top.index()] {
@@ -348,14 +355,14 @@ impl<'a, S: Sink> Teller<'a, S> {
                 continue;
             }
             let line = job.rules.orders.iter().position(|rule| rule.sig == sig).ok_or(Lost::ORDER)?;
-            let keys = job.compound(sig, &job.plan.orders[line], &items, Job::part_of_sort_key);
+            let keys = job.compound(sig, &job.plan.orders[line], &items, MappingJob::part_of_sort_key);
             let Ok((keys, None)) = keys else { return Err(Lost::UNFIT) };
             atoms.into_iter().zip(keys).try_for_each(|(atom, key)| self.rank(index, atom, key))?;
         }
         Ok(())
     }
 
-    fn rank(&mut self, ordering: usize, atom: Value, key: Datum<'_>) -> Result<(), Lost> {
+    fn rank(&mut self, ordering: usize, atom: StateValue, key: Datum<'_>) -> Result<(), Lost> {
         let is_nan = key.any(&|part| *part == Datum::Number(crate::number::Number::Nan));
         if is_nan || !key.is_natural() || key.has_text() && self.converter.job.reader.redaction.is_some() {
             return Err(Lost::ORDER);

@@ -9,22 +9,22 @@
 //! #this.items         counts the list and not its items: an error
 //! ```
 
-use embee_heap::{Kind, Word};
-use embee_planner::Session;
+use embee_heap::{Word, WordKind};
+use embee_planner::PlannerSession;
 use embee_spec::{Diagnostic, ExprId, Span};
 use embee_state::{Answer, Binding, Evaluator, Part, Relation, Stop};
 
-use super::fetch::{Job, QueryRows};
+use super::fetch::{MappingJob, QueryRows};
 use crate::datum::Datum;
 use crate::lookup::Lookup;
-use crate::raw::{RawInstance, RawProgram, RawQuery, Step, StepProbe};
-use crate::reader::{Item, Shape};
+use crate::raw::{PathStep, RawInstance, RawProgram, RawQuery, StepProbe};
+use crate::reader::{ContainerShape, Item};
 use crate::{names, redaction};
 
 pub(super) struct Expressions<'a> {
     pub program: &'a RawProgram,
     pub instance: &'a RawInstance,
-    pub session: Session<'a>,
+    pub session: PlannerSession<'a>,
 }
 
 #[derive(Clone, Copy)]
@@ -37,7 +37,7 @@ pub(super) enum Purpose {
 
 /// One evaluation of one query.
 struct QueryEvaluation<'j, 'a> {
-    job: &'j Job<'a>,
+    job: &'j MappingJob<'a>,
     all_owners: Vec<Binding>,
     first_owner: Vec<Binding>,
     doubt: Option<String>,
@@ -45,7 +45,7 @@ struct QueryEvaluation<'j, 'a> {
     is_exact: bool,
 }
 
-impl Job<'_> {
+impl MappingJob<'_> {
     pub fn evaluate(
         &self,
         query: &RawQuery,
@@ -108,11 +108,11 @@ impl QueryEvaluation<'_, '_> {
         let is_unknown = |word: &Word| reader.is_unknown(reader.item(*word));
         let subjects = self.items(probe.subjects, false)?;
         Ok(match &probe.step {
-            Step::Member(member) => {
+            PathStep::Member(member) => {
                 let mut cursor = member.cursor(reader);
                 subjects.into_iter().any(|owner| is_unknown(&cursor.get(owner))) || cursor.ambiguous.is_some()
             }
-            Step::Contents => {
+            PathStep::Contents => {
                 subjects.into_iter().filter_map(|item| reader.container(item)).any(|container| {
                     let mut is_cut = container.is_open_ended;
                     reader.entries(container, |key, value| {
@@ -124,25 +124,29 @@ impl QueryEvaluation<'_, '_> {
                     is_cut
                 })
             }
-            Step::Anywhere(_) | Step::Within | Step::Equal | Step::Sum | Step::Count { .. } => false,
+            PathStep::Anywhere(_)
+            | PathStep::Within
+            | PathStep::Equal
+            | PathStep::Sum
+            | PathStep::Count { .. } => false,
         })
     }
 
     fn probe(&mut self, probe: &StepProbe, part: Option<Part>) -> Result<(), Diagnostic> {
         let (reader, instance) = (self.job.reader, self.job.expressions().instance);
         let gives = |subjects: &[Item]| match &probe.step {
-            Step::Member(member) => {
+            PathStep::Member(member) => {
                 let mut cursor = member.cursor(reader);
                 subjects.iter().any(|&owner| cursor.get(owner) != Word::ABSENT) || cursor.ambiguous.is_some()
             }
-            Step::Contents => subjects.iter().any(|&item| reader.container(item).is_some()),
+            PathStep::Contents => subjects.iter().any(|&item| reader.container(item).is_some()),
             _ => instance.is_present(probe.part),
         };
         match probe.step {
-            Step::Count { is_single } => return self.refuse_counted_container(probe, is_single),
-            Step::Within => return self.refuse_searched_container(probe),
-            Step::Equal => return self.refuse_unsound_equality(probe),
-            Step::Sum => return self.refuse_repeated_items(probe),
+            PathStep::Count { is_single } => return self.refuse_counted_container(probe, is_single),
+            PathStep::Within => return self.refuse_searched_container(probe),
+            PathStep::Equal => return self.refuse_unsound_equality(probe),
+            PathStep::Sum => return self.refuse_repeated_items(probe),
             _ => {}
         }
         // The first owner nearly always has the member, and trying it first saves a second pass over a large
@@ -162,12 +166,12 @@ impl QueryEvaluation<'_, '_> {
     fn lacking(&self, probe: &StepProbe, subjects: &[Item]) -> Diagnostic {
         let asked = format!("asked of {}", self.job.reader.describe_all(subjects));
         let (message, help, name) = match &probe.step {
-            Step::Member(member) => {
+            PathStep::Member(member) => {
                 let message = format!("nothing that reaches this step has a field `{}`", member.name);
                 (message, self.job.advice(&member.name, subjects), &member.name)
             }
-            Step::Anywhere(member) => {
-                let known = crate::types::Types::new(&self.job.reader.heap).member_names();
+            PathStep::Anywhere(member) => {
+                let known = crate::types::TypeLineages::new(&self.job.reader.heap).member_names();
                 let message = format!("the program has no field `{}`", member.name);
                 (message, names::suggestion(&member.name, &known, "fields"), &member.name)
             }
@@ -190,8 +194,8 @@ impl QueryEvaluation<'_, '_> {
         let reader = self.job.reader;
         let is_collection = |item: &Item| match reader.container(*item).map(|container| container.shape) {
             None => false,
-            Some(Shape::Record(_) | Shape::Map | Shape::Tuple) => is_single,
-            Some(Shape::List | Shape::Set) => {
+            Some(ContainerShape::Record(_) | ContainerShape::Map | ContainerShape::Tuple) => is_single,
+            Some(ContainerShape::List | ContainerShape::Set) => {
                 is_single || item.as_object().is_none_or(|object| reader.heap.fields(object).next().is_none())
             }
         };
@@ -209,7 +213,7 @@ impl QueryEvaluation<'_, '_> {
         let reader = self.job.reader;
         let is_at_risk = |item: &Item| match item.as_object() {
             Some(object) => reader.is_value(object),
-            None => matches!(item.kind(), None | Some(Kind::List | Kind::Set)),
+            None => matches!(item.kind(), None | Some(WordKind::List | WordKind::Set)),
         };
         let mut left = self.items(probe.sample, false)?;
         left.retain(is_at_risk);

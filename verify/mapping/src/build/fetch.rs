@@ -13,7 +13,7 @@ use std::sync::{Mutex, PoisonError};
 
 use embee_heap::Word;
 use embee_spec::{Diagnostic, SigId};
-use embee_state::{Part, Relation, Value};
+use embee_state::{Part, Relation, StateValue};
 use foldhash::HashMap;
 use smallvec::SmallVec;
 
@@ -22,16 +22,16 @@ use super::surroundings::Surroundings;
 use crate::lookup::Lookup;
 use crate::member::{Member, MemberCursor};
 use crate::names;
-use crate::plan::{ArgumentSource, Plan, Source};
+use crate::plan::{ArgumentSource, MappingPlan, ValueSource};
 use crate::raw::{RawInstance, RawQuery};
-use crate::reader::{Item, Reader};
-use crate::rules::{Contract, Parameter, Rules};
+use crate::reader::{HeapReader, Item};
+use crate::rules::{Contract, ContractParameter, MappingRules};
 
 /// The work on one heap.
-pub(super) struct Job<'a> {
-    pub rules: &'a Rules,
-    pub plan: &'a Plan,
-    pub reader: &'a Reader,
+pub(super) struct MappingJob<'a> {
+    pub rules: &'a MappingRules,
+    pub plan: &'a MappingPlan,
+    pub reader: &'a HeapReader,
     pub expressions: Option<Expressions<'a>>,
     /// Present if the heap is an excerpt.
     pub surroundings: Option<&'a Surroundings<'a>>,
@@ -41,7 +41,7 @@ pub(super) struct Job<'a> {
 /// The tuples of an expression's value, in the raw instance.
 #[derive(Default)]
 pub(super) struct QueryRows {
-    pub cells: Vec<Value>,
+    pub cells: Vec<StateValue>,
     pub arity: usize,
     /// Why they may be wrong.
     pub doubt: Option<String>,
@@ -59,14 +59,14 @@ pub(super) struct RouteRows {
 
 /// The program values of a contract's parameter, before they are converted to atoms.
 pub(super) struct Given<'a> {
-    pub parameter: &'a Parameter,
+    pub parameter: &'a ContractParameter,
     /// `None` while the call has no outcome.
     pub rows: Option<Vec<Vec<Item>>>,
     pub doubt: Option<String>,
 }
 
 pub(super) enum Fetch<'a> {
-    Member { cursor: MemberCursor<'a>, reader: &'a Reader, is_found: bool },
+    Member { cursor: MemberCursor<'a>, reader: &'a HeapReader, is_found: bool },
     This,
     Table { instance: &'a RawInstance, tuples: QueryRows, next: usize, row: Vec<Item> },
     Routes(RouteRows),
@@ -109,12 +109,12 @@ impl Fetch<'_> {
 }
 
 impl QueryRows {
-    fn get(&self, index: usize) -> Option<&[Value]> {
+    fn get(&self, index: usize) -> Option<&[StateValue]> {
         self.cells.get(index * self.arity..(index + 1) * self.arity)
     }
 
     /// The first tuple that does not come before `owner`. Owners mostly ascend, so `hint` is tried first.
-    fn seek(&self, owner: Value, hint: usize) -> usize {
+    fn seek(&self, owner: StateValue, hint: usize) -> usize {
         let is_before = |index: usize| self.get(index).is_some_and(|tuple| tuple[0] < owner);
         if !is_before(hint) && hint.checked_sub(1).is_none_or(is_before) {
             return hint;
@@ -128,7 +128,7 @@ impl QueryRows {
     }
 }
 
-impl<'a> Job<'a> {
+impl<'a> MappingJob<'a> {
     pub fn expressions(&self) -> &Expressions<'a> {
         self.expressions.as_ref().expect("a plan with a query has a program")
     }
@@ -144,16 +144,16 @@ impl<'a> Job<'a> {
     /// Only `owners` may be asked about afterwards.
     pub fn fetch(
         &self,
-        source: &'a Source,
+        source: &'a ValueSource,
         purpose: Purpose,
         owners: impl Iterator<Item = Item>,
     ) -> Result<Fetch<'a>, Diagnostic> {
         Ok(match source {
-            Source::Member(member) => {
+            ValueSource::Member(member) => {
                 Fetch::Member { cursor: member.cursor(self.reader), reader: self.reader, is_found: false }
             }
-            Source::This => Fetch::This,
-            Source::Expression(query) => self.fetch_query(query, purpose, owners)?,
+            ValueSource::This => Fetch::This,
+            ValueSource::Expression(query) => self.fetch_query(query, purpose, owners)?,
         })
     }
 
@@ -197,7 +197,7 @@ impl<'a> Job<'a> {
     }
 
     pub fn supplies(&self, contract: Option<&'a Contract>) -> Result<Vec<Given<'a>>, Diagnostic> {
-        let give = |(parameter, supply): (&'a Parameter, &ArgumentSource)| {
+        let give = |(parameter, supply): (&'a ContractParameter, &ArgumentSource)| {
             let (rows, doubt) = match supply {
                 ArgumentSource::Later => (None, None),
                 ArgumentSource::Root(name) => {
@@ -218,12 +218,12 @@ impl<'a> Job<'a> {
     pub fn close<Owners: Iterator<Item = Item>>(
         &self,
         fetch: &Fetch<'_>,
-        source: &Source,
+        source: &ValueSource,
         (part, sig): (Part, SigId),
         owners: impl Fn() -> Owners,
     ) -> Result<(), Diagnostic> {
         let heap = &self.reader.heap;
-        let (Fetch::Member { cursor, is_found, .. }, Source::Member(member)) = (fetch, source) else {
+        let (Fetch::Member { cursor, is_found, .. }, ValueSource::Member(member)) = (fetch, source) else {
             return Ok(());
         };
         cursor.ambiguous.and_then(|ty| member.ambiguity(heap, ty)).map_or(Ok(()), Err)?;

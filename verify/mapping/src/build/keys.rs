@@ -10,15 +10,15 @@
 //! ```
 
 use embee_spec::{Diagnostic, SigId};
-use embee_state::{Atom, AtomNames, Part, Value};
+use embee_state::{Atom, AtomNames, Part, StateValue};
 
 use super::Census;
 use super::expressions::Purpose;
-use super::fetch::Job;
-use super::members::Members;
+use super::fetch::MappingJob;
+use super::members::AtomRanges;
 use super::notes::Notes;
 use crate::datum::Datum;
-use crate::plan::Source;
+use crate::plan::ValueSource;
 use crate::reader::Item;
 use crate::table::ItemTable;
 
@@ -33,12 +33,12 @@ pub(super) struct KeyIndex {
     pub identifying: Vec<(Atom, Item)>,
 }
 
-impl<'a> Job<'a> {
+impl<'a> MappingJob<'a> {
     /// Visits each owner, by its index, with each value that the source gives it. Returns any doubt.
     fn attribute(
         &self,
         sig: SigId,
-        source: &'a Source,
+        source: &'a ValueSource,
         owners: &[Item],
         mut visit: impl FnMut(usize, Item),
     ) -> Result<Option<String>, Diagnostic> {
@@ -65,7 +65,7 @@ impl<'a> Job<'a> {
     pub fn compound(
         &self,
         sig: SigId,
-        sources: &'a [Source],
+        sources: &'a [ValueSource],
         owners: &[Item],
         read: fn(&Self, Item) -> Datum<'a>,
     ) -> Result<(Vec<Datum<'a>>, Option<String>), Diagnostic> {
@@ -90,7 +90,7 @@ impl<'a> Job<'a> {
     pub fn each_key(
         &self,
         sig: SigId,
-        sources: &'a [Source],
+        sources: &'a [ValueSource],
         owners: &[Item],
         mut visit: impl FnMut(usize, Item),
     ) -> Result<Option<String>, Diagnostic> {
@@ -106,7 +106,7 @@ impl<'a> Job<'a> {
     pub fn keys(
         &self,
         census: &Census,
-        members: &[Members],
+        members: &[AtomRanges],
         notes: &mut Notes,
     ) -> Result<Vec<KeyIndex>, Diagnostic> {
         let (mut indexes, mut keyed) = (Vec::new(), Vec::new());
@@ -120,7 +120,7 @@ impl<'a> Job<'a> {
                 None => {
                     table.set(self.reader, key, atoms[index]);
                     keyed.push((atoms[index], rule.sig, key));
-                    has_number |= key.kind() == Some(embee_heap::Kind::Int);
+                    has_number |= key.kind() == Some(embee_heap::WordKind::Int);
                     if !has_lasting_ids
                         || owners[index].as_object().is_none()
                         || self.reader.is_movable(owners[index])
@@ -129,10 +129,12 @@ impl<'a> Job<'a> {
                     }
                 }
                 Some(holder) if holder == atoms[index] => {}
-                Some(holder) => notes.defect(Part::Sig(rule.sig), Some(Value::atom(atoms[index])), || {
-                    let (first, second) = (census.name(holder), census.name(atoms[index]));
-                    format!("{first} and {second} have the same key, {}", self.reader.describe(key))
-                }),
+                Some(holder) => {
+                    notes.defect(Part::Sig(rule.sig), Some(StateValue::atom(atoms[index])), || {
+                        let (first, second) = (census.name(holder), census.name(atoms[index]));
+                        format!("{first} and {second} have the same key, {}", self.reader.describe(key))
+                    })
+                }
             };
             let doubt = self.each_key(rule.sig, sources, &owners, enter)?;
             indexes.push(KeyIndex { table, is_incomplete: doubt.is_some(), has_number, identifying });

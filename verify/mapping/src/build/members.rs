@@ -6,12 +6,12 @@
 
 use std::ops::Range;
 
-use embee_heap::{Kind, Word};
+use embee_heap::{Word, WordKind};
 use embee_spec::{Diagnostic, SigId, SigKind};
 use embee_state::{Atom, Part};
 
 use super::Census;
-use super::fetch::Job;
+use super::fetch::MappingJob;
 use super::notes::Notes;
 use crate::lookup::Lookup;
 use crate::member::{Member, truth};
@@ -19,9 +19,9 @@ use crate::names;
 use crate::plan::SigSource;
 use crate::reader::Item;
 
-pub(super) type Members = Vec<Range<Atom>>;
+pub(super) type AtomRanges = Vec<Range<Atom>>;
 
-fn include(members: &mut Members, atoms: Range<Atom>) {
+fn include(members: &mut AtomRanges, atoms: Range<Atom>) {
     debug_assert!(atoms.is_empty() || members.last().is_none_or(|last| last.end <= atoms.start));
     match members.last_mut() {
         _ if atoms.is_empty() => {}
@@ -43,12 +43,12 @@ impl Census {
         self.owners(members).map(|(_, item)| item)
     }
 
-    fn members(&self, sig: SigId) -> Members {
+    fn members(&self, sig: SigId) -> AtomRanges {
         let spec = &self.rules.spec;
         let is_under = |lower: SigId| spec.ancestry(lower).any(|ancestor| ancestor == sig);
         let goes_by_type = matches!(spec[sig].kind, SigKind::Extends(_))
             && !self.chosen.iter().any(|(lower, ..)| is_under(*lower));
-        let mut members = Members::new();
+        let mut members = AtomRanges::new();
         for &top in &self.rules.tops[sig.index()] {
             let population = &self.populations[top.index()];
             if top == sig {
@@ -73,9 +73,9 @@ impl Census {
     }
 }
 
-impl Job<'_> {
+impl MappingJob<'_> {
     /// By signature.
-    pub fn members(&self, census: &Census, notes: &mut Notes) -> Result<Vec<Members>, Diagnostic> {
+    pub fn members(&self, census: &Census, notes: &mut Notes) -> Result<Vec<AtomRanges>, Diagnostic> {
         let members_of = |(sig, source): (SigId, &SigSource)| {
             if let SigSource::Flag(member) = source
                 && !census.placed.contains(&sig)
@@ -111,7 +111,7 @@ impl Job<'_> {
             };
             is_found |= word != Word::ABSENT;
             sample = sample.or(owner.as_object());
-            if matches!(word.kind(), Kind::Cut | Kind::Unknown) {
+            if matches!(word.kind(), WordKind::Cut | WordKind::Unknown) {
                 notes.doubt(Part::Sig(sig), holds);
             } else if !word.is_nothing() && truth(word).is_none() {
                 let error = Diagnostic::error(format!("`{name}` needs a Boolean field, but {}", holds()));
@@ -126,7 +126,7 @@ impl Job<'_> {
             return Ok(());
         }
         let fields = sample.into_iter().flat_map(|object| heap.fields(object));
-        let flags = fields.filter(|(_, word)| word.kind() == Kind::Bool).map(|(name, _)| name);
+        let flags = fields.filter(|(_, word)| word.kind() == WordKind::Bool).map(|(name, _)| name);
         let near = embee_spec::nearest(&member.name.to_lowercase(), flags);
         if !near.is_empty() {
             let error = Diagnostic::error(format!("no type and no Boolean field is named `{}`", member.name))

@@ -11,24 +11,24 @@
 //!
 //! Invariant: every misfit becomes one of the two, or else makes its part unknown.
 
-use embee_heap::Kind;
+use embee_heap::WordKind;
 use embee_spec::{Diagnostic, Instant, Span};
 
 use super::unfold::Misshapen;
 use crate::datum::Datum;
-use crate::reader::{Item, Reader};
-use crate::target::Target;
+use crate::reader::{HeapReader, Item};
+use crate::target::ColumnTarget;
 
 #[derive(Clone, Copy)]
 pub(super) enum Misfit<'t> {
     NotCaptured,
-    Outside(Item, &'t Target),
+    Outside(Item, &'t ColumnTarget),
     Misshapen(Misshapen),
 }
 
 impl Misfit<'_> {
     /// What is wrong with the value that `holder` has. Bad input is an error, and the rest a defect.
-    pub fn complaint(self, reader: &Reader, holder: &str, span: Span) -> Result<String, Diagnostic> {
+    pub fn complaint(self, reader: &HeapReader, holder: &str, span: Span) -> Result<String, Diagnostic> {
         let holds = |item| format!("{holder} holds {}", reader.describe(item));
         let name = holder.rsplit('.').next().unwrap_or(holder).trim_matches('`');
         match self {
@@ -54,13 +54,13 @@ impl Misfit<'_> {
                 "under [field] in the mapping, \"this.{name}.raw/pairs\" reads each array as a pair"
             ))
             .help(format!("\"this.{name}.raw/at\" reads each index with its items"))),
-            Self::Outside(item, target) if target.decimal && item.kind() == Some(Kind::NonFinite) => {
+            Self::Outside(item, target) if target.decimal && item.kind() == Some(WordKind::NonFinite) => {
                 Ok(format!("{holder} holds {}, which is not in `{}`", reader.datum(item), target.label))
             }
             Self::Outside(item, target) if target.is_only_numeric() => {
                 let (noun, plural) = match target {
-                    Target { instant: true, .. } => ("a time in ISO 8601", "times"),
-                    Target { decimal: true, .. } => ("a number", "numbers"),
+                    ColumnTarget { instant: true, .. } => ("a time in ISO 8601", "times"),
+                    ColumnTarget { decimal: true, .. } => ("a number", "numbers"),
                     _ => ("an integer", "integers"),
                 };
                 let otherwise = "a signature of its own, such as `sig Value {}`, takes values of any kind";
@@ -80,7 +80,7 @@ impl Misfit<'_> {
     }
 }
 
-fn module_for(reader: &Reader, item: Item) -> Option<&'static str> {
+fn module_for(reader: &HeapReader, item: Item) -> Option<&'static str> {
     const DECIMAL: &str = "for exact fractions, add `open embee/decimal` and declare the field as `Decimal`";
     const TIME: &str = "for dates and times, add `open embee/time` and declare the field as `Instant`";
     match reader.datum(item) {

@@ -45,43 +45,43 @@ pub(crate) use constants::exact_spelling;
 pub(crate) use excerpt::{Skipped, map_arguments, map_owners};
 pub(crate) use notes::Spelled;
 pub(crate) use order::{SortKeys, mixes_zones, set_order};
-pub(crate) use sink::{Atomic, KeyedCell, LineKey, Mark, Sink};
+pub(crate) use sink::{Atomic, ExcerptSink, KeyedCell, LineKey, Mark};
 pub(crate) use supply::ask_suppliers;
 pub(crate) use surroundings::{ShapeFacts, Surroundings};
 
 use self::convert::Converter;
 use self::expressions::Expressions;
-use self::fetch::Job;
+use self::fetch::MappingJob;
 use self::notes::Notes;
 use crate::lookup::Lookup;
-use crate::plan::Plan;
+use crate::plan::MappingPlan;
 use crate::raw::RawInstance;
-use crate::reader::Reader;
+use crate::reader::HeapReader;
 use crate::relations::{HeapStrings, PARALLEL_FROM, strings_of};
-use crate::rules::{Contract, Rule, Rules};
-use crate::{Argument, Mapped};
+use crate::rules::{Contract, MappingRule, MappingRules};
+use crate::{ContractArgument, Mapped};
 
-pub(crate) struct Request<'a> {
-    pub rules: &'a Arc<Rules>,
-    pub plan: Arc<Plan>,
+pub(crate) struct MappingRequest<'a> {
+    pub rules: &'a Arc<MappingRules>,
+    pub plan: Arc<MappingPlan>,
     pub contract: Option<&'a Contract>,
     pub deadline: Deadline,
 }
 
-impl Request<'_> {
-    fn open(&self, heap: &Arc<Heap>) -> (Arc<Reader>, Option<RawInstance>) {
-        let mut reader = Reader::new(heap.clone(), self.plan.limits.lengths(heap));
+impl MappingRequest<'_> {
+    fn open(&self, heap: &Arc<Heap>) -> (Arc<HeapReader>, Option<RawInstance>) {
+        let mut reader = HeapReader::new(heap.clone(), self.plan.limits.lengths(heap));
         reader.set_value_types(&self.plan.value_types);
         let reader = Arc::new(reader);
         let instance = self.plan.program.as_ref().map(|program| RawInstance::new(program, &reader));
         (reader, instance)
     }
 
-    fn open_excerpt(&self, heap: &Arc<Heap>, shape: &ShapeFacts) -> (Arc<Reader>, Option<RawInstance>) {
+    fn open_excerpt(&self, heap: &Arc<Heap>, shape: &ShapeFacts) -> (Arc<HeapReader>, Option<RawInstance>) {
         // An array with an id has only the items that are in use, and perhaps not all of those.
         let mut lengths = self.plan.limits.lengths(heap);
         lengths.retain(|array, _| array.as_object().is_none());
-        let mut reader = Reader::new(heap.clone(), lengths);
+        let mut reader = HeapReader::new(heap.clone(), lengths);
         reader.set_value_types(&shape.value_types);
         let program = self.plan.program.as_ref().filter(|_| shape.needs_planner || self.contract.is_some());
         reader.placeholders.clone_from(&shape.placeholders);
@@ -92,10 +92,10 @@ impl Request<'_> {
 
     fn job<'a>(
         &'a self,
-        reader: &'a Reader,
+        reader: &'a HeapReader,
         instance: Option<&'a RawInstance>,
         surroundings: Option<&'a Surroundings<'a>>,
-    ) -> Job<'a> {
+    ) -> MappingJob<'a> {
         let (rules, plan) = (&**self.rules, &*self.plan);
         let expressions = plan.program.as_ref().zip(instance).map(|(program, instance)| Expressions {
             program,
@@ -105,11 +105,18 @@ impl Request<'_> {
         let in_records = plan.uses.iter().filter(|used| instance.is_some_and(|it| it.has(used)));
         let in_records =
             in_records.filter(|used| !used.is_vouched).map(|used| Lookup::found(used.span, None));
-        Job { rules, plan, reader, expressions, surroundings, lookups: Mutex::new(in_records.collect()) }
+        MappingJob {
+            rules,
+            plan,
+            reader,
+            expressions,
+            surroundings,
+            lookups: Mutex::new(in_records.collect()),
+        }
     }
 }
 
-pub(crate) fn build(request: &Request<'_>, heap: Arc<Heap>) -> Result<Mapped, Diagnostic> {
+pub(crate) fn build(request: &MappingRequest<'_>, heap: Arc<Heap>) -> Result<Mapped, Diagnostic> {
     let (rules, plan) = (&**request.rules, &*request.plan);
     let (reader, instance) = request.open(&heap);
     let job = request.job(&reader, instance.as_ref(), None);
@@ -172,14 +179,14 @@ pub(crate) fn build(request: &Request<'_>, heap: Arc<Heap>) -> Result<Mapped, Di
 }
 
 /// An argument is in `String` although no field may hold it, as when a key is looked up in vain.
-fn with_strings_of(strings: Relation, arguments: &[Option<Argument>]) -> Relation {
+fn with_strings_of(strings: Relation, arguments: &[Option<ContractArgument>]) -> Relation {
     let cells = arguments.iter().flatten().flat_map(|argument| argument.value.cells());
     let more: Vec<_> = cells.filter(|&cell| cell.is_string() && !strings.contains(&[cell])).collect();
     if more.is_empty() { strings } else { Relation::from_cells(1, [strings.cells(), more].concat()) }
 }
 
-fn free_parts(rules: &Rules) -> Vec<Part> {
+fn free_parts(rules: &MappingRules) -> Vec<Part> {
     let sigs = rules.spec.sig_ids().map(Part::Sig).zip(&rules.sigs);
     let fields = rules.spec.field_ids().map(Part::Field).zip(&rules.fields);
-    sigs.chain(fields).filter(|(_, rule)| matches!(rule, Rule::Free)).map(|(part, _)| part).collect()
+    sigs.chain(fields).filter(|(_, rule)| matches!(rule, MappingRule::Free)).map(|(part, _)| part).collect()
 }

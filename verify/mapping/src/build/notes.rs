@@ -7,12 +7,12 @@
 use std::collections::BTreeSet;
 
 use embee_spec::{Constant, ExprKind, FieldId, SigId, SigKind};
-use embee_state::{Atom, Part, State, Value};
+use embee_state::{Atom, Part, State, StateValue};
 
-use crate::plan::{Plan, SigSource};
-use crate::reader::Reader;
+use crate::plan::{MappingPlan, SigSource};
+use crate::reader::HeapReader;
 use crate::redaction::{self, Redaction};
-use crate::rules::Rules;
+use crate::rules::MappingRules;
 use crate::{Defect, Unknown};
 
 /// More defects of one part say nothing new, and a heap may have a million.
@@ -43,7 +43,7 @@ pub(super) struct Notes {
 }
 
 impl Notes {
-    pub fn defect(&mut self, part: Part, owner: Option<Value>, message: impl FnOnce() -> String) {
+    pub fn defect(&mut self, part: Part, owner: Option<StateValue>, message: impl FnOnce() -> String) {
         if self.defects.iter().rev().take_while(|defect| defect.part == part).count() < MOST_DEFECTS {
             self.defects.push(Defect { part, owner, message: message() });
         }
@@ -63,7 +63,7 @@ impl Notes {
 
     /// Marks a part that holds redaction tokens as unknown if some formula may need the hidden strings: it
     /// compares them with a string that was not spared, or passes them to a function.
-    pub fn doubt_tokens(&mut self, rules: &Rules, redaction: &Redaction, state: &State) {
+    pub fn doubt_tokens(&mut self, rules: &MappingRules, redaction: &Redaction, state: &State) {
         let spec = &*rules.spec;
         let constraints = spec.constraints.iter().map(|constraint| constraint.formula);
         let assertions = spec.assertions.iter().map(|assertion| assertion.formula);
@@ -87,7 +87,7 @@ impl Notes {
     }
 
     /// Adds what depends on the parts that are unknown so far.
-    pub fn spread(&mut self, rules: &Rules, plan: &Plan, reader: &Reader) {
+    pub fn spread(&mut self, rules: &MappingRules, plan: &MappingPlan, reader: &HeapReader) {
         let spec = &*rules.spec;
         let cut_off = reader.heap.metadata().truncated.then(|| "the capture was cut off".to_owned());
         let unread = || {
@@ -111,7 +111,7 @@ impl Notes {
     }
 }
 
-fn dependents(rules: &Rules, plan: &Plan, part: Part) -> Vec<Part> {
+fn dependents(rules: &MappingRules, plan: &MappingPlan, part: Part) -> Vec<Part> {
     let spec = &*rules.spec;
     let sig = match part {
         Part::Sig(sig) => sig,

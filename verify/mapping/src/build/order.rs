@@ -12,14 +12,14 @@
 
 use std::fmt;
 
-use embee_heap::Kind as WordKind;
-use embee_spec::{Diagnostic, Instant, Kind, Ordering, Spec};
-use embee_state::{Atom, Layout, Part, Relation, State, Value};
+use embee_heap::WordKind;
+use embee_spec::{Diagnostic, Instant, Kind, Ordering, TypedSpec};
+use embee_state::{Atom, Layout, Part, Relation, State, StateValue};
 use rayon::slice::ParallelSliceMut;
 
 use super::Census;
-use super::fetch::Job;
-use super::members::Members;
+use super::fetch::MappingJob;
+use super::members::AtomRanges;
 use super::notes::Notes;
 use super::reading::has_time_of_day;
 use crate::datum::Datum;
@@ -101,7 +101,7 @@ pub(crate) fn mixes_zones(a: &Datum<'_>, b: &Datum<'_>) -> bool {
     }
 }
 
-impl<'a> Job<'a> {
+impl<'a> MappingJob<'a> {
     /// An enum with a number for its value sorts by that.
     pub(super) fn part_of_sort_key(&self, item: Item) -> Datum<'a> {
         let value = item.as_dual().map(|dual| self.reader.second_reading(dual));
@@ -111,7 +111,7 @@ impl<'a> Job<'a> {
     pub fn order(
         &self,
         census: &Census,
-        members: &[Members],
+        members: &[AtomRanges],
         state: &mut State,
         notes: &mut Notes,
     ) -> Result<SortKeys, Diagnostic> {
@@ -127,7 +127,7 @@ impl<'a> Job<'a> {
             if let (Some(fault @ OrderFault::MixedZones(_)), Kind::Sig(sig)) = (&tie, ordering.elements) {
                 return Err(Diagnostic::error(fault.to_string()).at(spec[sig].span, ""));
             }
-            let is_text = |atom: &Value| {
+            let is_text = |atom: &StateValue| {
                 atom.as_atom()
                     .is_none_or(|atom| keys.get(census, index, atom).is_some_and(|key| key.has_text()))
             };
@@ -148,7 +148,7 @@ impl<'a> Job<'a> {
     fn require_natural_order(
         &self,
         census: &Census,
-        members: &[Members],
+        members: &[AtomRanges],
         ordering: &Ordering,
     ) -> Result<(), Diagnostic> {
         let spec = &self.rules.spec;
@@ -182,7 +182,7 @@ impl<'a> Job<'a> {
     fn given_keys(
         &self,
         census: &Census,
-        members: &[Members],
+        members: &[AtomRanges],
         ordering: &Ordering,
     ) -> Result<Option<(Vec<(Atom, Datum<'static>)>, Option<String>)>, Diagnostic> {
         let mut lines = self.rules.orders.iter().zip(&self.plan.orders);
@@ -203,7 +203,7 @@ impl<'a> Job<'a> {
 /// Fills in an ordering's fields, or leaves them open if some element has no key.
 /// If two keys are equal or cannot be compared, the order is arbitrary and the error says why.
 pub(crate) fn set_order<'a>(
-    spec: &Spec,
+    spec: &TypedSpec,
     ordering: &Ordering,
     state: &mut State,
     key: impl Fn(Atom) -> Option<Datum<'a>>,
@@ -215,7 +215,7 @@ pub(crate) fn set_order<'a>(
         Kind::String => (Some(state.strings.cells()), Vec::new()),
         _ => (None, Vec::new()),
     };
-    let key_of = |(place, &element): (usize, &Value)| {
+    let key_of = |(place, &element): (usize, &StateValue)| {
         let declared = constants.iter().find(|&&constant| state[constant].contains(&[element]));
         let key = declared.map(|&constant| Datum::Constant(constant)).or_else(|| key(element.as_atom()?));
         let key =
@@ -236,10 +236,10 @@ pub(crate) fn set_order<'a>(
         keyed.par_sort_unstable()
     }
     let element = |entry: &(Datum<'_>, u32)| elements[entry.1 as usize];
-    let mut pairs = vec![[Value::EMPTY; 2]; elements.len()];
+    let mut pairs = vec![[StateValue::EMPTY; 2]; elements.len()];
     keyed.windows(2).for_each(|pair| pairs[pair[0].1 as usize] = [element(&pair[0]), element(&pair[1])]);
     pairs.retain(|[from, _]| !from.is_empty());
-    let first = keyed.first().map(|entry| [Value::atom(holder), element(entry)]);
+    let first = keyed.first().map(|entry| [StateValue::atom(holder), element(entry)]);
     let next =
         Layout::Rows { first: holder, offsets: vec![0, pairs.len() as u32], cells: pairs.into_flattened() };
     state.fields[ordering.first.index()] = Relation::from_tuples(2, first);

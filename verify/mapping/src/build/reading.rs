@@ -6,16 +6,16 @@
 //! Invariant: the choice depends only on the value and the column, so the census and the conversion choose
 //! alike.
 
-use embee_heap::{Kind, Reading, Word};
+use embee_heap::{Reading, Word, WordKind};
 
 use super::Census;
-use crate::reader::{Item, Shape};
-use crate::target::Target;
+use crate::reader::{ContainerShape, Item};
+use crate::target::ColumnTarget;
 
 impl Census {
     /// Never gives a value with two readings.
     #[inline]
-    pub(super) fn reading(&self, item: Item, target: &Target) -> Item {
+    pub(super) fn reading(&self, item: Item, target: &ColumnTarget) -> Item {
         match item.as_dual() {
             Some(dual) => self.choose_reading(dual, target),
             None if target.is_ordered => self.as_time(item, target).unwrap_or(item),
@@ -24,18 +24,18 @@ impl Census {
     }
 
     /// JSON writes times as strings. In an ordered signature they are ordered, and equal, as times.
-    fn as_time(&self, item: Item, target: &Target) -> Option<Item> {
+    fn as_time(&self, item: Item, target: &ColumnTarget) -> Option<Item> {
         let word = item.as_word().filter(|_| !target.string && target.keys.is_empty())?;
         let text = self.reader.heap.strings().get(word.as_string()?);
         (has_time_of_day(text) && self.is_open(target) && self.reader.instant(word).is_some())
             .then_some(Item::Instant(word))
     }
 
-    fn is_open(&self, target: &Target) -> bool {
+    fn is_open(&self, target: &ColumnTarget) -> bool {
         target.tops.iter().any(|top| self.plan.families[top.index()].is_open)
     }
 
-    fn choose_reading(&self, dual: Word, target: &Target) -> Item {
+    fn choose_reading(&self, dual: Word, target: &ColumnTarget) -> Item {
         let (reader, plain) = (&*self.reader, self.reader.item(dual));
         let is_given = |item: Item| {
             target.tops.iter().any(|&top| self.is_given(top, item) || self.constant(top, item).is_some())
@@ -43,7 +43,7 @@ impl Census {
         if is_given(plain) {
             return plain;
         }
-        let is_integer = |item: Item| matches!(item.kind(), Some(Kind::Int | Kind::BigInt));
+        let is_integer = |item: Item| matches!(item.kind(), Some(WordKind::Int | WordKind::BigInt));
         for reading in reader.heap.readings(dual) {
             let (Reading::Instant(word)
             | Reading::Number(word)
@@ -72,15 +72,16 @@ impl Census {
         let is_plain = target.int && is_integer(plain)
             || target.string && plain.as_text().is_some()
             || plain.as_object().is_some() && families().any(|family| family.needs_members)
-            || target.many && (shape == Some(Shape::Set) || shape.is_some() && target.tops.is_empty());
+            || target.many
+                && (shape == Some(ContainerShape::Set) || shape.is_some() && target.tops.is_empty());
         if is_plain { plain } else { reader.by_value(Item::Word(dual)) }
     }
 
     /// As [`Self::reading`], for the key of a map. JSON can write an integer key only as a string.
-    pub(super) fn key_reading(&self, key: Item, target: &Target) -> Item {
+    pub(super) fn key_reading(&self, key: Item, target: &ColumnTarget) -> Item {
         let key = self.reading(key, target);
         let wants_number = target.int && !target.string && target.tops.is_empty();
-        if target.keys.is_empty() && !wants_number || key.kind() == Some(Kind::Enum) {
+        if target.keys.is_empty() && !wants_number || key.kind() == Some(WordKind::Enum) {
             return key;
         }
         match self.reader.text(key).map(|text| integer_key(&text)) {

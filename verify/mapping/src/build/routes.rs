@@ -7,27 +7,27 @@
 //! this.index.raw/elems, with the index {1: a, 2: a, 3: b}    a, a, b
 //! ```
 
-use embee_heap::{Kind, Word};
+use embee_heap::{Word, WordKind};
 use embee_spec::Diagnostic;
-use embee_state::{Part, Value};
+use embee_state::{Part, StateValue};
 use smallvec::smallvec;
 
-use super::fetch::{Job, RouteRow, RouteRows};
+use super::fetch::{MappingJob, RouteRow, RouteRows};
 use crate::lookup::Lookup;
-use crate::raw::{Hop, HopKind, Route};
+use crate::raw::{HopKind, Route, RouteHop};
 use crate::reader::{Container, Item};
 use crate::table::ItemTable;
 
 /// What one hop made of all its subjects, each of which comes with the owner that led to it.
 #[derive(Default)]
-struct Reached {
+struct HopResult {
     rows: Vec<(Item, RouteRow)>,
     /// Some subject had the member, or was a container.
     is_supported: bool,
     is_cut: bool,
 }
 
-impl Job<'_> {
+impl MappingJob<'_> {
     pub fn follow_routes(&self, routes: &[Route], part: Option<Part>, owners: &[Item]) -> RouteRows {
         let mut found = RouteRows::default();
         for route in routes {
@@ -61,8 +61,8 @@ impl Job<'_> {
         found
     }
 
-    fn hop(&self, hop: &Hop, rows: &[(Item, RouteRow)]) -> Reached {
-        let (reader, mut reached) = (self.reader, Reached::default());
+    fn hop(&self, hop: &RouteHop, rows: &[(Item, RouteRow)]) -> HopResult {
+        let (reader, mut reached) = (self.reader, HopResult::default());
         let subjects = rows.iter().map(|(owner, row)| (*owner, reader.plain(row[0])));
         if let HopKind::Member(member) = &hop.kind {
             let mut cursor = member.cursor(reader);
@@ -121,8 +121,8 @@ impl Job<'_> {
         let item = if keeps_readings { item } else { reader.plain(item) };
         match (item.as_text(), item.kind()) {
             (Some(index), _) => Some(Item::Text(index)),
-            (_, Some(Kind::Int)) => Value::small(item.as_word()?.as_int()?).map(|_| item),
-            (_, Some(Kind::BigInt | Kind::Fraction)) => {
+            (_, Some(WordKind::Int)) => StateValue::small(item.as_word()?.as_int()?).map(|_| item),
+            (_, Some(WordKind::BigInt | WordKind::Fraction)) => {
                 Some(reader.datum(item)).filter(|datum| !datum.is_unknown()).map(|datum| reader.make(datum))
             }
             _ => (!reader.plain(item).is_nothing()).then_some(item),
@@ -130,7 +130,7 @@ impl Job<'_> {
     }
 }
 
-impl Reached {
+impl HopResult {
     /// A null gives no row.
     fn add(&mut self, owner: Item, row: RouteRow) {
         if !row.iter().any(|item| item.is_nothing()) {

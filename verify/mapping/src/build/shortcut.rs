@@ -7,18 +7,18 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
-use embee_heap::{Kind, ObjectIndex, Reading, Word};
-use embee_state::{Atom, Universe, Value};
+use embee_heap::{ObjectIndex, Reading, Word, WordKind};
+use embee_state::{Atom, StateValue, Universe};
 
 use super::Census;
-use crate::reader::{Item, Reader};
-use crate::target::Target;
+use crate::reader::{HeapReader, Item};
+use crate::target::ColumnTarget;
 
 const BLOCKS: usize = 4;
 const RECENT: usize = 16;
 
 pub(super) struct FastPath<'a> {
-    reader: &'a Reader,
+    reader: &'a HeapReader,
     universe: &'a Universe,
     /// The most numerous types that are not containers, each with the atom of its first object.
     blocks: [(Range<ObjectIndex>, Atom); BLOCKS],
@@ -29,11 +29,11 @@ pub(super) struct FastPath<'a> {
     /// The column has signatures, and a string or an enum value can be one of their atoms only as a constant.
     has_only_constants: bool,
     /// The last few enum values and strings that were atoms, by the low bits of their index.
-    recent: [(Word, Value); RECENT],
+    recent: [(Word, StateValue); RECENT],
 }
 
 impl<'a> FastPath<'a> {
-    pub fn new(census: &'a Census, universe: &'a Universe, target: &Target) -> Self {
+    pub fn new(census: &'a Census, universe: &'a Universe, target: &ColumnTarget) -> Self {
         let mut blocks: [(Range<ObjectIndex>, Atom); BLOCKS] = Default::default();
         if let Some(population) = target.tops.first().map(|top| &census.populations[top.index()]) {
             let types = census.reader.heap.types();
@@ -45,7 +45,7 @@ impl<'a> FastPath<'a> {
             }
         }
         let is_plain = target.tops.is_empty();
-        let recent = [(Word::NULL, Value::EMPTY); RECENT];
+        let recent = [(Word::NULL, StateValue::EMPTY); RECENT];
         let is_open = target.tops.iter().any(|top| census.plan.families[top.index()].is_open);
         let is_numeric = target.is_only_numeric();
         Self {
@@ -61,20 +61,20 @@ impl<'a> FastPath<'a> {
         }
     }
 
-    /// [`Value::EMPTY`] for null.
+    /// [`StateValue::EMPTY`] for null.
     #[inline]
-    pub fn cell(&self, word: Word) -> Option<Value> {
+    pub fn cell(&self, word: Word) -> Option<StateValue> {
         if let Some(object) = word.as_object() {
             let (objects, first) = self.blocks.iter().find(|(objects, _)| objects.contains(&object))?;
-            return Some(Value::atom(object - objects.start + first));
+            return Some(StateValue::atom(object - objects.start + first));
         }
         if let Some(number) = word.as_int() {
-            return Value::small(number).filter(|_| self.int);
+            return StateValue::small(number).filter(|_| self.int);
         }
-        if word.kind() == Kind::Dual && !self.instant {
+        if word.kind() == WordKind::Dual && !self.instant {
             return self.dual_cell(word);
         }
-        if self.instant && matches!(word.kind(), Kind::Str | Kind::Dual) {
+        if self.instant && matches!(word.kind(), WordKind::Str | WordKind::Dual) {
             return self.reader.instant(word).map(|time| self.universe.instant(time));
         }
         if self.decimal {
@@ -82,23 +82,23 @@ impl<'a> FastPath<'a> {
                 return Some(self.universe.scaled(digits, places));
             }
             match self.reader.heap.value(word) {
-                embee_heap::Value::Fraction(text) => return self.universe.parse_decimal(&text),
-                embee_heap::Value::Str(text) => return self.universe.parse_decimal(text),
+                embee_heap::HeapValue::Fraction(text) => return self.universe.parse_decimal(&text),
+                embee_heap::HeapValue::Str(text) => return self.universe.parse_decimal(text),
                 _ => {}
             }
         }
         match Item::Word(word).as_text() {
-            Some(index) if self.string => Some(Value::text(index)),
+            Some(index) if self.string => Some(StateValue::text(index)),
             Some(index) => {
                 let (seen, value) = self.recent[index as usize % RECENT];
                 (seen == word).then_some(value)
             }
-            None => word.is_nothing().then_some(Value::EMPTY),
+            None => word.is_nothing().then_some(StateValue::EMPTY),
         }
     }
 
     /// The commonest cases of [`Census::reading`].
-    fn dual_cell(&self, dual: Word) -> Option<Value> {
+    fn dual_cell(&self, dual: Word) -> Option<StateValue> {
         let plain = self.reader.heap.plain(dual);
         match self.reader.heap.reading(dual)? {
             Reading::EnumValue(_) if self.has_only_constants => self.cell(plain),
@@ -112,7 +112,7 @@ impl<'a> FastPath<'a> {
         }
     }
 
-    pub fn remember(&mut self, item: Item, value: Value) {
+    pub fn remember(&mut self, item: Item, value: StateValue) {
         if let Some((word, index)) = item.as_word().zip(item.as_text()) {
             self.recent[index as usize % RECENT] = (word, value);
         }

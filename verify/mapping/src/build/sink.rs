@@ -3,14 +3,14 @@
 //! Invariant: everything is told as often as it occurs. For `bag: set Node` and the list `[a, a]`, the tuple
 //! is told twice. So a sink can subtract what one item gave, and the tuple stays while the other gives it.
 
-use embee_heap::{Kind, ObjectIndex};
+use embee_heap::{ObjectIndex, WordKind};
 use embee_spec::{FieldId, SigId};
-use embee_state::{Part, Universe, Value};
+use embee_state::{Part, StateValue, Universe};
 
 use crate::datum::Datum;
 use crate::lookup::Lookup;
 use crate::lost::Lost;
-use crate::reader::{Item, Reader};
+use crate::reader::{HeapReader, Item};
 
 /// What makes an atom the same in every excerpt, beside its top-level signature.
 pub(crate) enum Atomic {
@@ -42,8 +42,11 @@ pub(crate) struct LineKey {
 }
 
 impl LineKey {
-    pub fn new(reader: &Reader, line: usize, key: Item) -> Result<Self, Lost> {
-        let is_word = matches!(key.kind(), Some(Kind::Int | Kind::Bool | Kind::NonFinite | Kind::Invalid));
+    pub fn new(reader: &HeapReader, line: usize, key: Item) -> Result<Self, Lost> {
+        let is_word = matches!(
+            key.kind(),
+            Some(WordKind::Int | WordKind::Bool | WordKind::NonFinite | WordKind::Invalid)
+        );
         let datum = reader.datum(key).into_owned();
         Lost::UNFIT.unless(!datum.is_unknown()).map(|()| Self { line, is_word, datum })
     }
@@ -57,20 +60,25 @@ pub(crate) struct KeyedCell {
 }
 
 /// Takes what the owners add, in the values of a state that outlasts the excerpt.
-pub(crate) trait Sink {
-    fn atom(&mut self, top: SigId, atomic: Atomic) -> Value;
-    fn scalar(&mut self, from: &Universe, value: Value) -> Value;
+pub(crate) trait ExcerptSink {
+    fn atom(&mut self, top: SigId, atomic: Atomic) -> StateValue;
+    fn scalar(&mut self, from: &Universe, value: StateValue) -> StateValue;
     /// The tuples of one owner and one part come together.
-    fn tuple(&mut self, part: Part, tuple: &[Value]) -> Result<(), Lost>;
+    fn tuple(&mut self, part: Part, tuple: &[StateValue]) -> Result<(), Lost>;
     /// A row some of whose cells are still to be looked up. One that has a null has no `part`.
-    fn keyed_row(&mut self, part: Option<Part>, row: &[Value], cells: Vec<KeyedCell>) -> Result<(), Lost>;
-    fn key(&mut self, key: LineKey, atom: Value) -> Result<(), Lost>;
+    fn keyed_row(
+        &mut self,
+        part: Option<Part>,
+        row: &[StateValue],
+        cells: Vec<KeyedCell>,
+    ) -> Result<(), Lost>;
+    fn key(&mut self, key: LineKey, atom: StateValue) -> Result<(), Lost>;
     /// A column holds an atom that is in its open signature only for that reason, and of which nothing is read.
-    fn adopted(&mut self, top: SigId, atom: Value) -> Result<(), Lost>;
+    fn adopted(&mut self, top: SigId, atom: StateValue) -> Result<(), Lost>;
     /// A field leads to an object that its open signature adopts, and whose own fields are then to be read.
     /// `from` is the field's owner, if that too is only adopted.
     fn adoption(&mut self, from: Option<(SigId, ObjectIndex)>, to: (SigId, ObjectIndex)) -> Result<(), Lost>;
-    fn ranked(&mut self, ordering: usize, atom: Value, key: Datum<'static>);
+    fn ranked(&mut self, ordering: usize, atom: StateValue, key: Datum<'static>);
     fn mark(&mut self, mark: Mark, count: usize);
     fn lookup(&mut self, lookup: &Lookup);
     /// No object of the excerpt has the signature's tag, but one has nearly the same.

@@ -9,7 +9,7 @@ use embee_heap::{Heap, ObjectIndex, TypeIndex};
 use embee_spec::SigId;
 use embee_state::Part;
 
-use super::Request;
+use super::MappingRequest;
 use super::expressions::Purpose;
 use super::surroundings::Surroundings;
 use crate::datum::Datum;
@@ -27,7 +27,7 @@ pub(crate) struct Supplied {
 
 /// The heap must have in full whatever the suppliers read for these objects.
 pub(crate) fn ask_suppliers(
-    request: &Request<'_>,
+    request: &MappingRequest<'_>,
     heap: Heap,
     surroundings: &Surroundings<'_>,
     objects: &[ObjectIndex],

@@ -10,13 +10,13 @@
 //! Invariant: every row has one cell for each column, padded with nulls. The census and the conversion both
 //! use this module, so they see the same cells.
 
-use embee_heap::{Kind, Word};
+use embee_heap::{Word, WordKind};
 use foldhash::HashSet;
 
 use super::Census;
-use crate::plan::Source;
-use crate::reader::{Container, Item, Shape};
-use crate::target::Target;
+use crate::plan::ValueSource;
+use crate::reader::{Container, ContainerShape, Item};
+use crate::target::ColumnTarget;
 
 /// How a value came to a column, which decides whether a container there is one atom.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -32,18 +32,18 @@ pub(super) enum Arrival {
 }
 
 impl Arrival {
-    pub fn of(source: &Source) -> Self {
+    pub fn of(source: &ValueSource) -> Self {
         match source {
-            Source::Member(_) => Self::Whole,
-            Source::This => Self::Owner,
-            Source::Expression(query) if query.is_path => Self::Path,
-            Source::Expression(_) => Self::Among,
+            ValueSource::Member(_) => Self::Whole,
+            ValueSource::This => Self::Owner,
+            ValueSource::Expression(query) if query.is_path => Self::Path,
+            ValueSource::Expression(_) => Self::Among,
         }
     }
 }
 
 /// A row has a cell for each column, some of which may be null.
-pub(super) type Row<'r> = Result<&'r [Item], Misshapen>;
+pub(super) type UnfoldedRow<'r> = Result<&'r [Item], Misshapen>;
 
 /// A value whose shape does not tell how it fills its columns.
 #[derive(Clone, Copy)]
@@ -58,17 +58,17 @@ pub(super) enum Misshapen {
 
 pub(super) struct Unfolder<'a> {
     census: &'a Census,
-    targets: &'a [Target],
+    targets: &'a [ColumnTarget],
     row: Vec<Item>,
 }
 
 impl<'a> Unfolder<'a> {
-    pub fn new(census: &'a Census, targets: &'a [Target]) -> Self {
+    pub fn new(census: &'a Census, targets: &'a [ColumnTarget]) -> Self {
         Self { census, targets, row: Vec::new() }
     }
 
     #[inline]
-    pub fn unfold(&mut self, given: &[Item], arrival: Arrival, emit: &mut impl FnMut(Row<'_>)) {
+    pub fn unfold(&mut self, given: &[Item], arrival: Arrival, emit: &mut impl FnMut(UnfoldedRow<'_>)) {
         let Some((&last, earlier)) = given.split_last() else { return };
         self.row.resize(self.targets.len(), Item::NULL);
         for ((cell, &item), target) in self.row.iter_mut().zip(earlier).zip(self.targets) {
@@ -78,14 +78,14 @@ impl<'a> Unfolder<'a> {
     }
 
     /// Each call moves on by a column, so the recursion is no deeper than the field is wide.
-    fn fill(&mut self, item: Item, column: usize, arrival: Arrival, emit: &mut impl FnMut(Row<'_>)) {
+    fn fill(&mut self, item: Item, column: usize, arrival: Arrival, emit: &mut impl FnMut(UnfoldedRow<'_>)) {
         let reader = &*self.census.reader;
         let is_last = column + 1 == self.targets.len();
         let item = if is_last { self.census.reading(item, self.last()) } else { reader.plain(item) };
         match reader.container(item) {
             Some(container) if !is_last => self.spread(item, container, column, emit),
             Some(container) if self.unfolds(item, container.shape, arrival) => self.flatten(container, emit),
-            Some(Container { shape: Shape::Map | Shape::Record(_), .. })
+            Some(Container { shape: ContainerShape::Map | ContainerShape::Record(_), .. })
                 if self.is_set_of_one(item, arrival) =>
             {
                 emit(Err(Misshapen::MapAsSet(item)))
@@ -98,14 +98,14 @@ impl<'a> Unfolder<'a> {
     }
 
     #[inline]
-    fn end_with(&mut self, item: Item, column: usize, emit: &mut impl FnMut(Row<'_>)) {
+    fn end_with(&mut self, item: Item, column: usize, emit: &mut impl FnMut(UnfoldedRow<'_>)) {
         debug_assert_eq!(self.row.len(), self.targets.len());
         self.row[column] = item;
         self.row[column + 1..].fill(Item::NULL);
         emit(Ok(&self.row));
     }
 
-    fn last(&self) -> &'a Target {
+    fn last(&self) -> &'a ColumnTarget {
         &self.targets[self.targets.len() - 1]
     }
 
@@ -129,13 +129,13 @@ impl<'a> Unfolder<'a> {
     }
 
     /// Whether a container in the last column stands for its items.
-    fn unfolds(&self, item: Item, shape: Shape, arrival: Arrival) -> bool {
+    fn unfolds(&self, item: Item, shape: ContainerShape, arrival: Arrival) -> bool {
         let (target, heap) = (self.last(), &self.census.reader.heap);
         let is_plural = match shape {
-            Shape::Map | Shape::Record(_) => return false,
+            ContainerShape::Map | ContainerShape::Record(_) => return false,
             _ if arrival == Arrival::Owner => true,
-            Shape::Tuple => arrival == Arrival::Whole,
-            Shape::List | Shape::Set => {
+            ContainerShape::Tuple => arrival == Arrival::Whole,
+            ContainerShape::List | ContainerShape::Set => {
                 // A collection with fields of its own is one atom only where a signature matches it.
                 let is_whole = matches!(arrival, Arrival::Whole | Arrival::Path);
                 item.as_object().is_none_or(|object| heap.fields(object).next().is_none())
@@ -147,7 +147,7 @@ impl<'a> Unfolder<'a> {
     }
 
     /// Containers within, which the column cannot take, are opened too. They may form a cycle.
-    fn flatten(&mut self, outer: Container<'a>, emit: &mut impl FnMut(Row<'_>)) {
+    fn flatten(&mut self, outer: Container<'a>, emit: &mut impl FnMut(UnfoldedRow<'_>)) {
         let (census, column) = (self.census, self.targets.len() - 1);
         let (mut pending, mut seen) = (Vec::new(), None::<HashSet<Item>>);
         let mut next = Some(outer);
@@ -157,7 +157,9 @@ impl<'a> Unfolder<'a> {
             census.reader.entries(container, |_, item| {
                 let item = census.reading(item, self.last());
                 let inner = census.reader.container(item);
-                match inner.filter(|inner| matches!(inner.shape, Shape::List | Shape::Set | Shape::Tuple)) {
+                match inner.filter(|inner| {
+                    matches!(inner.shape, ContainerShape::List | ContainerShape::Set | ContainerShape::Tuple)
+                }) {
                     Some(inner) if !census.takes(item, self.last()) => {
                         pending.extend(seen.get_or_insert_default().insert(item).then_some(inner));
                     }
@@ -180,10 +182,10 @@ impl<'a> Unfolder<'a> {
         item: Item,
         container: Container<'a>,
         column: usize,
-        emit: &mut impl FnMut(Row<'_>),
+        emit: &mut impl FnMut(UnfoldedRow<'_>),
     ) {
         let reader = &*self.census.reader;
-        let is_map = matches!(container.shape, Shape::Map | Shape::Record(_));
+        let is_map = matches!(container.shape, ContainerShape::Map | ContainerShape::Record(_));
         let Some(has_rows) = self.has_rows(container, column) else {
             return emit(Err(Misshapen::RowsOrIndexed(item)));
         };
@@ -205,7 +207,9 @@ impl<'a> Unfolder<'a> {
                 self.fill(reader.whole(*last), column + earlier.len(), Arrival::Among, emit);
             } else if value.is_invalid() || reader.is_unknown(value) {
                 self.end_with(reader.plain(value), column, emit);
-            } else if container.shape == Shape::Set && (!self.targets[column].int || reader.is_excerpt()) {
+            } else if container.shape == ContainerShape::Set
+                && (!self.targets[column].int || reader.is_excerpt())
+            {
                 // An excerpt may have only some of a set's items, and so cannot give their indices.
                 emit(Err(Misshapen::Flat(item)));
             } else {
@@ -221,7 +225,7 @@ impl<'a> Unfolder<'a> {
     /// If the dump omits the end of the container, emits an unknown row. What is omitted may be a tuple, or a
     /// value that breaks the declaration.
     #[inline]
-    fn doubt_end(&mut self, container: Container<'_>, column: usize, emit: &mut impl FnMut(Row<'_>)) {
+    fn doubt_end(&mut self, container: Container<'_>, column: usize, emit: &mut impl FnMut(UnfoldedRow<'_>)) {
         if container.is_open_ended {
             self.end_with(Item::Word(Word::UNKNOWN), column, emit);
         }
@@ -238,7 +242,7 @@ impl<'a> Unfolder<'a> {
     fn key_parts(&self, key: Item, column: usize) -> Option<&'a [Word]> {
         let left = self.targets.len() - column;
         let parts = (left > 2).then(|| self.census.reader.container(key))??;
-        let fits = parts.shape == Shape::Tuple && parts.words.len() + 1 == left;
+        let fits = parts.shape == ContainerShape::Tuple && parts.words.len() + 1 == left;
         (fits && !self.census.takes(key, &self.targets[column])).then_some(parts.words)
     }
 
@@ -251,17 +255,18 @@ impl<'a> Unfolder<'a> {
     fn has_rows(&self, outer: Container<'_>, column: usize) -> Option<bool> {
         let (census, reader, targets) = (self.census, &*self.census.reader, &self.targets[column..]);
         let is_open = !targets[0].int && census.adopter(Item::index(0), &targets[0]).is_some();
-        if outer.shape != Shape::List || outer.words.is_empty() || !is_open {
+        if outer.shape != ContainerShape::List || outer.words.is_empty() || !is_open {
             return Some(false);
         }
         let kind = |word: &Word| match reader.item(*word).kind() {
-            Some(Kind::BigInt | Kind::Fraction | Kind::NonFinite) => Some(Kind::Int),
-            Some(Kind::Null | Kind::Cut | Kind::Unknown) => None,
+            Some(WordKind::BigInt | WordKind::Fraction | WordKind::NonFinite) => Some(WordKind::Int),
+            Some(WordKind::Null | WordKind::Cut | WordKind::Unknown) => None,
             kind => kind,
         };
         let (mut is_mixed, mut has_numbers) = (true, false);
         for &word in outer.words {
-            let inner = reader.container(reader.item(word)).filter(|inner| inner.shape == Shape::List);
+            let inner =
+                reader.container(reader.item(word)).filter(|inner| inner.shape == ContainerShape::List);
             let Some(row) = inner.map(|inner| inner.words).filter(|row| row.len() == targets.len()) else {
                 return Some(false);
             };
@@ -270,7 +275,7 @@ impl<'a> Unfolder<'a> {
                 return Some(false);
             }
             is_mixed &= row.iter().any(|word| kind(word) != kind(&row[0]));
-            has_numbers |= kind(&row[0]) == Some(Kind::Int);
+            has_numbers |= kind(&row[0]) == Some(WordKind::Int);
         }
         let is_relation = targets[0].tops == targets[1].tops;
         let is_grid = targets.len() > 2 && outer.words.len() == targets.len();
@@ -284,14 +289,14 @@ impl<'a> Unfolder<'a> {
 
     /// The items of a pair, or a longer row, in a collection of rows.
     #[inline]
-    fn as_row(&self, item: Item, outer: Shape, has_rows: bool, column: usize) -> Option<&'a [Word]> {
+    fn as_row(&self, item: Item, outer: ContainerShape, has_rows: bool, column: usize) -> Option<&'a [Word]> {
         let target = &self.targets[column];
         let inner = (!target.seq).then(|| self.census.reader.container(item))??;
         let is_row = match inner.shape {
             _ if inner.words.len() != self.targets.len() - column => false,
-            Shape::Tuple | Shape::List if outer == Shape::Set => true,
-            Shape::Tuple => !target.int || !self.census.takes(item, self.last()),
-            Shape::List => has_rows || !self.census.takes(Item::index(0), target),
+            ContainerShape::Tuple | ContainerShape::List if outer == ContainerShape::Set => true,
+            ContainerShape::Tuple => !target.int || !self.census.takes(item, self.last()),
+            ContainerShape::List => has_rows || !self.census.takes(Item::index(0), target),
             _ => false,
         };
         is_row.then_some(inner.words)

@@ -4,12 +4,12 @@
 //! a name is dropped from `names` only once a whole heap with that string was read as the excerpts are. So
 //! the first dictionary with the key "qty" makes `this.qty` be checked whole, and the later ones do not.
 
-use embee_heap::kept::{Base, Items, Step, When};
+use embee_heap::kept::{Base, ReachChange, WantedItems, When};
 use embee_spec::Multiplicity;
 
 use super::roots::has_name;
 use crate::Mapped;
-use crate::rules::Rules;
+use crate::rules::MappingRules;
 
 pub(super) struct Alarm {
     /// Sorted.
@@ -17,7 +17,7 @@ pub(super) struct Alarm {
 }
 
 impl Alarm {
-    pub fn new(rules: &Rules) -> Self {
+    pub fn new(rules: &MappingRules) -> Self {
         Self { names: rules.line_names.clone() }
     }
 
@@ -30,12 +30,13 @@ impl Alarm {
         self.names.retain(|name| whole.heap.strings().find(name).is_none() || constants.contains(&name));
     }
 
-    pub fn is_raised_by(&self, base: &Base, step: &Step) -> bool {
+    pub fn is_raised_by(&self, base: &Base, step: &ReachChange) -> bool {
         let is_unknown =
             |text: &[u8]| text.split(|&byte| byte == b'"').any(|tag| tag == b"unknown" || tag == b"cut");
         let alarms = |text: &[u8]| is_unknown(text) || has_name(&self.names, text);
-        let changed = step.changed.iter().chain(&step.changed_statics).map(|&record| (record, Items::Edited));
-        let mut records = changed.chain(step.entered.iter().map(|&object| (object, Items::All)));
+        let changed =
+            step.changed.iter().chain(&step.changed_statics).map(|&record| (record, WantedItems::Edited));
+        let mut records = changed.chain(step.entered.iter().map(|&object| (object, WantedItems::All)));
         has_name(&self.names, base.roots(When::After))
             || records.any(|(record, items)| {
                 let mut is_raised = alarms(base.fields(record, When::After));

@@ -26,9 +26,9 @@ enum Meaning {
 
 /// No report shows these atoms, since a violation is explained on the whole state.
 #[derive(Default)]
-pub(super) struct Numbers(AtomicU32);
+pub(super) struct NumberedAtoms(AtomicU32);
 
-impl AtomNames for Numbers {
+impl AtomNames for NumberedAtoms {
     fn count(&self) -> u32 {
         self.0.load(Ordering::Relaxed)
     }
@@ -40,7 +40,7 @@ impl AtomNames for Numbers {
 
 #[derive(Default)]
 pub(super) struct LastingAtoms {
-    pub numbers: Arc<Numbers>,
+    pub numbers: Arc<NumberedAtoms>,
     /// Atoms are released only on request, since an open call may still refer to them.
     pub is_holding: bool,
     /// By top-level signature, and then by slot.

@@ -9,28 +9,28 @@ use std::sync::Arc;
 
 use embee_heap::kept::{Base, Slot, When};
 use embee_spec::SigId;
-use embee_state::{Deadline, Part, Relation, Value};
+use embee_state::{Deadline, Part, Relation, StateValue};
 
 use super::aside::Extras;
-use super::change::Change;
-use super::footprint::{Footprint, Question};
+use super::change::HeapChange;
+use super::footprint::{Footprint, OwnerQuestion};
 use super::watch::has_dictionaries;
 use super::{KeptState, Profile, reads};
-use crate::build::{Mark, Request, Surroundings, map_arguments, map_owners};
-use crate::lookup::Site;
+use crate::build::{MappingRequest, Mark, Surroundings, map_arguments, map_owners};
+use crate::lookup::NameSite;
 use crate::lost::Lost;
-use crate::plan::Plan;
+use crate::plan::MappingPlan;
 use crate::reader::Item;
-use crate::target::Target;
+use crate::target::ColumnTarget;
 
 /// The entry or the exit of a call, for one contract, in the atoms of the kept state.
 pub struct CallEnd {
-    /// By [`crate::Parameter::slot`]. An outcome is `None` at entry.
+    /// By [`crate::ContractParameter::slot`]. An outcome is `None` at entry.
     pub arguments: Vec<Option<Relation>>,
     /// The atoms that an open signature has only because an argument is one.
-    pub guests: Vec<(SigId, Value)>,
+    pub guests: Vec<(SigId, StateValue)>,
     /// The signatures and the fields of the detached objects.
-    pub detached: Vec<(Part, Vec<Value>)>,
+    pub detached: Vec<(Part, Vec<StateValue>)>,
     pub profile: CallProfile,
 }
 
@@ -40,7 +40,7 @@ pub struct CallProfile {
     state: Profile,
     /// It stands for the contract, the event and the names of the roots too.
     plan: SamePlan,
-    lookups: BTreeSet<(Site, bool)>,
+    lookups: BTreeSet<(NameSite, bool)>,
     sigs_with_guests: BTreeSet<SigId>,
     has_argument: bool,
     /// The slot and the column of each time among the arguments, with whether it has a zone.
@@ -50,7 +50,7 @@ pub struct CallProfile {
 
 /// Equal only to itself.
 #[derive(Clone)]
-struct SamePlan(Arc<Plan>);
+struct SamePlan(Arc<MappingPlan>);
 
 impl PartialEq for SamePlan {
     fn eq(&self, other: &Self) -> bool {
@@ -122,7 +122,7 @@ impl KeptState {
         base: &Base,
         index: usize,
         extras: &mut Extras,
-    ) -> Result<(Arc<Plan>, Vec<Option<Relation>>), Lost> {
+    ) -> Result<(Arc<MappingPlan>, Vec<Option<Relation>>), Lost> {
         let (rules, layouts) = (&self.mapping.rules, &*self.layouts);
         let contract = &rules.contracts[index];
         if !contract.parameters().all(|parameter| is_local(&layouts.plan, &parameter.targets)) {
@@ -131,14 +131,14 @@ impl KeptState {
         let plan_of = |heap: &_| self.mapping.plan(heap, Some(index)).map_err(|_| Lost::TYPES);
         let mut excerpt = base.excerpt_with_roots(&layouts.skeleton, &[]).ok_or(Lost::UNREAD)?;
         let plan = plan_of(&excerpt.heap)?;
-        let change = Change::first(base, layouts, &[], self.budget());
+        let change = HeapChange::first(base, layouts, &[], self.budget());
         let opened = Footprint::of_arguments(self.setting(&change, &[]), contract, &plan.supplies)?;
         if !opened.is_empty() {
             excerpt = base.excerpt_with_roots(&layouts.skeleton, &opened).ok_or(Lost::UNREAD)?;
             // A string in what was opened may spell a name of the mapping, which is then read in another way.
             Arc::ptr_eq(&plan, &plan_of(&excerpt.heap)?).then_some(()).ok_or(Lost::TYPES)?;
         }
-        let request = Request { rules, plan, contract: Some(contract), deadline: Deadline::NONE };
+        let request = MappingRequest { rules, plan, contract: Some(contract), deadline: Deadline::NONE };
         let mut aside = self.ledger.aside(&excerpt.slots, extras);
         let arguments =
             map_arguments(&request, excerpt.heap, &Surroundings::new(&layouts.facts), &mut aside)?;
@@ -150,12 +150,12 @@ impl KeptState {
         if !detached.iter().all(|&object| layouts.shape.contains(&base.layout(object, When::After))) {
             return Err(Lost::TYPES);
         }
-        let change = Change::first(base, layouts, detached, self.budget());
+        let change = HeapChange::first(base, layouts, detached, self.budget());
         // A detached record could make its type recursive, or share its atom with one that is in the state.
         Lost("a call has detached a record")
             .unless(detached.iter().all(|&it| !change.layout(it, When::After).may_be_value))?;
         let footprint =
-            Footprint::of(self.setting(&change, &[]), Question::Tuples, |when| change.sides(&[], when))?;
+            Footprint::of(self.setting(&change, &[]), OwnerQuestion::Tuples, |when| change.sides(&[], when))?;
         let Some(contents) = footprint.contents(When::After) else { return Ok(()) };
         let (excerpt, surroundings) = super::excerpt_of(&change, &contents, When::After)?;
         let owners = excerpt.objects.into_iter().map(Item::object).zip(contents.skipped);
@@ -170,8 +170,8 @@ impl KeptState {
 ///
 /// A column that has an open signature beside something else takes a value for an atom only if some field has made it
 /// one. A row with a null adds its other cells to their open signatures, though no tuple shows them.
-fn is_local(plan: &Plan, targets: &[Target]) -> bool {
-    let is_open = |target: &Target| target.tops.iter().any(|top| plan.families[top.index()].is_open);
+fn is_local(plan: &MappingPlan, targets: &[ColumnTarget]) -> bool {
+    let is_open = |target: &ColumnTarget| target.tops.iter().any(|top| plan.families[top.index()].is_open);
     match targets {
         [only] if only.tops.len() == 1 && !(only.int || only.string || only.instant) => true,
         _ => !targets.iter().any(is_open),
@@ -181,7 +181,7 @@ fn is_local(plan: &Plan, targets: &[Target]) -> bool {
 fn zones(arguments: &[Option<Relation>]) -> BTreeSet<(usize, usize, bool)> {
     let mut zones = BTreeSet::new();
     for (slot, argument) in arguments.iter().enumerate() {
-        let mut note = |tuple: &[Value]| {
+        let mut note = |tuple: &[StateValue]| {
             zones.extend(
                 tuple.iter().enumerate().filter_map(|(column, it)| Some((slot, column, it.has_zone()?))),
             );

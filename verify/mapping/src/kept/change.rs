@@ -1,23 +1,23 @@
 //! One change of a base, with what it does beyond the records that it rewrote.
 //!
 //! Invariant: if what the mapping reads *of* an object differs between the two states, then that object is
-//! among [`Change::touched`]. With `Stack.items = "size"` under `[length]`, a push that only raises `size`
+//! among [`HeapChange::touched`]. With `Stack.items = "size"` under `[length]`, a push that only raises `size`
 //! rewrites the stack, and touches its array.
 
 use std::cell::Cell;
 
-use embee_heap::kept::{Base, ChosenItem, Form, ItemChoice, Items, Slot, Step, When};
+use embee_heap::kept::{Base, ChosenItem, ItemChoice, ReachChange, RecordForm, Slot, WantedItems, When};
 use foldhash::HashMap;
 use smallvec::SmallVec;
 
-use super::layouts::{Layout, Layouts};
+use super::layouts::{Layouts, MappedLayout};
 use crate::lost::Lost;
 
 pub(super) const BOTH: [When; 2] = [When::Before, When::After];
 /// Stands for the set of all objects whose whole type some expression reads.
 pub(super) const WHOLE_TYPES: Slot = Slot::MAX - 1;
 
-pub(super) struct Change<'a> {
+pub(super) struct HeapChange<'a> {
     pub base: &'a Base,
     /// By [`When`].
     pub layouts: [&'a Layouts; 2],
@@ -36,7 +36,7 @@ pub(super) struct Change<'a> {
     budget: Cell<usize>,
 }
 
-impl<'a> Change<'a> {
+impl<'a> HeapChange<'a> {
     pub fn first(base: &'a Base, layouts: &'a Layouts, objects: &'a [Slot], budget: usize) -> Self {
         let (touched, only_in, former_holders) = Default::default();
         let (layouts, budget) = ([layouts; 2], Cell::new(budget));
@@ -55,8 +55,8 @@ impl<'a> Change<'a> {
         }
     }
 
-    pub fn new(base: &'a Base, layouts: [&'a Layouts; 2], step: &'a Step, budget: usize) -> Self {
-        let Step { changed, entered, left, .. } = step;
+    pub fn new(base: &'a Base, layouts: [&'a Layouts; 2], step: &'a ReachChange, budget: usize) -> Self {
+        let ReachChange { changed, entered, left, .. } = step;
         let gone = left.iter().map(|&object| (object, When::Before));
         let only_in = gone.chain(entered.iter().map(|&object| (object, When::After))).collect();
         let empty = Self::first(base, layouts[1], entered, budget);
@@ -82,7 +82,7 @@ impl<'a> Change<'a> {
         let layout = self.layout(object, When::After);
         let is_read_whole = layout.is_record || layout.may_be_value || !layout.limits.is_empty();
         is_read_whole
-            || self.base.form(object, When::After) != Form::Plain
+            || self.base.form(object, When::After) != RecordForm::Plain
             || !self.has_same_layout(object)
             || layout.stepped.iter().any(|&place| !self.has_same_field(object, place))
     }
@@ -112,7 +112,7 @@ impl<'a> Change<'a> {
         Ok(())
     }
 
-    pub fn layout(&self, object: Slot, when: When) -> &'a Layout {
+    pub fn layout(&self, object: Slot, when: When) -> &'a MappedLayout {
         self.layouts[when as usize].get(self.base.layout(object, when))
     }
 
@@ -169,7 +169,7 @@ impl<'a> Change<'a> {
     /// The index from which a `[length]` line puts the array's items out of use.
     pub fn end_of(&self, array: Slot, when: When) -> Result<usize, Lost> {
         let has_limits = !self.layouts[when as usize].rules.lengths.is_empty();
-        if !has_limits || !self.is_in(array, when) || self.base.form(array, when) != Form::List {
+        if !has_limits || !self.is_in(array, when) || self.base.form(array, when) != RecordForm::List {
             return Ok(usize::MAX);
         }
         let mut ends = SmallVec::<[usize; 1]>::new();
@@ -190,9 +190,9 @@ impl<'a> Change<'a> {
     }
 
     /// Unless all are chosen anyway, the items that refer to one of the ascending objects `held` are too.
-    pub fn choice(&self, container: Slot, items: Items, held: &[Slot]) -> Result<ItemChoice, Lost> {
+    pub fn choice(&self, container: Slot, items: WantedItems, held: &[Slot]) -> Result<ItemChoice, Lost> {
         let ends = [self.end_of(container, When::Before)?, self.end_of(container, When::After)?];
-        let is_partial = matches!(items, Items::Edited | Items::Moved) && !held.is_empty();
+        let is_partial = matches!(items, WantedItems::Edited | WantedItems::Moved) && !held.is_empty();
         let places = if is_partial { self.base.places_of(container, held) } else { Vec::new() };
         Ok(ItemChoice { items, ends, places })
     }
@@ -204,16 +204,16 @@ impl<'a> Change<'a> {
         choice: &ItemChoice,
     ) -> Result<Vec<ChosenItem<'a>>, Lost> {
         let mut items = Vec::new();
-        if choice.items == Items::All {
+        if choice.items == WantedItems::All {
             self.spend(self.base.item_count(container, when).min(choice.ends[when as usize]))?;
         }
         self.base.each_item(container, when, choice, |item| items.push(item));
-        self.spend(if choice.items == Items::All { 0 } else { items.len() }).map(|()| items)
+        self.spend(if choice.items == WantedItems::All { 0 } else { items.len() }).map(|()| items)
     }
 
     /// The text of a map's first key, which decides whether it is a dictionary.
     pub fn first_key(&self, map: Slot, when: When) -> Option<&'a [u8]> {
-        let (mut first, choice) = (None, ItemChoice { ends: [1, 1], ..Items::All.into() });
+        let (mut first, choice) = (None, ItemChoice { ends: [1, 1], ..WantedItems::All.into() });
         self.base.each_item(map, when, &choice, |item| first = embee_heap::kept::entry_parts(item.text));
         first.map(|[key, _]| key)
     }

@@ -13,9 +13,9 @@ use foldhash::HashMap;
 use super::reads;
 use crate::lost::Lost;
 use crate::member::Member;
-use crate::plan::{Family, Merging, Plan, SigSource};
+use crate::plan::{Family, MappingPlan, Merging, SigSource};
 use crate::raw::Locality;
-use crate::rules::Rules;
+use crate::rules::MappingRules;
 
 pub(super) struct Digest {
     common: String,
@@ -30,7 +30,12 @@ struct TypeDigest {
 
 impl Digest {
     /// `value_types` are those that are not recursive.
-    pub fn new(rules: &Rules, plan: &Plan, heap: &Heap, value_types: &[TypeIndex]) -> Result<Self, Lost> {
+    pub fn new(
+        rules: &MappingRules,
+        plan: &MappingPlan,
+        heap: &Heap,
+        value_types: &[TypeIndex],
+    ) -> Result<Self, Lost> {
         let limits = plan.limits.lines();
         let of_any =
             reads::stepped_members(rules, plan).chain(limits.iter().flat_map(|it| [&it.array, &it.length]));
@@ -85,7 +90,7 @@ impl Digest {
 }
 
 /// Whether the top-level signature may have objects of a type that it does not match.
-fn takes_any_type(rules: &Rules, plan: &Plan, top: SigId) -> bool {
+fn takes_any_type(rules: &MappingRules, plan: &MappingPlan, top: SigId) -> bool {
     let is_given = |sig: SigId| {
         matches!(plan.sigs[sig.index()], SigSource::Expression(_))
             || plan.wanted_records.iter().any(|&(wanting, _)| wanting == sig)
@@ -98,7 +103,7 @@ fn static_name(heap: &Heap, member: &Member, ty: TypeIndex) -> String {
     format!("{} {:?}", heap.types()[ty].name(), member.fallback(heap, ty))
 }
 
-fn common_words(rules: &Rules, plan: &Plan, heap: &Heap) -> String {
+fn common_words(rules: &MappingRules, plan: &MappingPlan, heap: &Heap) -> String {
     let mut words = format!("{:?}", plan.wanted_records);
     for ((sig, source), family) in rules.spec.sig_ids().zip(&plan.sigs).zip(&plan.families) {
         let Family { constants, is_open, needs_members, types, merging } = family;

@@ -11,35 +11,35 @@
 use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
-use embee_state::{Part, Value};
+use embee_state::{Part, StateValue};
 use foldhash::{HashMap, HashSet};
 use smallvec::SmallVec;
 
 use crate::build::{KeyedCell, LineKey};
 use crate::lost::Lost;
 
-pub(super) type Tuple = SmallVec<[Value; 3]>;
+pub(super) type LedgerTuple = SmallVec<[StateValue; 3]>;
 
 #[derive(PartialEq, Eq, Hash)]
 pub(super) struct KeyedRow {
     /// `None` for a row with a null. It gives no tuple, but its keys must still name something.
     pub part: Option<Part>,
-    pub row: Tuple,
+    pub row: LedgerTuple,
     pub cells: Vec<KeyedCell>,
 }
 
 #[derive(Default)]
 pub(super) struct KeyJoin {
     /// Each key's atom, and how many of that atom's objects have the key.
-    atoms: HashMap<LineKey, (Value, i64)>,
+    atoms: HashMap<LineKey, (StateValue, i64)>,
     rows: HashMap<Arc<KeyedRow>, i64>,
     users: HashMap<LineKey, HashSet<Arc<KeyedRow>>>,
-    pending_keys: HashMap<(LineKey, Value), i64>,
+    pending_keys: HashMap<(LineKey, StateValue), i64>,
     pending_rows: HashMap<Arc<KeyedRow>, i64>,
 }
 
 impl KeyJoin {
-    pub fn note_key(&mut self, key: LineKey, atom: Value, by: i64) {
+    pub fn note_key(&mut self, key: LineKey, atom: StateValue, by: i64) {
         *self.pending_keys.entry((key, atom)).or_default() += by;
     }
 
@@ -48,7 +48,7 @@ impl KeyJoin {
     }
 
     /// Applies what was noted, and tells by how much that changes the count of each tuple.
-    pub fn settle(&mut self, mut tell: impl FnMut(Part, Tuple, i64)) -> Result<(), Lost> {
+    pub fn settle(&mut self, mut tell: impl FnMut(Part, LedgerTuple, i64)) -> Result<(), Lost> {
         let mut keys: Vec<_> =
             std::mem::take(&mut self.pending_keys).into_iter().filter(|it| it.1 != 0).collect();
         let mut rows = std::mem::take(&mut self.pending_rows);
@@ -71,7 +71,12 @@ impl KeyJoin {
         Ok(())
     }
 
-    fn tell(&self, keyed: &KeyedRow, by: i64, tell: &mut impl FnMut(Part, Tuple, i64)) -> Result<(), Lost> {
+    fn tell(
+        &self,
+        keyed: &KeyedRow,
+        by: i64,
+        tell: &mut impl FnMut(Part, LedgerTuple, i64),
+    ) -> Result<(), Lost> {
         let mut tuple = keyed.row.clone();
         for cell in &keyed.cells {
             tuple[cell.position] = cell.keys.iter().find_map(|key| self.atoms.get(key)).ok_or(Lost::UNFIT)?.0;
@@ -80,7 +85,7 @@ impl KeyJoin {
         Ok(())
     }
 
-    fn count_key(&mut self, key: LineKey, atom: Value, by: i64) -> Result<(), Lost> {
+    fn count_key(&mut self, key: LineKey, atom: StateValue, by: i64) -> Result<(), Lost> {
         match self.atoms.entry(key) {
             Entry::Vacant(free) => {
                 debug_assert!(by > 0);

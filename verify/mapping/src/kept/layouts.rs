@@ -5,50 +5,50 @@
 
 use std::sync::Arc;
 
-use embee_heap::kept::{Base, LayoutIndex, Shape, Skeleton, Slot};
+use embee_heap::kept::{Base, LayoutIndex, LayoutSet, Skeleton, Slot};
 use embee_heap::{Heap, TypeIndex};
 use embee_spec::{FieldId, SigId};
 use embee_state::Part;
 use foldhash::HashMap;
 
 use super::digest::Digest;
-use super::watch::Watch;
+use super::watch::WatchedName;
 use super::{reads, support};
 use crate::build::ShapeFacts;
 use crate::lost::Lost;
 use crate::member::Member;
-use crate::plan::{Merging, Plan, Source};
+use crate::plan::{MappingPlan, Merging, ValueSource};
 use crate::raw::{Locality, Route};
 use crate::reader::is_record;
-use crate::rules::Rules;
+use crate::rules::MappingRules;
 use crate::{Mapped, Mapping};
 
 /// Each has an object in every excerpt.
 const MOST_LAYOUTS: usize = 512;
 
 pub(super) struct Layouts {
-    pub shape: Shape,
+    pub shape: LayoutSet,
     pub skeleton: Skeleton,
-    pub plan: Arc<Plan>,
-    pub rules: Arc<Rules>,
+    pub plan: Arc<MappingPlan>,
+    pub rules: Arc<MappingRules>,
     pub facts: ShapeFacts,
     /// By signature. Only a top-level one has any.
-    pub duties: Vec<Duties>,
-    pub watches: Vec<Watch>,
+    pub duties: Vec<ReadDuties>,
+    pub watches: Vec<WatchedName>,
     /// The signatures to which an expression may give integers.
     pub numbered: Vec<SigId>,
     /// The value types that a signature takes which only sets hold.
     pub listed_types: Vec<TypeIndex>,
     /// The constants that have fields to be read, each with those fields.
     pub constants: Vec<(SigId, Vec<FieldId>)>,
-    layouts: Vec<Option<Layout>>,
+    layouts: Vec<Option<MappedLayout>>,
     /// By the record of a type, the places of the static fields that the mapping may read.
     statics: HashMap<Slot, Vec<usize>>,
     digest: Digest,
 }
 
 /// What may be read of an object in one top-level signature.
-pub(super) struct Duties {
+pub(super) struct ReadDuties {
     pub fields: Vec<FieldId>,
     /// What decides on its subsets and tags, and gives its keys and sort keys.
     pub attributes: Vec<Attribute>,
@@ -62,7 +62,7 @@ pub(super) enum Attribute {
     Steps(Box<Locality>),
 }
 
-pub(super) struct Layout {
+pub(super) struct MappedLayout {
     pub ty: TypeIndex,
     /// For each of its fields, the place in the type.
     places: Vec<usize>,
@@ -76,7 +76,7 @@ pub(super) struct Layout {
     pub is_value: bool,
     /// Some expression reads all the objects of its type.
     pub is_in_whole_type: bool,
-    pub limits: Vec<Limit>,
+    pub limits: Vec<ArrayLength>,
     /// The places of the fields that the mapping of another owner may read.
     pub stepped: Vec<usize>,
     /// The places of the fields that an expression reads backwards.
@@ -87,14 +87,14 @@ pub(super) struct Layout {
 }
 
 /// The places of an array and of its length.
-pub(super) struct Limit {
+pub(super) struct ArrayLength {
     pub array: usize,
     pub length: Option<usize>,
 }
 
 impl Layouts {
     /// `recursive` has the records of the value types that hold themselves.
-    pub fn new(mapping: &Mapping, base: &Base, shape: &Shape, recursive: &[Slot]) -> Result<Self, Lost> {
+    pub fn new(mapping: &Mapping, base: &Base, shape: &LayoutSet, recursive: &[Slot]) -> Result<Self, Lost> {
         Lost("the objects have too many different sets of fields").unless(shape.len() <= MOST_LAYOUTS)?;
         let (rules, skeleton) = (Arc::clone(&mapping.rules), base.skeleton(shape).ok_or(Lost::UNREAD)?);
         let heap = skeleton.heap();
@@ -108,19 +108,20 @@ impl Layouts {
             reads_adopted: rules.spec.sig_ids().map(|top| reads::reads_adopted(&rules, &plan, top)).collect(),
             needs_planner: reads::queries(&rules, &plan).any(|query| query.routes.is_empty()),
         };
-        let watches = Watch::all(&rules, &plan, heap)?;
+        let watches = WatchedName::all(&rules, &plan, heap)?;
         let mut layouts = Vec::new();
         for (index, ty, places) in skeleton.layouts() {
             layouts.resize_with(layouts.len().max(index as usize + 1), || None);
-            let layout = Layout::new(&rules, &plan, heap, &watches, ty, places);
-            layouts[index as usize] = Some(Layout { is_value: facts.value_types.contains(&ty), ..layout });
+            let layout = MappedLayout::new(&rules, &plan, heap, &watches, ty, places);
+            layouts[index as usize] =
+                Some(MappedLayout { is_value: facts.value_types.contains(&ty), ..layout });
         }
         let listed = plan.families.iter().filter(|family| family.merging == Merging::AcrossLists);
         let listed_types =
             listed.flat_map(|family| &family.types).filter(|ty| facts.value_types.contains(ty));
         Ok(Self {
             digest: Digest::new(&rules, &plan, heap, &facts.value_types)?,
-            duties: rules.spec.sig_ids().map(|top| Duties::new(&rules, &plan, top)).collect(),
+            duties: rules.spec.sig_ids().map(|top| ReadDuties::new(&rules, &plan, top)).collect(),
             numbered: rules
                 .spec
                 .sig_ids()
@@ -140,7 +141,7 @@ impl Layouts {
     }
 
     #[inline]
-    pub fn get(&self, layout: LayoutIndex) -> &Layout {
+    pub fn get(&self, layout: LayoutIndex) -> &MappedLayout {
         self.layouts[layout as usize].as_ref().expect("each object of a state has a layout of its shape")
     }
 
@@ -184,7 +185,7 @@ impl Layouts {
             }
         };
         let has_several_ways = match &self.plan.fields[field.index()] {
-            Some(Source::Expression(query)) => {
+            Some(ValueSource::Expression(query)) => {
                 query.routes.len() > 1 || !query.routes.iter().all(Route::has_only_members)
             }
             Some(_) => false,
@@ -196,19 +197,19 @@ impl Layouts {
     }
 }
 
-impl Layout {
+impl MappedLayout {
     fn new(
-        rules: &Rules,
-        plan: &Plan,
+        rules: &MappingRules,
+        plan: &MappingPlan,
         heap: &Heap,
-        watches: &[Watch],
+        watches: &[WatchedName],
         ty: TypeIndex,
         places: &[usize],
     ) -> Self {
         let place = |member: &Member| places.iter().position(|&place| Some(place) == member.place(ty));
         let limits = plan.limits.lines().iter().filter(|limit| limit.types.contains(&ty));
         let limits =
-            limits.filter_map(|it| Some(Limit { array: place(&it.array)?, length: place(&it.length) }));
+            limits.filter_map(|it| Some(ArrayLength { array: place(&it.array)?, length: place(&it.length) }));
         // An owner's own mapping is redone whenever it changes, but a likeness is read for others too.
         let compared =
             reads::own_members(rules, plan).filter(|_| !rules.equals.is_empty()).map(|(_, member)| member);
@@ -245,14 +246,14 @@ impl Layout {
     }
 }
 
-impl Duties {
-    fn new(rules: &Rules, plan: &Plan, top: SigId) -> Self {
+impl ReadDuties {
+    fn new(rules: &MappingRules, plan: &MappingPlan, top: SigId) -> Self {
         let is_within = |sig: SigId| rules.tops[sig.index()].contains(&top);
         let selectors = || {
             let within = reads::selectors(rules, plan).filter(|&(sig, _)| is_within(sig));
             within.map(|(_, member)| Attribute::Member(member.clone()))
         };
-        let of_lines = |lines: &[crate::rules::Attributes], sources: &[Vec<Source>]| -> Vec<Attribute> {
+        let of_lines = |lines: &[crate::rules::Attributes], sources: &[Vec<ValueSource>]| -> Vec<Attribute> {
             let within = lines.iter().zip(sources).filter(|(rule, _)| is_within(rule.sig));
             within.flat_map(|(_, sources)| sources).map(Attribute::of).collect()
         };
@@ -271,16 +272,16 @@ impl Duties {
 }
 
 impl Attribute {
-    fn of(source: &Source) -> Self {
+    fn of(source: &ValueSource) -> Self {
         match source {
-            Source::Member(member) => Self::Member(member.clone()),
-            Source::This => Self::This,
-            Source::Expression(query) => Self::Steps(query.locality.clone().unwrap_or_default()),
+            ValueSource::Member(member) => Self::Member(member.clone()),
+            ValueSource::This => Self::This,
+            ValueSource::Expression(query) => Self::Steps(query.locality.clone().unwrap_or_default()),
         }
     }
 }
 
-fn constants_with_fields(rules: &Rules, plan: &Plan) -> Vec<(SigId, Vec<FieldId>)> {
+fn constants_with_fields(rules: &MappingRules, plan: &MappingPlan) -> Vec<(SigId, Vec<FieldId>)> {
     let fields_of = |&(_, constant): &(String, SigId)| {
         let is_read = |&field: &FieldId| {
             plan.fields[field.index()].is_some() && rules.may_hold(rules.spec[field].owner, constant)
@@ -291,7 +292,7 @@ fn constants_with_fields(rules: &Rules, plan: &Plan) -> Vec<(SigId, Vec<FieldId>
     plan.families.iter().flat_map(|family| &family.constants).filter_map(fields_of).collect()
 }
 
-fn read_statics(rules: &Rules, plan: &Plan, skeleton: &Skeleton) -> HashMap<Slot, Vec<usize>> {
+fn read_statics(rules: &MappingRules, plan: &MappingPlan, skeleton: &Skeleton) -> HashMap<Slot, Vec<usize>> {
     let named = reads::localities(rules, plan).flat_map(|it| &it.statics).map(|(member, _)| member);
     let own = reads::own_members(rules, plan).map(|(_, member)| member);
     let members: Vec<_> = own.chain(reads::stepped_members(rules, plan)).chain(named).collect();

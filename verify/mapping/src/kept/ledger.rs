@@ -12,23 +12,23 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use embee_spec::{Kind, SigId};
-use embee_state::{Integers, Part, Relation, State, Universe, Value};
+use embee_state::{Integers, Part, Relation, State, StateValue, Universe};
 use foldhash::{HashMap, HashSet};
 
 use super::adoption::Adoptions;
 use super::atoms::LastingAtoms;
-use super::keys::{KeyJoin, Tuple};
+use super::keys::{KeyJoin, LedgerTuple};
 use super::layouts::Layouts;
-use super::orders::Chain;
+use super::orders::KeptOrder;
 use crate::Mapped;
 use crate::build::Mark;
 use crate::datum::Datum;
-use crate::lookup::Site;
+use crate::lookup::NameSite;
 use crate::lost::Lost;
 use crate::plan::SigSource;
 use crate::reader::Item;
 use crate::relations::strings_of;
-use crate::rules::Rules;
+use crate::rules::MappingRules;
 
 /// The universe may store so many strings and long numbers that the state does not need.
 const SPARE_VALUES: usize = 1 << 16;
@@ -41,25 +41,25 @@ pub(super) struct News {
 }
 
 pub(super) struct Ledger {
-    rules: Arc<Rules>,
+    rules: Arc<MappingRules>,
     pub universe: Arc<Universe>,
     pub atoms: LastingAtoms,
     pub adoptions: Adoptions,
     pub keys: KeyJoin,
     /// By ordering, unless it is an enum's.
-    pub chains: Vec<Option<Chain>>,
+    pub chains: Vec<Option<KeptOrder>>,
     /// The steps of expressions that a whole state has found.
-    pub found: HashSet<Site>,
+    pub found: HashSet<NameSite>,
     pub news: News,
     /// These three are by part. The last has the tuples of constants and of enums' orders, which never change.
     is_counted: Vec<bool>,
     lens: Vec<usize>,
     fixed_lens: Vec<usize>,
     /// By part, the cells of the first state while that is being built.
-    first_cells: Option<Vec<Vec<Value>>>,
-    counts: HashMap<(Part, Tuple), u32>,
+    first_cells: Option<Vec<Vec<StateValue>>>,
+    counts: HashMap<(Part, LedgerTuple), u32>,
     marks: HashMap<Mark, i64>,
-    pending: Vec<(Part, Tuple, i64)>,
+    pending: Vec<(Part, LedgerTuple, i64)>,
 }
 
 impl Ledger {
@@ -98,7 +98,7 @@ impl Ledger {
             let lasting = self.atoms.of_value(rules.tops[sig.index()][0], false, Datum::Constant(sig));
             self.atoms.set_present(lasting, true);
             let atoms = whole.census.atoms_of(Item::Constant(sig));
-            constants.extend(atoms.map(|atom| (Value::atom(atom), Value::atom(lasting))));
+            constants.extend(atoms.map(|atom| (StateValue::atom(atom), StateValue::atom(lasting))));
         }
         for sig in spec.sig_ids() {
             let held = constants.iter().filter(|(atom, _)| whole.state[sig].contains(&[**atom]));
@@ -117,7 +117,7 @@ impl Ledger {
                 }
                 self.chains.push(None);
             } else if let ([holder], 0) = (&lasting(&whole.state[ordering.holder])?[..], constant_count) {
-                self.chains.push(Some(Chain::new(ordering, *holder)));
+                self.chains.push(Some(KeptOrder::new(ordering, *holder)));
             } else {
                 return Err(Lost::ORDER);
             }
@@ -129,7 +129,7 @@ impl Ledger {
         part.index(&self.rules.spec)
     }
 
-    fn add_first(&mut self, part: Part, tuple: &[Value]) {
+    fn add_first(&mut self, part: Part, tuple: &[StateValue]) {
         self.account(true, part, tuple);
         let index = self.index(part);
         self.first_cells.iter_mut().for_each(|cells| cells[index].extend_from_slice(tuple));
@@ -160,7 +160,7 @@ impl Ledger {
         Ok(state)
     }
 
-    pub fn literals(&self) -> Vec<Value> {
+    pub fn literals(&self) -> Vec<StateValue> {
         self.rules.literals.iter().map(|text| self.universe.string(text)).collect()
     }
 
@@ -216,12 +216,12 @@ impl Ledger {
             && matches!(&self.rules.targets[field.index()][..], [only] if only.many)
     }
 
-    pub fn enter(&mut self, part: Part, tuple: &[Value], sign: i64) {
+    pub fn enter(&mut self, part: Part, tuple: &[StateValue], sign: i64) {
         if self.first_cells.is_some() && !self.is_counted(part) {
             debug_assert!(sign > 0);
             self.add_first(part, tuple);
         } else {
-            self.pending.push((part, Tuple::from_slice(tuple), sign));
+            self.pending.push((part, LedgerTuple::from_slice(tuple), sign));
         }
     }
 
@@ -232,7 +232,7 @@ impl Ledger {
     }
 
     /// Tells the tuples that the pages since the last call have added or removed.
-    pub fn settle(&mut self, tell: &mut impl FnMut(bool, Part, &[Value])) -> Result<News, Lost> {
+    pub fn settle(&mut self, tell: &mut impl FnMut(bool, Part, &[StateValue])) -> Result<News, Lost> {
         self.join_and_link()?;
         self.count_pending(tell)?;
         if !self.atoms.is_holding {
@@ -250,7 +250,7 @@ impl Ledger {
         Ok(())
     }
 
-    fn count_pending(&mut self, tell: &mut impl FnMut(bool, Part, &[Value])) -> Result<(), Lost> {
+    fn count_pending(&mut self, tell: &mut impl FnMut(bool, Part, &[StateValue])) -> Result<(), Lost> {
         let (mut pending, mut merged) = (std::mem::take(&mut self.pending), Vec::new());
         pending.sort_unstable_by(|a, b| (a.0, &a.1[..]).cmp(&(b.0, &b.1[..])));
         for same in pending.chunk_by(|a, b| (a.0, &a.1) == (b.0, &b.1)) {
@@ -274,7 +274,7 @@ impl Ledger {
     }
 
     /// Says whether the tuple thereby comes or goes.
-    fn count(&mut self, part: Part, tuple: &Tuple, by: i64) -> Result<bool, Lost> {
+    fn count(&mut self, part: Part, tuple: &LedgerTuple, by: i64) -> Result<bool, Lost> {
         if !self.is_counted(part) {
             debug_assert!(by.abs() == 1, "a tuple that is not counted is given {by} times");
             return Lost::UNREAD.unless(by.abs() == 1).map(|()| true);
@@ -292,14 +292,14 @@ impl Ledger {
 
     /// Whether each signature has all the objects of a merged atom, or none. Otherwise a signature's fields
     /// would be read from objects that are not in it by themselves.
-    fn is_uniform(&self, top: SigId, atom: Value) -> bool {
-        let count = |sig| self.counts.get(&(Part::Sig(sig), Tuple::from_slice(&[atom])));
+    fn is_uniform(&self, top: SigId, atom: StateValue) -> bool {
+        let count = |sig| self.counts.get(&(Part::Sig(sig), LedgerTuple::from_slice(&[atom])));
         let mut lower =
             self.rules.spec.sig_ids().filter(|&it| it != top && self.rules.tops[it.index()].contains(&top));
         lower.all(|sig| count(sig).is_none_or(|own| Some(own) == count(top)))
     }
 
-    fn account(&mut self, is_added: bool, part: Part, tuple: &[Value]) {
+    fn account(&mut self, is_added: bool, part: Part, tuple: &[StateValue]) {
         let index = self.index(part);
         self.lens[index] = if is_added { self.lens[index] + 1 } else { self.lens[index] - 1 };
         if let (Part::Sig(sig), Some(atom)) = (part, tuple[0].as_atom())

@@ -49,24 +49,24 @@ mod watch;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use embee_heap::kept::{Base, Excerpt, Shape, Slot, When};
+use embee_heap::kept::{Base, Excerpt, LayoutSet, Slot, When};
 use embee_spec::SigId;
-use embee_state::{Deadline, Part, State, Value};
+use embee_state::{Deadline, Part, State, StateValue};
 use foldhash::{HashMap, HashSet};
 
 use self::alarm::Alarm;
 pub use self::calls::{CallEnd, CallProfile};
-use self::change::Change;
-use self::footprint::{Contents, Setting};
+use self::change::HeapChange;
+use self::footprint::{ExcerptContents, Setting};
 use self::layouts::Layouts;
 use self::ledger::Ledger;
-use self::nesting::Nesting;
+use self::nesting::NestingGraph;
 use self::placement::Placements;
 use self::readers::Readers;
 use self::repeats::Repeats;
 use self::standings::Standings;
 use self::supplies::GivenNumbers;
-use crate::build::{Mark, Request, Surroundings};
+use crate::build::{MappingRequest, Mark, Surroundings};
 use crate::lost::Lost;
 use crate::{Mapped, Mapping};
 
@@ -80,7 +80,7 @@ const FIRST_STEPS: usize = 64;
 
 /// What is known of the state after a change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Progress {
+pub enum Novelty {
     /// It passes if its constraints hold.
     Familiar,
     /// Its tuples are right, but only a check of the whole state can pass it.
@@ -89,16 +89,16 @@ pub enum Progress {
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct Profile {
-    shape: Shape,
+    shape: LayoutSet,
     marks: BTreeSet<Mark>,
     occupancy: Vec<u64>,
 }
 
 pub struct KeptState {
     mapping: Arc<Mapping>,
-    shapes: HashMap<Shape, Arc<Layouts>>,
+    shapes: HashMap<LayoutSet, Arc<Layouts>>,
     layouts: Arc<Layouts>,
-    nesting: Nesting,
+    nesting: NestingGraph,
     placements: Placements,
     supply_readers: Readers,
     numbers: GivenNumbers,
@@ -121,12 +121,12 @@ impl KeptState {
     /// Also gives the state, in the atoms that [`Self::follow`] will use.
     pub fn new(mapping: &Arc<Mapping>, base: &Base, whole: &Mapped) -> Result<(Self, State), Lost> {
         let shape = &base.step().ok_or(Lost::UNREAD)?.shapes[When::After as usize];
-        let (mut layouts, mut nesting) = (Layouts::new(mapping, base, shape, &[])?, Nesting::default());
+        let (mut layouts, mut nesting) = (Layouts::new(mapping, base, shape, &[])?, NestingGraph::default());
         let objects = base.objects();
         let size = objects.iter().map(|&object| 1 + base.item_count(object, When::After));
         let size: usize = size.chain(whole.state.fields.iter().map(embee_state::Relation::len)).sum();
         let budget = FREE_STEPS + FIRST_STEPS * size;
-        nesting.follow(&Change::first(base, &layouts, &objects, budget))?;
+        nesting.follow(&HeapChange::first(base, &layouts, &objects, budget))?;
         if !nesting.recursive.is_empty() {
             layouts = Layouts::new(mapping, base, shape, &nesting.recursive)?;
         }
@@ -150,7 +150,7 @@ impl KeptState {
             approved: HashSet::default(),
             has_approved_profile: false,
         };
-        let change = Change::first(base, &layouts, &objects, budget);
+        let change = HeapChange::first(base, &layouts, &objects, budget);
         kept.follow_standings(&change)?;
         kept.map_first(&change, whole)?;
         let state = kept.ledger.first_state()?;
@@ -159,7 +159,7 @@ impl KeptState {
     }
 
     /// The specification's strings, as values of the state.
-    pub fn literals(&self) -> Vec<Value> {
+    pub fn literals(&self) -> Vec<StateValue> {
         self.ledger.literals()
     }
 
@@ -178,8 +178,8 @@ impl KeptState {
     pub fn follow(
         &mut self,
         base: &Base,
-        mut tell: impl FnMut(bool, Part, &[Value]),
-    ) -> Result<Progress, Lost> {
+        mut tell: impl FnMut(bool, Part, &[StateValue]),
+    ) -> Result<Novelty, Lost> {
         let step = base.step().ok_or(Lost::UNREAD)?;
         Lost::TYPES
             .unless(!step.has_changed_type && step.changed.iter().all(|&it| base.has_same_outline(it)))?;
@@ -188,7 +188,7 @@ impl KeptState {
             self.reshape(base, &step.shapes[1])?;
         }
         let after = Arc::clone(&self.layouts);
-        let change = Change::new(base, [&before, &after], step, self.budget());
+        let change = HeapChange::new(base, [&before, &after], step, self.budget());
         self.nesting.follow(&change)?;
         self.follow_standings(&change)?;
         self.map_affected(&change)?;
@@ -203,7 +203,7 @@ impl KeptState {
         }
         let is_alarmed = after.plan.program.is_some() && self.alarm.is_raised_by(base, step);
         let is_familiar = self.has_approved_profile && !news.is_unsure && !is_alarmed;
-        Ok(if is_familiar { Progress::Familiar } else { Progress::Novel })
+        Ok(if is_familiar { Novelty::Familiar } else { Novelty::Novel })
     }
 
     /// `whole` is the mapping of the base's present dump, which has passed its check.
@@ -228,7 +228,7 @@ impl KeptState {
         FREE_STEPS + self.ledger.size() / 2
     }
 
-    fn follow_standings(&mut self, change: &Change<'_>) -> Result<(), Lost> {
+    fn follow_standings(&mut self, change: &HeapChange<'_>) -> Result<(), Lost> {
         let is_read = |object: &Slot| change.layout(*object, When::After).is_in_whole_type;
         self.in_whole_types.extend(change.entered.iter().copied().filter(is_read));
         self.placements.follow(change, &mut self.standings)?;
@@ -236,7 +236,7 @@ impl KeptState {
         self.repeats.follow(change, likenesses, &mut self.standings)
     }
 
-    fn setting<'a>(&'a self, change: &'a Change<'a>, held: &'a [Slot]) -> Setting<'a> {
+    fn setting<'a>(&'a self, change: &'a HeapChange<'a>, held: &'a [Slot]) -> Setting<'a> {
         Setting { change, standings: &self.standings, in_whole_types: &self.in_whole_types, held }
     }
 
@@ -259,7 +259,7 @@ impl KeptState {
         }
     }
 
-    fn reshape(&mut self, base: &Base, shape: &Shape) -> Result<(), Lost> {
+    fn reshape(&mut self, base: &Base, shape: &LayoutSet) -> Result<(), Lost> {
         if !self.shapes.contains_key(shape) {
             if self.shapes.len() == MOST_SHAPES {
                 self.shapes.clear();
@@ -272,8 +272,8 @@ impl KeptState {
     }
 }
 
-fn request(layouts: &Layouts) -> Request<'_> {
-    Request {
+fn request(layouts: &Layouts) -> MappingRequest<'_> {
+    MappingRequest {
         rules: &layouts.rules,
         plan: Arc::clone(&layouts.plan),
         contract: None,
@@ -283,8 +283,8 @@ fn request(layouts: &Layouts) -> Request<'_> {
 
 /// The surroundings say nothing of standings yet.
 fn excerpt_of<'a>(
-    change: &Change<'a>,
-    contents: &Contents<'_>,
+    change: &HeapChange<'a>,
+    contents: &ExcerptContents<'_>,
     when: When,
 ) -> Result<(Excerpt, Surroundings<'a>), Lost> {
     let (base, layouts) = (change.base, change.layouts[when as usize]);

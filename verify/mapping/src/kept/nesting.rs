@@ -3,28 +3,28 @@
 //! Invariant: `edges` counts how often the objects of one value type hold those of another, directly or in
 //! collections. `Cons(1, null)` alone is a value. Once some `Cons` holds a `Cons`, each is a place in a list.
 
-use embee_heap::kept::{Form, Slot, When};
+use embee_heap::kept::{RecordForm, Slot, When};
 use foldhash::{HashMap, HashSet};
 
-use super::change::{BOTH, Change};
+use super::change::{BOTH, HeapChange};
 use super::readers::{DIRECTLY, Readers};
-use super::trail::{Trail, Way};
+use super::trail::{Trail, TrailPosition};
 use crate::lost::Lost;
 
 /// The records of two types, and whether the whole mapping is sure to count this way of holding.
 type Edge = (Slot, Slot, bool);
 
 #[derive(Default)]
-pub(super) struct Nesting {
+pub(super) struct NestingGraph {
     edges: HashMap<Edge, i64>,
     readers: Readers,
     /// The records of the recursive types, in ascending order.
     pub recursive: Vec<Slot>,
 }
 
-impl Nesting {
+impl NestingGraph {
     /// Fails if a type becomes recursive or ceases to be, unless this is the first change.
-    pub fn follow(&mut self, change: &Change<'_>) -> Result<(), Lost> {
+    pub fn follow(&mut self, change: &HeapChange<'_>) -> Result<(), Lost> {
         if change.layouts.iter().all(|layouts| layouts.plan.value_types.is_empty()) {
             return Ok(());
         }
@@ -46,11 +46,11 @@ impl Nesting {
                 for (place, text) in change.base.values(object, when).enumerate() {
                     trail.value(
                         text,
-                        Way::new(is_lasting && change.has_same_field(object, place), DIRECTLY),
+                        TrailPosition::new(is_lasting && change.has_same_field(object, place), DIRECTLY),
                     )?;
                 }
-                if change.base.form(object, when) != Form::Plain {
-                    trail.items(object, Way::new(is_lasting, DIRECTLY))?;
+                if change.base.form(object, when) != RecordForm::Plain {
+                    trail.items(object, TrailPosition::new(is_lasting, DIRECTLY))?;
                 }
                 for edge in
                     trail.leaves.drain(..).filter_map(|it| Some((from, type_of(it.object)?, it.is_plain)))

@@ -7,31 +7,31 @@ use std::collections::BTreeMap;
 use std::ops::Bound::{Excluded, Unbounded};
 
 use embee_spec::Ordering;
-use embee_state::{Part, Value};
+use embee_state::{Part, StateValue};
 
 use crate::build::mixes_zones;
 use crate::datum::Datum;
 use crate::lost::Lost;
 
-type Ranked = (Datum<'static>, Value);
+type KeyedAtom = (Datum<'static>, StateValue);
 
-pub(super) struct Chain {
-    holder: Value,
+pub(super) struct KeptOrder {
+    holder: StateValue,
     first: Part,
     next: Part,
     /// How often each atom has been told with its key.
-    counts: BTreeMap<Ranked, i64>,
-    pub pending: BTreeMap<Ranked, i64>,
+    counts: BTreeMap<KeyedAtom, i64>,
+    pub pending: BTreeMap<KeyedAtom, i64>,
 }
 
-impl Chain {
-    pub fn new(ordering: &Ordering, holder: Value) -> Self {
+impl KeptOrder {
+    pub fn new(ordering: &Ordering, holder: StateValue) -> Self {
         let (first, next) = (Part::Field(ordering.first), Part::Field(ordering.next));
         Self { holder, first, next, counts: BTreeMap::new(), pending: BTreeMap::new() }
     }
 
     /// Applies what is pending, and tells by how much that changes the count of each tuple.
-    pub fn settle(&mut self, mut tell: impl FnMut(Part, &[Value], i64)) -> Result<(), Lost> {
+    pub fn settle(&mut self, mut tell: impl FnMut(Part, &[StateValue], i64)) -> Result<(), Lost> {
         let pending = std::mem::take(&mut self.pending).into_iter().filter(|&(_, by)| by != 0);
         // An atom may take over the key of another, which must have gone by then.
         let (lowered, raised): (Vec<_>, Vec<_>) = pending.partition(|&(_, by)| by < 0);
@@ -48,16 +48,16 @@ impl Chain {
     }
 
     /// Whether a further atom could be put between two neighbours.
-    pub fn has_place_for(&self, key: &Datum<'static>, atom: Value) -> bool {
+    pub fn has_place_for(&self, key: &Datum<'static>, atom: StateValue) -> bool {
         self.relink(&(key.clone(), atom), 1, &mut |_, _, _| {}).is_ok()
     }
 
     /// Puts the atom between its neighbours, or with a `sign` of -1 takes it out.
     fn relink(
         &self,
-        ranked: &Ranked,
+        ranked: &KeyedAtom,
         sign: i64,
-        tell: &mut impl FnMut(Part, &[Value], i64),
+        tell: &mut impl FnMut(Part, &[StateValue], i64),
     ) -> Result<(), Lost> {
         let lower = self.counts.range(..ranked).next_back().map(|(lower, _)| lower);
         let higher = self.counts.range((Excluded(ranked), Unbounded)).next().map(|(higher, _)| higher);

@@ -11,12 +11,12 @@
 
 use embee_heap::kept::{Excerpt, ROOTS, Slot, When};
 use embee_spec::SigId;
-use embee_state::Value;
+use embee_state::StateValue;
 
 use super::KeptState;
 use super::adoption::Adoptee;
-use super::change::{BOTH, Change, WHOLE_TYPES};
-use super::footprint::{Footprint, Question};
+use super::change::{BOTH, HeapChange, WHOLE_TYPES};
+use super::footprint::{Footprint, OwnerQuestion};
 use super::page::Page;
 use crate::Mapped;
 use crate::build::{Skipped, Surroundings, map_owners};
@@ -28,7 +28,7 @@ const OWNERS_AT_A_TIME: usize = 4096;
 
 impl KeptState {
     /// Takes the adopted objects from `whole`, since finding them anew takes a round for each link of a chain.
-    pub(super) fn map_first(&mut self, change: &Change<'_>, whole: &Mapped) -> Result<(), Lost> {
+    pub(super) fn map_first(&mut self, change: &HeapChange<'_>, whole: &Mapped) -> Result<(), Lost> {
         let (census, mut expected) = (&whole.census, Vec::new());
         for top in
             whole.census.rules.spec.sig_ids().filter(|top| self.layouts.facts.reads_adopted[top.index()])
@@ -36,7 +36,7 @@ impl KeptState {
             let items = whole.state[top]
                 .cells()
                 .into_iter()
-                .filter_map(Value::as_atom)
+                .filter_map(StateValue::as_atom)
                 .flat_map(|it| census.aliases(it));
             for object in items.filter(|&item| !census.is_given(top, item)).filter_map(Item::as_object) {
                 expected.push((top, change.base.find(whole.heap.id(object)).ok_or(Lost::UNREAD)?));
@@ -54,7 +54,7 @@ impl KeptState {
         Lost::UNLIKE.unless(reached == expected)
     }
 
-    pub(super) fn map_affected(&mut self, change: &Change<'_>) -> Result<(), Lost> {
+    pub(super) fn map_affected(&mut self, change: &HeapChange<'_>) -> Result<(), Lost> {
         // Whether an object fits a column, and as what, may depend on its standing.
         let altered: Vec<_> = self.standings.altered().filter(|&object| change.is_lasting(object)).collect();
         let seen_otherwise: Vec<_> =
@@ -70,7 +70,7 @@ impl KeptState {
         affected.owners.retain(|&owner| change.is_lasting(owner));
         let setting = self.setting(change, &affected.held);
         let footprint =
-            Footprint::of(setting, Question::Tuples, |when| change.sides(&affected.owners, when))?;
+            Footprint::of(setting, OwnerQuestion::Tuples, |when| change.sides(&affected.owners, when))?;
         // Additions come first, so that a mark which stays is never seen to go.
         for when in BOTH.into_iter().rev() {
             self.map(change, &footprint, when, if when == When::After { 1 } else { -1 })?;
@@ -87,7 +87,7 @@ impl KeptState {
             || !before.given.iter().filter(is_proper).eq(after.given.iter().filter(is_proper))
     }
 
-    pub(super) fn follow_adoptions(&mut self, change: &Change<'_>) -> Result<(), Lost> {
+    pub(super) fn follow_adoptions(&mut self, change: &HeapChange<'_>) -> Result<(), Lost> {
         loop {
             let gained = self.ledger.adoptions.grow();
             if gained.is_empty() {
@@ -110,7 +110,7 @@ impl KeptState {
 
     fn set_adopted(
         &mut self,
-        change: &Change<'_>,
+        change: &HeapChange<'_>,
         adoptees: &[Adoptee],
         is_adopted: bool,
     ) -> Result<(), Lost> {
@@ -125,17 +125,23 @@ impl KeptState {
     }
 
     /// Enters all that the objects give on the new heap, or with a `sign` of -1 takes it back.
-    fn restate(&mut self, change: &Change<'_>, objects: &[Slot], sign: i64) -> Result<(), Lost> {
+    fn restate(&mut self, change: &HeapChange<'_>, objects: &[Slot], sign: i64) -> Result<(), Lost> {
         let candidates =
             |when| objects.iter().filter(move |_| when == When::After).map(|&object| (object, false));
-        let footprint = Footprint::of(self.setting(change, &[]), Question::Tuples, candidates)?;
+        let footprint = Footprint::of(self.setting(change, &[]), OwnerQuestion::Tuples, candidates)?;
         self.map(change, &footprint, When::After, sign)?;
         let [none, reads] = footprint.into_reads();
         self.readers.update(if sign > 0 { [none, reads] } else { [reads, none] });
         Ok(())
     }
 
-    fn map(&mut self, change: &Change<'_>, footprint: &Footprint, when: When, sign: i64) -> Result<(), Lost> {
+    fn map(
+        &mut self,
+        change: &HeapChange<'_>,
+        footprint: &Footprint,
+        when: When,
+        sign: i64,
+    ) -> Result<(), Lost> {
         let Some(contents) = footprint.contents(when) else { return Ok(()) };
         let layouts = change.layouts[when as usize];
         let (excerpt, mut surroundings) = super::excerpt_of(change, &contents, when)?;

@@ -6,11 +6,11 @@
 use embee_heap::ObjectIndex;
 use embee_heap::kept::Slot;
 use embee_spec::SigId;
-use embee_state::{Part, Universe, Value};
+use embee_state::{Part, StateValue, Universe};
 
-use super::keys::{KeyedRow, Tuple};
+use super::keys::{KeyedRow, LedgerTuple};
 use super::ledger::Ledger;
-use crate::build::{Atomic, KeyedCell, LineKey, Mark, Sink};
+use crate::build::{Atomic, ExcerptSink, KeyedCell, LineKey, Mark};
 use crate::datum::Datum;
 use crate::lookup::Lookup;
 use crate::lost::Lost;
@@ -22,7 +22,7 @@ pub(super) struct Page<'a> {
     /// By object of the excerpt.
     slots: &'a [Option<Slot>],
     /// The latest tuple of a part that is not counted.
-    latest: Option<(Part, [Value; 2])>,
+    latest: Option<(Part, [StateValue; 2])>,
 }
 
 impl<'a> Page<'a> {
@@ -35,9 +35,9 @@ impl<'a> Page<'a> {
     }
 }
 
-impl Sink for Page<'_> {
-    fn atom(&mut self, top: SigId, atomic: Atomic) -> Value {
-        Value::atom(match atomic {
+impl ExcerptSink for Page<'_> {
+    fn atom(&mut self, top: SigId, atomic: Atomic) -> StateValue {
+        StateValue::atom(match atomic {
             Atomic::Object(object) => {
                 let slot = self.slot(object);
                 self.ledger.atoms.of_object(top, slot)
@@ -47,11 +47,11 @@ impl Sink for Page<'_> {
         })
     }
 
-    fn scalar(&mut self, from: &Universe, value: Value) -> Value {
+    fn scalar(&mut self, from: &Universe, value: StateValue) -> StateValue {
         self.ledger.universe.adopt(from, value)
     }
 
-    fn tuple(&mut self, part: Part, tuple: &[Value]) -> Result<(), Lost> {
+    fn tuple(&mut self, part: Part, tuple: &[StateValue]) -> Result<(), Lost> {
         if let (&[owner, value], false) = (tuple, self.ledger.is_counted(part)) {
             let earlier = self.latest.replace((part, [owner, value]));
             if let Some((_, [_, other])) = earlier.filter(|&(its, [first, _])| (its, first) == (part, owner))
@@ -63,17 +63,22 @@ impl Sink for Page<'_> {
         Ok(())
     }
 
-    fn keyed_row(&mut self, part: Option<Part>, row: &[Value], cells: Vec<KeyedCell>) -> Result<(), Lost> {
-        self.ledger.keys.note_row(KeyedRow { part, row: Tuple::from_slice(row), cells }, self.sign);
+    fn keyed_row(
+        &mut self,
+        part: Option<Part>,
+        row: &[StateValue],
+        cells: Vec<KeyedCell>,
+    ) -> Result<(), Lost> {
+        self.ledger.keys.note_row(KeyedRow { part, row: LedgerTuple::from_slice(row), cells }, self.sign);
         Ok(())
     }
 
-    fn key(&mut self, key: LineKey, atom: Value) -> Result<(), Lost> {
+    fn key(&mut self, key: LineKey, atom: StateValue) -> Result<(), Lost> {
         self.ledger.keys.note_key(key, atom, self.sign);
         Ok(())
     }
 
-    fn adopted(&mut self, top: SigId, atom: Value) -> Result<(), Lost> {
+    fn adopted(&mut self, top: SigId, atom: StateValue) -> Result<(), Lost> {
         self.tuple(Part::Sig(top), &[atom])
     }
 
@@ -87,7 +92,7 @@ impl Sink for Page<'_> {
         Ok(())
     }
 
-    fn ranked(&mut self, ordering: usize, atom: Value, key: Datum<'static>) {
+    fn ranked(&mut self, ordering: usize, atom: StateValue, key: Datum<'static>) {
         match &mut self.ledger.chains[ordering] {
             Some(chain) => *chain.pending.entry((key, atom)).or_default() += self.sign,
             None => self.ledger.news.is_unsure = true,

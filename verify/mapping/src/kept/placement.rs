@@ -7,15 +7,15 @@
 //! {"orders": [a]} becomes {"orders": [a, b]}    b is given to `orders`
 //! ```
 
-use embee_heap::kept::{Form, Items, ROOTS, Slot, When, entry_parts, plain_string};
+use embee_heap::kept::{ROOTS, RecordForm, Slot, WantedItems, When, entry_parts, plain_string};
 use embee_spec::SigId;
 
-use super::change::{BOTH, Change, WHOLE_TYPES};
+use super::change::{BOTH, HeapChange, WHOLE_TYPES};
 use super::layouts::Layouts;
 use super::readers::{DIRECTLY, Readers};
 use super::standings::Standings;
 use super::support::tagged_parent;
-use super::trail::{Trail, Way};
+use super::trail::{Trail, TrailPosition};
 use super::watch::{WatchKind, has_dictionaries};
 use crate::lookalike::hints_at;
 use crate::lost::Lost;
@@ -39,22 +39,23 @@ struct Tally {
 }
 
 /// A root, a field or an entry whose name is watched.
-struct Watched<'a> {
+struct WatchedValue<'a> {
     watch: usize,
     is_exact: bool,
     value: &'a [u8],
-    way: Way,
+    way: TrailPosition,
 }
 
 impl Placements {
-    pub fn follow(&mut self, change: &Change<'_>, standings: &mut Standings) -> Result<(), Lost> {
+    pub fn follow(&mut self, change: &HeapChange<'_>, standings: &mut Standings) -> Result<(), Lost> {
         let layouts = change.layouts[When::After as usize];
         self.tallies.resize(layouts.watches.len(), Tally::default());
         if layouts.watches.is_empty() {
             return Ok(());
         }
         // Of a map, only whether it is a dictionary matters here.
-        let is_map = |slot: Slot| slot != WHOLE_TYPES && change.base.form(slot, When::After) == Form::Map;
+        let is_map =
+            |slot: Slot| slot != WHOLE_TYPES && change.base.form(slot, When::After) == RecordForm::Map;
         let is_same =
             |slot| is_dictionary(change, slot, When::Before) == is_dictionary(change, slot, When::After);
         let touched: Vec<_> =
@@ -63,7 +64,7 @@ impl Placements {
         let roots = (change.is_first || !change.base.has_same_roots()).then_some(ROOTS);
         affected.add(change.changed.iter().copied().chain(roots), []);
         affected.owners.retain(|&owner| owner == ROOTS || change.is_lasting(owner));
-        let enters = |object, when| change.base.form(object, when) != Form::Map;
+        let enters = |object, when| change.base.form(object, when) != RecordForm::Map;
         let mut reads = [Vec::new(), Vec::new()];
         for when in BOTH.into_iter().filter(|&when| when == When::After || !change.is_first) {
             let mut trail = Trail::new(change, when, &affected.held, &enters);
@@ -81,20 +82,20 @@ impl Placements {
 
     fn members<'a>(
         &mut self,
-        change: &Change<'a>,
+        change: &HeapChange<'a>,
         holder: Slot,
         is_lasting: bool,
         when: When,
         held: &[Slot],
-    ) -> Result<Vec<Watched<'a>>, Lost> {
+    ) -> Result<Vec<WatchedValue<'a>>, Lost> {
         let (base, layouts) = (change.base, change.layouts[when as usize]);
         let field = |(watch, place, is_exact): (usize, usize, bool)| {
             let is_steady = is_lasting && !change.is_first && change.has_same_field(holder, place);
-            Watched {
+            WatchedValue {
                 watch,
                 is_exact,
                 value: base.field(holder, when, place),
-                way: Way::new(is_steady, DIRECTLY),
+                way: TrailPosition::new(is_steady, DIRECTLY),
             }
         };
         if holder == ROOTS {
@@ -106,10 +107,11 @@ impl Placements {
             return Ok(roots.map(field).collect());
         }
         let mut members: Vec<_> = change.layout(holder, when).watched.iter().copied().map(field).collect();
-        if base.form(holder, when) != Form::Map {
+        if base.form(holder, when) != RecordForm::Map {
             return Ok(members);
         }
-        let choice = change.choice(holder, if is_lasting { Items::Edited } else { Items::All }, held)?;
+        let choice =
+            change.choice(holder, if is_lasting { WantedItems::Edited } else { WantedItems::All }, held)?;
         for item in change.items(holder, when, &choice)? {
             let [key, value] = entry_parts(item.text).ok_or(Lost::UNREAD)?;
             let Some(name) = plain_string(key) else {
@@ -117,8 +119,8 @@ impl Placements {
                 continue;
             };
             for (watch, it) in layouts.watches.iter().enumerate() {
-                let way = Way::new(item.is_steady, holder);
-                members.extend(it.fits(&name).then(|| Watched {
+                let way = TrailPosition::new(item.is_steady, holder);
+                members.extend(it.fits(&name).then(|| WatchedValue {
                     watch,
                     is_exact: it.name == name,
                     value,
@@ -137,9 +139,9 @@ impl Placements {
 
     fn place(
         &mut self,
-        change: &Change<'_>,
+        change: &HeapChange<'_>,
         trail: &mut Trail<'_>,
-        member: &Watched<'_>,
+        member: &WatchedValue<'_>,
         when: When,
         standings: &mut Standings,
     ) -> Result<(), Lost> {
@@ -153,7 +155,7 @@ impl Placements {
         tally.members[usize::from(member.is_exact)] += sign;
         tally.epoch += u64::from(!member.way.is_steady || trail.visited > visited);
         for leaf in std::mem::take(&mut trail.leaves) {
-            if change.base.form(leaf.object, when) == Form::Map {
+            if change.base.form(leaf.object, when) == RecordForm::Map {
                 trail.open(leaf.object, leaf.through);
             }
             if is_dictionary(change, leaf.object, when)? {
@@ -215,10 +217,10 @@ fn require_unwatched(layouts: &Layouts, key: &[u8]) -> Result<(), Lost> {
     Lost("a key that is no string may have the name of a signature").unless(!may_be_name || !is_watched())
 }
 
-fn is_dictionary(change: &Change<'_>, object: Slot, when: When) -> Result<bool, Lost> {
+fn is_dictionary(change: &HeapChange<'_>, object: Slot, when: When) -> Result<bool, Lost> {
     match change.base.form(object, when) {
-        Form::Plain => Ok(change.layout(object, when).is_record),
-        Form::Map => match change.first_key(object, when) {
+        RecordForm::Plain => Ok(change.layout(object, when).is_record),
+        RecordForm::Map => match change.first_key(object, when) {
             Some(key) if !key.starts_with(b"\"") => {
                 let has_plain_reading = key.split(|&byte| byte == b'"').any(|word| word == b"plain");
                 Lost("a map's first key has two readings").unless(!has_plain_reading).map(|()| false)

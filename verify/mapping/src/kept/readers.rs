@@ -17,7 +17,7 @@ use foldhash::HashSet;
 pub(super) const DIRECTLY: Slot = Slot::MAX;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Read {
+pub(super) struct ObjectRead {
     pub opened: Slot,
     pub owner: Slot,
     /// The opened object that leads there, or [`DIRECTLY`].
@@ -25,7 +25,7 @@ pub(super) struct Read {
 }
 
 #[derive(Default)]
-pub(super) struct Readers(BTreeMap<Read, u32>);
+pub(super) struct Readers(BTreeMap<ObjectRead, u32>);
 
 /// Both lists ascend.
 pub(super) struct Affected {
@@ -48,12 +48,13 @@ impl Affected {
 impl Readers {
     /// The owners that open one of the touched records. They may have left the state.
     pub fn of(&self, touched: &[Slot]) -> Affected {
-        let from = |opened, owner| self.0.range(Read { opened, owner, through: 0 }..).map(|(&read, _)| read);
+        let from =
+            |opened, owner| self.0.range(ObjectRead { opened, owner, through: 0 }..).map(|(&read, _)| read);
         let of_record = |&opened: &Slot| from(opened, 0).take_while(move |read| read.opened == opened);
         let mut pending: Vec<_> = touched.iter().flat_map(of_record).collect();
         let (owners, mut held): (Vec<_>, _) = (pending.iter().map(|read| read.owner).collect(), Vec::new());
         let mut seen = HashSet::default();
-        while let Some(Read { opened, owner, through }) = pending.pop() {
+        while let Some(ObjectRead { opened, owner, through }) = pending.pop() {
             if through == DIRECTLY {
                 continue;
             }
@@ -68,7 +69,7 @@ impl Readers {
         affected
     }
 
-    pub fn update(&mut self, [before, after]: [Vec<Read>; 2]) {
+    pub fn update(&mut self, [before, after]: [Vec<ObjectRead>; 2]) {
         after.into_iter().for_each(|read| *self.0.entry(read).or_default() += 1);
         for read in before {
             match self.0.entry(read) {

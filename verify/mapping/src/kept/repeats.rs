@@ -9,11 +9,11 @@
 //! a is removed                b is none, and joins the atom of all that equal it
 //! ```
 
-use embee_heap::kept::{Form, Items, Slot, When};
+use embee_heap::kept::{RecordForm, Slot, WantedItems, When};
 use foldhash::{HashMap, HashSet};
 use smallvec::SmallVec;
 
-use super::change::{BOTH, Change};
+use super::change::{BOTH, HeapChange};
 use super::standings::Standings;
 use crate::datum::Datum;
 use crate::lost::Lost;
@@ -22,7 +22,7 @@ use crate::lost::Lost;
 type GroupKey = (Slot, Datum<'static>);
 
 #[derive(Default)]
-struct Group {
+struct RepeatGroup {
     /// In ascending order.
     members: SmallVec<[Slot; 2]>,
     repeats: Vec<Slot>,
@@ -31,7 +31,7 @@ struct Group {
 #[derive(Default)]
 pub(super) struct Repeats {
     likenesses: HashMap<Slot, Datum<'static>>,
-    groups: HashMap<GroupKey, Group>,
+    groups: HashMap<GroupKey, RepeatGroup>,
     /// For each repeat, the number of groups in which it is one.
     counts: HashMap<Slot, i64>,
 }
@@ -40,7 +40,7 @@ impl Repeats {
     /// `likenesses` has at least those of the new state that are new.
     pub fn follow(
         &mut self,
-        change: &Change<'_>,
+        change: &HeapChange<'_>,
         likenesses: Vec<(Slot, Datum<'static>)>,
         standings: &mut Standings,
     ) -> Result<(), Lost> {
@@ -80,7 +80,12 @@ impl Repeats {
         touched.into_iter().try_for_each(|key| self.review(change, key, standings))
     }
 
-    fn review(&mut self, change: &Change<'_>, key: GroupKey, standings: &mut Standings) -> Result<(), Lost> {
+    fn review(
+        &mut self,
+        change: &HeapChange<'_>,
+        key: GroupKey,
+        standings: &mut Standings,
+    ) -> Result<(), Lost> {
         let Some(group) = self.groups.get_mut(&key) else { return Ok(()) };
         let mut repeats = Vec::new();
         if group.members.len() > 1 {
@@ -104,20 +109,23 @@ impl Repeats {
 }
 
 /// Whether the object may be in a list, a tuple or a map of the holder, in the new state.
-fn may_list(change: &Change<'_>, holder: Slot, object: Slot) -> bool {
+fn may_list(change: &HeapChange<'_>, holder: Slot, object: Slot) -> bool {
     let base = change.base;
     base.references(holder, object) > 0
-        && (!matches!(base.form(holder, When::After), Form::Plain | Form::Set)
+        && (!matches!(base.form(holder, When::After), RecordForm::Plain | RecordForm::Set)
             || base.fields(holder, When::After).contains(&b'['))
 }
 
 /// Each holder with an object that it may have come to hold, ceased to, or moved.
-fn edited_references(change: &Change<'_>) -> Result<Vec<(Slot, Slot)>, Lost> {
+fn edited_references(change: &HeapChange<'_>) -> Result<Vec<(Slot, Slot)>, Lost> {
     let mut pairs = Vec::new();
     for when in BOTH {
         for (holder, is_lasting) in change.sides(change.changed, when) {
-            let items =
-                change.items(holder, when, &if is_lasting { Items::Edited } else { Items::All }.into())?;
+            let items = change.items(
+                holder,
+                when,
+                &if is_lasting { WantedItems::Edited } else { WantedItems::All }.into(),
+            )?;
             for text in items.iter().map(|item| item.text).chain([change.base.fields(holder, when)]) {
                 change.base.each_reference(text, |object| pairs.push((holder, object)));
             }

@@ -6,14 +6,14 @@
 use embee_heap::kept::{Slot, When};
 use embee_heap::{Column, Heap, Reading, Word};
 use embee_spec::SigId;
-use embee_state::{Part, Value};
+use embee_state::{Part, StateValue};
 use foldhash::HashMap;
 
 use super::KeptState;
-use super::change::{BOTH, Change};
-use super::footprint::{Footprint, Question};
+use super::change::{BOTH, HeapChange};
+use super::footprint::{Footprint, OwnerQuestion};
 use super::page::Page;
-use crate::build::{Sink, ask_suppliers};
+use crate::build::{ExcerptSink, ask_suppliers};
 use crate::datum::Datum;
 use crate::lost::Lost;
 use crate::number::Number;
@@ -50,7 +50,7 @@ impl KeptState {
     /// Gives the likenesses of the records that may be repeats, if they may have changed.
     pub(super) fn follow_supplies(
         &mut self,
-        change: &Change<'_>,
+        change: &HeapChange<'_>,
     ) -> Result<Vec<(Slot, Datum<'static>)>, Lost> {
         let mut likenesses = Vec::new();
         if change.layouts.iter().all(|it| it.listed_types.is_empty() && it.plan.suppliers().next().is_none())
@@ -62,7 +62,7 @@ impl KeptState {
         affected.owners.retain(|&owner| change.is_lasting(owner));
         let setting = self.setting(change, &affected.held);
         let footprint =
-            Footprint::of(setting, Question::Supplies, |when| change.sides(&affected.owners, when))?;
+            Footprint::of(setting, OwnerQuestion::Supplies, |when| change.sides(&affected.owners, when))?;
         // Gifts come first, so that a number which stays is never seen to go.
         for when in BOTH.into_iter().rev() {
             let (layouts, sign) = (change.layouts[when as usize], if when == When::After { 1 } else { -1 });
@@ -89,7 +89,7 @@ impl KeptState {
         Ok(likenesses)
     }
 
-    fn give_number(&mut self, sig: SigId, number: i64, by: i64, change: &Change<'_>) -> Result<(), Lost> {
+    fn give_number(&mut self, sig: SigId, number: i64, by: i64, change: &HeapChange<'_>) -> Result<(), Lost> {
         let count = self.numbers.0.entry((sig, number)).or_default();
         let is_new = *count == 0;
         *count += by;
@@ -98,7 +98,7 @@ impl KeptState {
             .unless(*count > 0 && (!is_new || number != 0 || change.is_first))?;
         if is_new {
             let atom = self.ledger.atoms.of_value(sig, false, Datum::Number(Number::whole(number)));
-            self.ledger.enter(Part::Sig(sig), &[Value::atom(atom)], 1);
+            self.ledger.enter(Part::Sig(sig), &[StateValue::atom(atom)], 1);
         }
         Ok(())
     }

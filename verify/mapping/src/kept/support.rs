@@ -9,10 +9,10 @@ use embee_spec::SigId;
 
 use super::reads;
 use crate::lost::Lost;
-use crate::plan::{Merging, Plan, SigSource};
-use crate::rules::Rules;
+use crate::plan::{MappingPlan, Merging, SigSource};
+use crate::rules::MappingRules;
 
-pub(super) fn require_support(rules: &Rules, plan: &Plan, heap: &Heap) -> Result<(), Lost> {
+pub(super) fn require_support(rules: &MappingRules, plan: &MappingPlan, heap: &Heap) -> Result<(), Lost> {
     let (spec, mut types) = (&*rules.spec, heap.types().iter());
     Lost("the program has raw pointers").unless(types.all(|ty| ty.pointers().is_empty()))?;
     Lost("an expression reads what its owner does not lead to")
@@ -43,7 +43,7 @@ pub(super) fn require_support(rules: &Rules, plan: &Plan, heap: &Heap) -> Result
     Ok(())
 }
 
-fn require_sig(rules: &Rules, plan: &Plan, sig: SigId) -> Result<(), Lost> {
+fn require_sig(rules: &MappingRules, plan: &MappingPlan, sig: SigId) -> Result<(), Lost> {
     let merging = plan.families[sig.index()].merging;
     Lost("a signature has objects that were written out once for each holder")
         .unless(merging != Merging::WithCopies)?;
@@ -65,7 +65,7 @@ fn require_sig(rules: &Rules, plan: &Plan, sig: SigId) -> Result<(), Lost> {
 }
 
 /// The signature among whose objects a tag chooses, if that has any.
-pub(super) fn tagged_parent(rules: &Rules, plan: &Plan, sig: SigId) -> Option<SigId> {
+pub(super) fn tagged_parent(rules: &MappingRules, plan: &MappingPlan, sig: SigId) -> Option<SigId> {
     let is_wanted = |above: SigId| plan.wanted_records.iter().any(|&(wanting, _)| wanting == above);
     rules
         .spec
@@ -76,7 +76,7 @@ pub(super) fn tagged_parent(rules: &Rules, plan: &Plan, sig: SigId) -> Option<Si
 
 /// Whether an expression may give integers to the signature, as indices of an arena are. Nothing must be
 /// asked of them, and a column must have no other use for an integer.
-pub(super) fn takes_numbers(rules: &Rules, plan: &Plan, sig: SigId) -> bool {
+pub(super) fn takes_numbers(rules: &MappingRules, plan: &MappingPlan, sig: SigId) -> bool {
     let spec = &*rules.spec;
     let is_alone = spec.sig_ids().all(|other| rules.tops[other.index()].contains(&sig) == (other == sig));
     let mut columns = rules.targets.iter().flatten().filter(|target| target.tops.contains(&sig));

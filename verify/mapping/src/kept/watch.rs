@@ -4,18 +4,18 @@
 //! owners that lead to it. If no type is named `orders`, then `sig orders` watches that name, since it takes
 //! the dictionaries under any member of it.
 
-use embee_heap::{Heap, Kind, Type};
+use embee_heap::{Heap, HeapType, WordKind};
 use embee_spec::SigId;
 
 use super::reads;
 use crate::lost::Lost;
 use crate::names;
-use crate::plan::Plan;
+use crate::plan::MappingPlan;
 use crate::reader::is_record;
 use crate::redaction::Redaction;
-use crate::rules::Rules;
+use crate::rules::MappingRules;
 
-pub(super) struct Watch {
+pub(super) struct WatchedName {
     pub name: String,
     pub kind: WatchKind,
 }
@@ -30,9 +30,9 @@ pub(super) enum WatchKind {
     NoEntry,
 }
 
-impl Watch {
+impl WatchedName {
     /// Plans with digests that fit give the same watches in the same order.
-    pub fn all(rules: &Rules, plan: &Plan, heap: &Heap) -> Result<Vec<Self>, Lost> {
+    pub fn all(rules: &MappingRules, plan: &MappingPlan, heap: &Heap) -> Result<Vec<Self>, Lost> {
         let new = |name: &String, kind| Self { name: name.clone(), kind };
         let mut watches: Vec<_> =
             plan.wanted_records.iter().map(|(sig, name)| new(name, WatchKind::Records(*sig))).collect();
@@ -44,7 +44,7 @@ impl Watch {
         for watch in &watches {
             Lost("redaction may have hidden the name of a dictionary")
                 .unless(redaction.as_ref().is_none_or(|redaction| redaction.spares_name(&watch.name)))?;
-            let mut statics = heap.types().iter().flat_map(Type::statics);
+            let mut statics = heap.types().iter().flat_map(HeapType::statics);
             Lost("a static field has the name of a signature that matches no type")
                 .unless(!watch.covers_fields() || statics.all(|(name, _)| !watch.fits(name)))?;
         }
@@ -61,7 +61,8 @@ impl Watch {
 }
 
 pub(super) fn has_dictionaries(heap: &Heap) -> bool {
-    let has_map =
-        |ty: &Type| ty.contents().is_some_and(|it| it.present().any(|(_, word)| word.kind() == Kind::Map));
+    let has_map = |ty: &HeapType| {
+        ty.contents().is_some_and(|it| it.present().any(|(_, word)| word.kind() == WordKind::Map))
+    };
     heap.types().iter().any(|ty| is_record(heap, ty) || has_map(ty))
 }

@@ -6,12 +6,12 @@
 //!
 //! Invariant: the answer depends on the specification and on the heap's types, and never on its values.
 
-use embee_heap::{Format, TypeIndex};
+use embee_heap::{HeapFormat, TypeIndex};
 use embee_spec::{Multiplicity, SigId};
 
 use super::{Drafter, Family, Merging};
 use crate::reader::is_copy;
-use crate::target::Target;
+use crate::target::ColumnTarget;
 
 impl Drafter<'_> {
     /// In ascending order. A line of `[equal]` overrules what the program says of a type.
@@ -34,7 +34,7 @@ impl Drafter<'_> {
         let may_have_copies = match &family.types[..] {
             [] => family.is_open && (0..heap.types().len()).any(|ty| has_copies(&ty)),
             // Equal objects of JSON that stand under different names may be in different extensions.
-            [_, _, ..] if heap.metadata().format == Format::PlainJson => false,
+            [_, _, ..] if heap.metadata().format == HeapFormat::PlainJson => false,
             types => types.iter().any(has_copies),
         };
         if !may_have_values && !may_have_copies || rules.by_identity.contains(&top) {
@@ -49,8 +49,8 @@ impl Drafter<'_> {
         let parameters = rules.contracts.iter().flat_map(crate::Contract::parameters);
         let uses = rules.targets.iter().chain(parameters.map(|parameter| &parameter.targets));
         let uses: Vec<_> = uses.filter(|columns| columns.iter().any(|it| it.tops.contains(&top))).collect();
-        let is_set = |columns: &&Vec<Target>| matches!(&columns[..], [column] if column.many);
-        let is_single = |columns: &&Vec<Target>| matches!(&columns[..], [column] if !column.many);
+        let is_set = |columns: &&Vec<ColumnTarget>| matches!(&columns[..], [column] if column.many);
+        let is_single = |columns: &&Vec<ColumnTarget>| matches!(&columns[..], [column] if !column.many);
         // Such a signature can only be compared, and no two copies would ever be equal.
         let is_only_compared = fields.is_empty()
             && spec[top].multiplicity != Some(Multiplicity::One)

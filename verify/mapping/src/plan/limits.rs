@@ -17,9 +17,9 @@ use foldhash::HashMap;
 
 use crate::member::Member;
 use crate::names;
-use crate::reader::{Item, Reader};
-use crate::rules::{LengthRule, Rules};
-use crate::types::Types;
+use crate::reader::{HeapReader, Item};
+use crate::rules::{LengthRule, MappingRules};
+use crate::types::TypeLineages;
 
 pub(crate) struct LengthLimits(Vec<LengthLimit>);
 
@@ -30,7 +30,7 @@ pub(crate) struct LengthLimit {
 }
 
 impl LengthLimits {
-    pub fn new(rules: &Rules, types: &Types<'_>) -> Result<Self, Diagnostic> {
+    pub fn new(rules: &MappingRules, types: &TypeLineages<'_>) -> Result<Self, Diagnostic> {
         rules.lengths.iter().map(|rule| LengthLimit::new(rule, types)).collect::<Result<_, _>>().map(Self)
     }
 
@@ -42,7 +42,7 @@ impl LengthLimits {
     pub fn lengths(&self, heap: &Arc<Heap>) -> HashMap<Word, Word> {
         let mut lengths = HashMap::default();
         for limit in &self.0 {
-            let reader = Reader::new(heap.clone(), HashMap::default());
+            let reader = HeapReader::new(heap.clone(), HashMap::default());
             let (mut array, mut length) = (limit.array.cursor(&reader), limit.length.cursor(&reader));
             for owner in limit.types.iter().flat_map(|&ty| heap.types()[ty].objects()).map(Item::object) {
                 let array = array.get(owner);
@@ -57,7 +57,7 @@ impl LengthLimits {
 }
 
 impl LengthLimit {
-    fn new(rule: &LengthRule, known: &Types<'_>) -> Result<Self, Diagnostic> {
+    fn new(rule: &LengthRule, known: &TypeLineages<'_>) -> Result<Self, Diagnostic> {
         let heap = known.heap;
         let mut types = known.named_at_best(&rule.owner).types;
         types.retain(|&ty| !heap.types()[ty].objects().is_empty());

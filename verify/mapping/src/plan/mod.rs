@@ -1,7 +1,7 @@
 //! Resolves the rules of a mapping against the types of a heap.
 //!
 //! The plan says where each signature gets its atoms, and where each field gets its values. Invariant: a plan
-//! depends only on what [`Plan::shape`] records, so it serves every heap of the same shape.
+//! depends only on what [`MappingPlan::shape`] records, so it serves every heap of the same shape.
 //!
 //! ```text
 //! specification    sig Node { nextNode: lone Node }
@@ -23,20 +23,20 @@ pub(crate) use supplies::ArgumentSource;
 
 pub(crate) use crate::member::Member;
 use crate::names;
-use crate::raw::{QueryCompiler, RawProgram, RawQuery, Supplier, Use, prelude};
-use crate::rules::{Attributes, Contract, Line, Rule, Rules};
-use crate::types::Types;
+use crate::raw::{NameUse, QueryCompiler, RawProgram, RawQuery, Supplier, prelude};
+use crate::rules::{Attributes, Contract, Line, MappingRule, MappingRules};
+use crate::types::TypeLineages;
 
 /// Where an owner's value for a field or a key comes from.
 #[derive(Debug)]
-pub(crate) enum Source {
+pub(crate) enum ValueSource {
     Member(Member),
     /// The owner itself.
     This,
     Expression(RawQuery),
 }
 
-impl Source {
+impl ValueSource {
     fn reads_member(&self) -> bool {
         match self {
             Self::Member(_) => true,
@@ -46,20 +46,20 @@ impl Source {
     }
 }
 
-pub(crate) struct Plan {
+pub(crate) struct MappingPlan {
     pub sigs: Vec<SigSource>,
     /// By signature and then by type: whether it or an extension takes the type's objects.
     pub takes: Vec<Vec<bool>>,
     /// By signature. Only a top-level one has anything.
     pub families: Vec<Family>,
     /// `None` for a field that is not read from the program.
-    pub fields: Vec<Option<Source>>,
+    pub fields: Vec<Option<ValueSource>>,
     /// The sources for the lines of `[key]`, in their order. The next two fields do the same for `[equal]`
     /// and `[order]`.
-    pub keys: Vec<Vec<Source>>,
-    pub equals: Vec<Vec<Source>>,
-    pub orders: Vec<Vec<Source>>,
-    /// By [`crate::Parameter::slot`].
+    pub keys: Vec<Vec<ValueSource>>,
+    pub equals: Vec<Vec<ValueSource>>,
+    pub orders: Vec<Vec<ValueSource>>,
+    /// By [`crate::ContractParameter::slot`].
     pub supplies: Vec<ArgumentSource>,
     pub program: Option<RawProgram>,
     /// The signatures that found no type, each with the name under which its records may stand.
@@ -68,20 +68,20 @@ pub(crate) struct Plan {
     pub value_types: Vec<TypeIndex>,
     pub limits: LengthLimits,
     /// The program's names that the mapping uses for types and in expressions.
-    pub uses: Vec<Use>,
+    pub uses: Vec<NameUse>,
 }
 
 struct Drafter<'a> {
-    rules: &'a Rules,
-    types: &'a Types<'a>,
+    rules: &'a MappingRules,
+    types: &'a TypeLineages<'a>,
     compiler: Option<QueryCompiler<'a>>,
     /// By signature: the types without objects that a constant stands for.
     classes: Vec<Vec<TypeIndex>>,
 }
 
-impl Plan {
-    pub fn new(rules: &Rules, heap: &Heap, contract: Option<&Contract>) -> Result<Self, Diagnostic> {
-        let (spec, types) = (&*rules.spec, Types::new(heap));
+impl MappingPlan {
+    pub fn new(rules: &MappingRules, heap: &Heap, contract: Option<&Contract>) -> Result<Self, Diagnostic> {
+        let (spec, types) = (&*rules.spec, TypeLineages::new(heap));
         let classes = vec![Vec::new(); spec.sigs.len()];
         let mut drafter = Drafter { rules, types: &types, compiler: None, classes };
         let mut sigs = Vec::new();
@@ -126,7 +126,7 @@ impl Plan {
     }
 
     /// Everything of a heap that a plan depends on.
-    pub fn shape(rules: &Rules, heap: &Heap, contract: Option<usize>) -> Vec<u8> {
+    pub fn shape(rules: &MappingRules, heap: &Heap, contract: Option<usize>) -> Vec<u8> {
         let mut shape = Vec::with_capacity(256);
         // The separators are bytes that UTF-8 never holds.
         let mut put = |tag: u8, text: &str| {
@@ -165,12 +165,12 @@ impl<'a> Drafter<'a> {
     }
 
     /// A constant is no value of the heap, so an expression can be asked about it only if it is given an atom.
-    fn note_constant_owners(&mut self, sigs: &[SigSource], fields: &[Option<Source>]) {
+    fn note_constant_owners(&mut self, sigs: &[SigSource], fields: &[Option<ValueSource>]) {
         let (rules, spec) = (self.rules, &*self.rules.spec);
         let is_asked = |constant: SigId| {
             let mut read = spec.fields.iter().zip(fields);
             read.any(|(field, source)| {
-                matches!(source, Some(Source::Expression(_))) && rules.may_hold(field.owner, constant)
+                matches!(source, Some(ValueSource::Expression(_))) && rules.may_hold(field.owner, constant)
             })
         };
         let constants = spec.sig_ids().filter(|sig| matches!(sigs[sig.index()], SigSource::Constant(_)));
@@ -179,11 +179,11 @@ impl<'a> Drafter<'a> {
         }
     }
 
-    fn field_source(&mut self, field: FieldId) -> Result<Option<Source>, Diagnostic> {
+    fn field_source(&mut self, field: FieldId) -> Result<Option<ValueSource>, Diagnostic> {
         let declared = &self.rules.spec[field];
         let mut source = match &self.rules.fields[field.index()] {
             _ if !self.rules.is_read(field) => return Ok(None),
-            Rule::Line(line) => {
+            MappingRule::Line(line) => {
                 let is_number = matches!(&self.rules.targets[field.index()][..], [only] if only.is_only_numeric() && !only.many);
                 self.source(
                     line,
@@ -191,19 +191,19 @@ impl<'a> Drafter<'a> {
                     declared.columns[0].multiplicity.filter(|_| is_number),
                 )?
             }
-            _ => Source::Member(Member::find(self.types.heap, &declared.name, declared.span)),
+            _ => ValueSource::Member(Member::find(self.types.heap, &declared.name, declared.span)),
         };
-        if let Source::Member(member) = &mut source {
+        if let ValueSource::Member(member) = &mut source {
             let classes = &self.classes[declared.owner.index()];
             member.class = classes.iter().copied().find(|&ty| member.is_static(ty));
             let class = match &self.rules.sigs[declared.owner.index()] {
-                Rule::Line(line) => &line.text,
+                MappingRule::Line(line) => &line.text,
                 _ => &self.rules.spec[declared.owner].name,
             };
             member.seen_from(
                 self.types.heap,
                 class,
-                matches!(self.rules.fields[field.index()], Rule::Line(_)),
+                matches!(self.rules.fields[field.index()], MappingRule::Line(_)),
             );
         }
         Ok(Some(source))
@@ -214,10 +214,10 @@ impl<'a> Drafter<'a> {
         line: &Line,
         columns: usize,
         number: Option<embee_spec::Multiplicity>,
-    ) -> Result<Source, Diagnostic> {
+    ) -> Result<ValueSource, Diagnostic> {
         let (heap, text) = (self.types.heap, line.text.as_str());
         if text == "this" {
-            return Ok(Source::This);
+            return Ok(ValueSource::This);
         }
         let member = Member::find(heap, text, line.span);
         let is_private = text.strip_prefix('#').is_some_and(|name| name.starts_with(char::is_lowercase));
@@ -233,16 +233,18 @@ impl<'a> Drafter<'a> {
         let is_set = matches!(text, "true" | "false" | "none")
             || text.starts_with(char::is_uppercase) && self.program().knows_set(text);
         if is_spelled || line.called().is_some() || is_name && !is_set {
-            return Ok(Source::Member(member));
+            return Ok(ValueSource::Member(member));
         }
-        self.program().for_owner(line, columns, number).map(Source::Expression)
+        self.program().for_owner(line, columns, number).map(ValueSource::Expression)
     }
 
-    fn attributes(&mut self, rules: &[Attributes]) -> Result<Vec<Vec<Source>>, Diagnostic> {
-        let mut source = |line: &Line| -> Result<Source, Diagnostic> {
+    fn attributes(&mut self, rules: &[Attributes]) -> Result<Vec<Vec<ValueSource>>, Diagnostic> {
+        let mut source = |line: &Line| -> Result<ValueSource, Diagnostic> {
             Ok(match self.source(line, 1, None)? {
                 // A route repeats its rows, which would change a key that is made of several values.
-                Source::Expression(query) => Source::Expression(RawQuery { routes: Vec::new(), ..query }),
+                ValueSource::Expression(query) => {
+                    ValueSource::Expression(RawQuery { routes: Vec::new(), ..query })
+                }
                 source => source,
             })
         };

@@ -11,12 +11,12 @@
 use embee_heap::TypeIndex;
 use embee_spec::{Diagnostic, Kind, Multiplicity, SigId, SigKind};
 
-use super::{Drafter, Source};
+use super::{Drafter, ValueSource};
 use crate::datum::Datum;
 use crate::member::Member;
 use crate::names;
-use crate::raw::{RawQuery, Use};
-use crate::rules::{Line, Rule, Tag};
+use crate::raw::{NameUse, RawQuery};
+use crate::rules::{Line, MappingRule, Tag};
 
 #[derive(Debug)]
 pub(crate) enum SigSource {
@@ -73,23 +73,23 @@ impl Drafter<'_> {
     pub(super) fn sig_source(&mut self, sig: SigId, earlier: &[SigSource]) -> Result<SigSource, Diagnostic> {
         let declared = &self.rules.spec[sig];
         let (name, span, types) = match &self.rules.sigs[sig.index()] {
-            Rule::Free => return Ok(SigSource::Free),
+            MappingRule::Free => return Ok(SigSource::Free),
             _ if matches!(declared.kind, SigKind::Subset { exact: true, .. }) => {
                 return Ok(SigSource::Parents);
             }
-            Rule::Tagged(Tag { member, value }) => {
+            MappingRule::Tagged(Tag { member, value }) => {
                 return Ok(SigSource::Tagged(
                     Member::find(self.types.heap, &member.text, member.span),
                     value.clone(),
                 ));
             }
-            Rule::ByName if self.rules.is_builtin(sig) => (&declared.name, declared.span, Vec::new()),
-            Rule::ByName => {
+            MappingRule::ByName if self.rules.is_builtin(sig) => (&declared.name, declared.span, Vec::new()),
+            MappingRule::ByName => {
                 let opened: Vec<_> = self.rules.named_types().collect();
                 let selection = self.types.by_default(&declared.name, &opened);
                 (&declared.name, declared.span, selection.unambiguous(&declared.name, declared.span)?)
             }
-            Rule::Line(line) => match self.types_on(line)? {
+            MappingRule::Line(line) => match self.types_on(line)? {
                 Some(types) => (&line.text, line.span, types),
                 None => return Ok(SigSource::Expression(self.program().set(line)?)),
             },
@@ -143,10 +143,10 @@ impl Drafter<'_> {
         };
         let needs_object = |field: embee_spec::FieldId| {
             let (name, span) = match &self.rules.fields[field.index()] {
-                Rule::Line(line) if line.called().is_some() => return true,
-                Rule::Line(line) if !names::is_identifier(&line.text) => return line.mentions("this"),
-                Rule::Line(line) if line.text.starts_with(char::is_uppercase) => return false,
-                Rule::Line(line) => (&line.text, line.span),
+                MappingRule::Line(line) if line.called().is_some() => return true,
+                MappingRule::Line(line) if !names::is_identifier(&line.text) => return line.mentions("this"),
+                MappingRule::Line(line) if line.text.starts_with(char::is_uppercase) => return false,
+                MappingRule::Line(line) => (&line.text, line.span),
                 _ => (&spec[field].name, spec[field].span),
             };
             let member = Member::find(self.types.heap, name, span);
@@ -165,7 +165,7 @@ impl Drafter<'_> {
         let is_partitioned = spec[sig].is_abstract && spec.extensions(sig).next().is_some();
         spec[sig].kind == SigKind::TopLevel
             && !is_partitioned
-            && matches!(self.rules.sigs[sig.index()], Rule::ByName)
+            && matches!(self.rules.sigs[sig.index()], MappingRule::ByName)
     }
 
     /// By signature and then by type: whether it or an extension takes the type's objects.
@@ -195,12 +195,12 @@ impl Drafter<'_> {
     }
 
     /// The lines that name a type. One that is missing may be a misspelling of a type that nothing takes.
-    pub(super) fn type_uses(&self, sigs: &[SigSource], takes: &[Vec<bool>]) -> Vec<Use> {
+    pub(super) fn type_uses(&self, sigs: &[SigSource], takes: &[Vec<bool>]) -> Vec<NameUse> {
         let types = self.types.heap.types().iter().enumerate();
         let spare = types.filter(|&(ty, _)| !takes.iter().any(|taken| taken[ty]));
         let spare = spare.map(|(_, ty)| names::simple_name(ty.name()));
-        let used = |(rule, source): (&Rule, &SigSource)| {
-            let Rule::Line(Line { text, span }) = rule else { return None };
+        let used = |(rule, source): (&MappingRule, &SigSource)| {
+            let MappingRule::Line(Line { text, span }) = rule else { return None };
             let is_vouched = match source {
                 SigSource::Types(_) | SigSource::Constant(_) => true,
                 SigSource::Flag(member) => member.exists(),
@@ -209,7 +209,7 @@ impl Drafter<'_> {
             };
             let near = embee_spec::nearest(names::simple_name(text), spare.clone().filter(|_| !is_vouched));
             let near = near.into_iter().map(str::to_owned).collect();
-            Some(Use { name: text.clone(), span: *span, is_field: false, is_vouched, near, part: None })
+            Some(NameUse { name: text.clone(), span: *span, is_field: false, is_vouched, near, part: None })
         };
         self.rules.sigs.iter().zip(sigs).filter_map(used).collect()
     }
@@ -229,7 +229,7 @@ impl Drafter<'_> {
             let has_class = spec.ancestry(sig).any(|above| sigs[above.index()].takes_objects());
             match &rules.sigs[sig.index()] {
                 _ if !is_unmatched || rules.is_builtin(sig) => None,
-                Rule::Line(line) => Some((sig, line.text.clone())),
+                MappingRule::Line(line) => Some((sig, line.text.clone())),
                 _ if is_value || has_class => None,
                 _ => Some((sig, spec[sig].name.clone())),
             }
@@ -242,7 +242,7 @@ impl Drafter<'_> {
         top: SigId,
         sigs: &[SigSource],
         takes: &[Vec<bool>],
-        fields: &[Option<Source>],
+        fields: &[Option<ValueSource>],
     ) -> Family {
         let spec = &*self.rules.spec;
         if spec[top].kind != SigKind::TopLevel {
@@ -264,7 +264,8 @@ impl Drafter<'_> {
             types,
             constants: constants.collect(),
             is_open: matches!(sigs[top.index()], SigSource::Open),
-            needs_members: own_fields.any(|(_, source)| source.as_ref().is_some_and(Source::reads_member)),
+            needs_members: own_fields
+                .any(|(_, source)| source.as_ref().is_some_and(ValueSource::reads_member)),
             merging: Merging::Never,
         }
     }

@@ -10,7 +10,7 @@ use embee_spec::{Diagnostic, Span};
 use super::Drafter;
 use crate::raw::{RawQuery, call_root};
 use crate::rules::{Contract, Line, ParameterOrigin};
-use crate::{Parameter, names};
+use crate::{ContractParameter, names};
 
 /// Where a contract's parameter comes from.
 #[derive(Debug)]
@@ -25,7 +25,7 @@ impl Drafter<'_> {
     pub(super) fn supplies(&mut self, contract: &Contract) -> Result<Vec<ArgumentSource>, Diagnostic> {
         let heap = self.types.heap;
         let is_entry = heap.metadata().event == Some(embee_heap::Event::Entry);
-        let supply = |parameter: &Parameter| match &parameter.origin {
+        let supply = |parameter: &ContractParameter| match &parameter.origin {
             _ if parameter.is_outcome && is_entry => Ok(ArgumentSource::Later),
             ParameterOrigin::Root(name) => Ok(ArgumentSource::Root(name.clone())),
             ParameterOrigin::Line(line) => match call_root(heap, line.text.trim_end_matches('\'')) {

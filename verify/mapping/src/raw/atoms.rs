@@ -7,17 +7,17 @@
 
 use std::sync::Arc;
 
-use embee_heap::{Heap, Kind, Word};
+use embee_heap::{Heap, Word, WordKind};
 use embee_spec::SigId;
 use embee_state::{Atom, AtomNames};
 
-use super::{Meaning, RawProgram};
-use crate::reader::{Item, Reader};
+use super::{RawMeaning, RawProgram};
+use crate::reader::{HeapReader, Item};
 use crate::table::ItemTable;
 use crate::{names, spelling};
 
 pub(super) struct RawAtoms {
-    pub reader: Arc<Reader>,
+    pub reader: Arc<HeapReader>,
     pub objects: u32,
     pub others: Vec<Item>,
     pub table: ItemTable,
@@ -29,7 +29,7 @@ pub(super) struct RawAtoms {
 }
 
 impl RawAtoms {
-    pub fn new(program: &RawProgram, reader: Arc<Reader>) -> Self {
+    pub fn new(program: &RawProgram, reader: Arc<HeapReader>) -> Self {
         let heap = reader.heap.clone();
         let (objects, table) = (heap.object_count(), ItemTable::with_arrays_apart());
         let mut atoms = Self {
@@ -45,7 +45,7 @@ impl RawAtoms {
             .into_iter()
             .for_each(|i| atoms.add(i));
         for (_, meaning) in &program.meanings {
-            if let Meaning::Constant(sig, name) = meaning {
+            if let RawMeaning::Constant(sig, name) = meaning {
                 atoms.add(Item::Constant(*sig));
                 atoms.constants.push((*sig, name.clone()));
             }
@@ -71,16 +71,16 @@ impl RawAtoms {
 
     #[inline]
     fn visit(&mut self, heap: &Heap, word: Word, nested: &mut Vec<Word>) {
-        self.duals.extend((word.kind() == Kind::Dual).then_some(word));
+        self.duals.extend((word.kind() == WordKind::Dual).then_some(word));
         let word = heap.plain(word);
         let item = Item::Word(word);
         match word.kind() {
-            Kind::Enum if self.table.get(&self.reader, item).is_none() => {
+            WordKind::Enum if self.table.get(&self.reader, item).is_none() => {
                 self.table.set(&self.reader, item, 0);
                 self.enums.extend(word.as_enum());
             }
-            Kind::NonFinite | Kind::Invalid => self.add(item),
-            Kind::List | Kind::Set | Kind::Map | Kind::Tuple => {
+            WordKind::NonFinite | WordKind::Invalid => self.add(item),
+            WordKind::List | WordKind::Set | WordKind::Map | WordKind::Tuple => {
                 self.add(item);
                 let is_plain = |word: &Word| word.as_object().is_some() || word.as_int().is_some();
                 nested.extend(heap.items(word).iter().filter(|word| !is_plain(word)));

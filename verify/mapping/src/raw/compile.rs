@@ -8,39 +8,39 @@ use std::sync::Arc;
 use embee_planner::Planner;
 use embee_spec::{
     BinaryOp, Builtin, Constant, Decl, Diagnostic, ExprId, ExprKind, ForeignNames, Literal, Multiplicity,
-    Sort, Sources, Span, Spec, VarId,
+    Sort, Sources, Span, TypedSpec, VarId,
 };
 use embee_state::Part;
 
-use super::readings::Reading;
+use super::readings::RawReading;
 use super::scope::{self, NameContext, NameGuess, NameScope, Unsure};
-use super::{Meaning, RawProgram, RawQuery, Step, StepProbe, Use};
-use crate::rules::{Line, Rules};
-use crate::types::Types;
+use super::{NameUse, PathStep, RawMeaning, RawProgram, RawQuery, StepProbe};
+use crate::rules::{Line, MappingRules};
+use crate::types::TypeLineages;
 
 /// How many readings of the names that a heap lacks are tried for one expression.
 const MOST_ATTEMPTS: usize = 400;
 
 pub(crate) struct QueryCompiler<'a> {
-    rules: &'a Rules,
-    types: &'a Types<'a>,
-    pub(super) spec: Spec,
+    rules: &'a MappingRules,
+    types: &'a TypeLineages<'a>,
+    pub(super) spec: TypedSpec,
     owners: VarId,
-    pub(super) meanings: Vec<(Part, Meaning)>,
-    pub(super) uses: Vec<Use>,
+    pub(super) meanings: Vec<(Part, RawMeaning)>,
+    pub(super) uses: Vec<NameUse>,
     pub constant_owners: Vec<embee_spec::SigId>,
 }
 
 /// An expression that was read, before it is made a query.
 pub(super) struct ParsedExpression {
     pub expr: ExprId,
-    pub uses: Vec<(ExprId, Use)>,
+    pub uses: Vec<(ExprId, NameUse)>,
     pub known: Vec<String>,
 }
 
 /// A specification that has only the functions which expressions may call.
-pub(crate) fn prelude(sources: Sources) -> Spec {
-    let mut spec = Spec::default();
+pub(crate) fn prelude(sources: Sources) -> TypedSpec {
+    let mut spec = TypedSpec::default();
     spec.sources = sources;
     spec.open_value_modules();
     spec
@@ -48,7 +48,7 @@ pub(crate) fn prelude(sources: Sources) -> Spec {
 
 impl<'a> QueryCompiler<'a> {
     /// `spec` is the [`prelude`] of the sources that the expressions are in.
-    pub fn new(rules: &'a Rules, types: &'a Types<'a>, mut spec: Spec) -> Self {
+    pub fn new(rules: &'a MappingRules, types: &'a TypeLineages<'a>, mut spec: TypedSpec) -> Self {
         let (everything, _) = scope::declare(&mut spec, "raw/Object", 1, Span::default());
         let owners = spec.add_var("owners", Sort::Relation(1), Span::default());
         Self {
@@ -56,7 +56,7 @@ impl<'a> QueryCompiler<'a> {
             types,
             spec,
             owners,
-            meanings: vec![(everything, Meaning::Everything)],
+            meanings: vec![(everything, RawMeaning::Everything)],
             uses: Vec::new(),
             constant_owners: Vec::new(),
         }
@@ -230,13 +230,13 @@ impl<'a> QueryCompiler<'a> {
     fn read_statics(&mut self, root: ExprId) {
         for node in self.spec.reachable([root]) {
             let ExprKind::Binary(BinaryOp::Join, left, right) = self.spec[node].kind else { continue };
-            let (Some(Meaning::Objects(types)), Some(Meaning::Member(member))) =
+            let (Some(RawMeaning::Objects(types)), Some(RawMeaning::Member(member))) =
                 (self.meaning(left), self.meaning(right))
             else {
                 continue;
             };
             if types.iter().any(|&ty| member.is_static(ty)) {
-                let meaning = Meaning::Static(member.clone(), types.clone());
+                let meaning = RawMeaning::Static(member.clone(), types.clone());
                 let span = self.spec[node].span;
                 let (part, expr) = scope::declare(&mut self.spec, "raw/static", 1, span);
                 self.spec.exprs[node.index()].kind = self.spec[expr].kind.clone();
@@ -253,7 +253,7 @@ impl<'a> QueryCompiler<'a> {
         }
     }
 
-    pub(super) fn meaning(&self, expr: ExprId) -> Option<&Meaning> {
+    pub(super) fn meaning(&self, expr: ExprId) -> Option<&RawMeaning> {
         let part = self.part(expr)?;
         self.meanings.iter().find(|(known, _)| *known == part).map(|(_, meaning)| meaning)
     }
@@ -286,14 +286,15 @@ impl<'a> QueryCompiler<'a> {
         self.note_uses(&parsed, &probes);
         let nodes = self.spec.reachable([parsed.expr]);
         let is_step = |node: ExprId| {
-            let is_exact = |probe: &&StepProbe| matches!(probe.step, Step::Member(_) | Step::Contents);
+            let is_exact =
+                |probe: &&StepProbe| matches!(probe.step, PathStep::Member(_) | PathStep::Contents);
             probes.iter().filter(is_exact).any(|probe| probe.node == node)
         };
         let reads_freely = nodes.iter().filter(|&&node| !is_step(node)).filter_map(|&node| self.part(node));
         let mut reads_freely: Vec<_> = reads_freely.collect();
         let root = |&node: &ExprId| match self.meaning(node)? {
             // A call that returns has no `exception`, and one that throws no `result`.
-            Meaning::Root(name) if self.spec.sources.text(self.spec[node].span).starts_with("raw/") => {
+            RawMeaning::Root(name) if self.spec.sources.text(self.spec[node].span).starts_with("raw/") => {
                 Some((name.clone(), self.spec[node].span))
             }
             _ => None,
@@ -302,7 +303,7 @@ impl<'a> QueryCompiler<'a> {
         let asks_owner = this.is_some_and(|this| self.asks(this, parsed.expr));
         let is_path = nodes.iter().all(|&node| {
             matches!(self.spec[node].kind, ExprKind::Var(_) | ExprKind::Binary(BinaryOp::Join, ..))
-                || matches!(self.meaning(node), Some(Meaning::Member(_)))
+                || matches!(self.meaning(node), Some(RawMeaning::Member(_)))
         });
         // An excerpt does not show how many objects there are of a type that is only tested for.
         let locality = this.and_then(|this| self.locality(parsed.expr, Some(this)));
@@ -315,7 +316,7 @@ impl<'a> QueryCompiler<'a> {
             [probe.subjects, probe.sample] =
                 [probe.subjects, probe.sample].map(|it| self.read_operands(it, as_times));
         }
-        let value = self.read_result(value, Reading::Both, columns);
+        let value = self.read_result(value, RawReading::Both, columns);
         let value = self.as_relation(value);
         let expr = owner.map_or(value, |owner| self.for_all(owner, value));
         Ok(RawQuery {
@@ -347,9 +348,11 @@ impl<'a> QueryCompiler<'a> {
     fn note_uses(&mut self, parsed: &ParsedExpression, probes: &[StepProbe]) {
         for (node, used) in &parsed.uses {
             let known = parsed.known.iter().map(String::as_str).filter(|_| !used.is_vouched);
-            self.uses.push(Use {
+            self.uses.push(NameUse {
                 is_vouched: used.is_vouched
-                    || probes.iter().any(|probe| probe.node == *node && !matches!(probe.step, Step::Equal)),
+                    || probes
+                        .iter()
+                        .any(|probe| probe.node == *node && !matches!(probe.step, PathStep::Equal)),
                 near: embee_spec::nearest(&used.name, known).into_iter().map(str::to_owned).collect(),
                 part: self.part(*node),
                 ..used.clone()
@@ -374,8 +377,9 @@ impl<'a> QueryCompiler<'a> {
             Sort::Int => ExprKind::Singleton(expr),
             Sort::Formula => {
                 let mut scope = self.scope(NameContext::Plain, &[]);
-                let [then, otherwise] = [true, false]
-                    .map(|value| scope.node(&mut self.spec, &value.to_string(), Meaning::Bool(value), span));
+                let [then, otherwise] = [true, false].map(|value| {
+                    scope.node(&mut self.spec, &value.to_string(), RawMeaning::Bool(value), span)
+                });
                 self.meanings.extend(scope.meanings);
                 ExprKind::If { condition: expr, then, otherwise }
             }

@@ -10,17 +10,17 @@
 
 use std::sync::Arc;
 
-use embee_heap::{Kind, Word};
+use embee_heap::{Word, WordKind};
 use embee_spec::ExprId;
-use embee_state::{Atom, AtomNames, Integers, Layout, Part, Relation, State, Universe, Unpacked, Value};
+use embee_state::{Atom, AtomNames, Integers, Layout, Part, Relation, State, StateValue, Universe, Unpacked};
 
 use super::atoms::RawAtoms;
-use super::readings::Reading;
-use super::{Meaning, RawProgram, Use};
+use super::readings::RawReading;
+use super::{NameUse, RawMeaning, RawProgram};
 use crate::datum::Datum;
 use crate::member::Member;
 use crate::number::Number;
-use crate::reader::{Item, Reader, Shape};
+use crate::reader::{ContainerShape, HeapReader, Item};
 use crate::redaction;
 use crate::relations::{HeapStrings, RelationBuilder};
 
@@ -36,13 +36,13 @@ pub(crate) struct RawInstance {
 /// The options for building one relation, and what was noticed while building it.
 struct RelationStatus {
     /// How its last columns, and how many of them, read a value that has two readings.
-    reading: Option<(Reading, usize)>,
+    reading: Option<(RawReading, usize)>,
     is_complete: bool,
     is_present: bool,
 }
 
 impl RawInstance {
-    pub fn new(program: &RawProgram, reader: &Arc<Reader>) -> Self {
+    pub fn new(program: &RawProgram, reader: &Arc<HeapReader>) -> Self {
         let atoms = Arc::new(RawAtoms::new(program, reader.clone()));
         let universe = Universe::new(atoms.clone(), Some(Arc::new(HeapStrings(reader.heap.clone()))));
         let state = State::empty(&program.spec, Arc::new(universe), Integers::Exact);
@@ -50,8 +50,10 @@ impl RawInstance {
         for (part, meaning) in &program.meanings {
             let mut status = RelationStatus { reading: None, is_complete: true, is_present: false };
             let relation = match *meaning {
-                Meaning::Variant { of, .. } if instance.atoms.duals.is_empty() => instance.state[of].clone(),
-                Meaning::Variant { of, reading, columns } => {
+                RawMeaning::Variant { of, .. } if instance.atoms.duals.is_empty() => {
+                    instance.state[of].clone()
+                }
+                RawMeaning::Variant { of, reading, columns } => {
                     status.reading = Some((reading, columns));
                     let plain = program.meanings.iter().find(|(part, _)| *part == of);
                     instance.relation(plain.map_or(meaning, |(_, plain)| plain), &mut status)
@@ -75,31 +77,31 @@ impl RawInstance {
 
     /// `None` for null, and for a value that was not captured.
     #[inline]
-    pub fn value(&self, item: Item) -> Option<Value> {
+    pub fn value(&self, item: Item) -> Option<StateValue> {
         if let Some(object) = item.as_object() {
-            return Some(Value::atom(object));
+            return Some(StateValue::atom(object));
         }
         if let Some(number) = item.as_word().and_then(Word::as_int) {
-            return Value::small(number);
+            return StateValue::small(number);
         }
         let reader = &self.atoms.reader;
         match (item.as_text(), item.kind()) {
-            (Some(index), _) => Some(Value::text(index)),
-            (_, Some(Kind::Null | Kind::Absent)) => None,
-            (_, Some(Kind::Dual)) => {
+            (Some(index), _) => Some(StateValue::text(index)),
+            (_, Some(WordKind::Null | WordKind::Absent)) => None,
+            (_, Some(WordKind::Dual)) => {
                 let place = self.atoms.duals.binary_search(&item.as_word()?).ok()?;
-                Some(Value::atom(self.atoms.plain_count() + place as u32))
+                Some(StateValue::atom(self.atoms.plain_count() + place as u32))
             }
-            (_, Some(Kind::BigInt | Kind::Fraction) | None) => {
+            (_, Some(WordKind::BigInt | WordKind::Fraction) | None) => {
                 crate::relations::scalar(&self.state.universe, &reader.datum(item))
-                    .or_else(|| self.atoms.table.get(reader, item).map(Value::atom))
+                    .or_else(|| self.atoms.table.get(reader, item).map(StateValue::atom))
             }
-            _ => self.atoms.table.get(reader, item).map(Value::atom),
+            _ => self.atoms.table.get(reader, item).map(StateValue::atom),
         }
     }
 
     #[inline]
-    pub fn item(&self, value: Value) -> Item {
+    pub fn item(&self, value: StateValue) -> Item {
         let (reader, universe) = (&self.atoms.reader, &self.state.universe);
         match value.unpack() {
             Unpacked::Atom(atom) => self.atoms.item(atom),
@@ -121,7 +123,7 @@ impl RawInstance {
     }
 
     /// Whether dictionaries have a name that the heap's types lack.
-    pub fn has(&self, used: &Use) -> bool {
+    pub fn has(&self, used: &NameUse) -> bool {
         used.part.is_some_and(|part| self.is_present(part))
     }
 
@@ -132,8 +134,8 @@ impl RawInstance {
         let reads: Vec<_> =
             reads.sigs.into_iter().map(Part::Sig).chain(reads.fields.into_iter().map(Part::Field)).collect();
         let has_token = |part| redaction::has_token(&self.state, part);
-        let is_hidden_constant = |(part, meaning): &(Part, Meaning)| {
-            matches!(meaning, Meaning::Constant(_, name) if !redaction.spares_name(name))
+        let is_hidden_constant = |(part, meaning): &(Part, RawMeaning)| {
+            matches!(meaning, RawMeaning::Constant(_, name) if !redaction.spares_name(name))
                 && reads.contains(part)
         };
         (redaction.spoils(&program.spec, expr, &has_token) || program.meanings.iter().any(is_hidden_constant))
@@ -148,14 +150,14 @@ impl RawInstance {
     ///
     /// A variant is incomplete only where its own reading is unknown. The plain relation answers for the rest.
     #[inline]
-    fn known(&self, item: Item, from_end: usize, status: &mut RelationStatus) -> Option<Value> {
+    fn known(&self, item: Item, from_end: usize, status: &mut RelationStatus) -> Option<StateValue> {
         let reader = &self.atoms.reader;
         let reading = status.reading.filter(|&(_, columns)| from_end < columns);
         let read = match (item.as_dual(), reading) {
             (None, _) => item,
             (Some(dual), None) => reader.item(dual),
-            (Some(_), Some((Reading::Both, _))) => item,
-            (Some(dual), Some((Reading::ByValue { as_times }, _))) => {
+            (Some(_), Some((RawReading::Both, _))) => item,
+            (Some(dual), Some((RawReading::ByValue { as_times }, _))) => {
                 let is_time = matches!(reader.heap.reading(dual), Some(embee_heap::Reading::Instant(_)));
                 let is_count = is_time && !as_times && reader.heap.plain(dual).as_int().is_some();
                 let is_inexact =
@@ -175,35 +177,35 @@ impl RawInstance {
         self.value(read)
     }
 
-    fn relation(&self, meaning: &Meaning, status: &mut RelationStatus) -> Relation {
+    fn relation(&self, meaning: &RawMeaning, status: &mut RelationStatus) -> Relation {
         let reader = &self.atoms.reader;
         let heap = &reader.heap;
         let items = match meaning {
-            Meaning::Everything => return self.all_atoms(),
-            Meaning::Objects(types) => {
+            RawMeaning::Everything => return self.all_atoms(),
+            RawMeaning::Objects(types) => {
                 return crate::relations::set_of(
                     &types.iter().map(|&ty| reader.objects_of(ty)).collect::<Vec<_>>(),
                 );
             }
-            Meaning::Member(member) => return self.member(member, status),
-            Meaning::Pairs => return self.pairs(status),
-            Meaning::At | Meaning::Keys | Meaning::Elems => return self.contents(meaning, status),
-            Meaning::Variant { of, .. } => return self.state[*of].clone(),
-            Meaning::Static(member, types) => types
+            RawMeaning::Member(member) => return self.member(member, status),
+            RawMeaning::Pairs => return self.pairs(status),
+            RawMeaning::At | RawMeaning::Keys | RawMeaning::Elems => return self.contents(meaning, status),
+            RawMeaning::Variant { of, .. } => return self.state[*of].clone(),
+            RawMeaning::Static(member, types) => types
                 .iter()
                 .filter_map(|&ty| member.static_value(heap, ty))
                 .map(|it| reader.whole(it))
                 .collect(),
-            Meaning::Root(name) => heap.root(name).map(|word| reader.whole(word)).into_iter().collect(),
-            Meaning::Bool(value) => vec![Item::Word(Word::bool(*value))],
-            Meaning::Records(name) => {
+            RawMeaning::Root(name) => heap.root(name).map(|word| reader.whole(word)).into_iter().collect(),
+            RawMeaning::Bool(value) => vec![Item::Word(Word::bool(*value))],
+            RawMeaning::Records(name) => {
                 let placed = reader.placed(name);
                 status.is_present = placed.is_type();
                 status.is_complete &= !reader.may_hide_member(name);
                 placed.records
             }
             // `one sig Root` is no constant where the outermost value is a dictionary.
-            Meaning::Constant(sig, name) => match (name == "Root").then(|| reader.placed(name).records) {
+            RawMeaning::Constant(sig, name) => match (name == "Root").then(|| reader.placed(name).records) {
                 Some(records) if !records.is_empty() => records,
                 _ => vec![self.atoms.stand_in(*sig, name)],
             },
@@ -215,7 +217,7 @@ impl RawInstance {
         let reader = &self.atoms.reader;
         let types = reader.heap.types().iter().enumerate();
         let holders = types.filter(|&(ty, _)| member.is_in(ty) || member.has_fallback(reader, ty));
-        let has_inline_map = self.atoms.others.iter().any(|item| item.kind() == Some(Kind::Map));
+        let has_inline_map = self.atoms.others.iter().any(|item| item.kind() == Some(WordKind::Map));
         let inline = has_inline_map.then(|| self.atoms.objects..self.atoms.plain_count());
         let mut holders = holders.map(|(_, ty)| ty.objects()).chain(inline);
         let Some(first) = holders.next() else { return Relation::empty(2) };
@@ -224,7 +226,7 @@ impl RawInstance {
         let value = |owner| {
             let word = cursor.get(self.atoms.item(owner));
             status.is_present |= word != Word::ABSENT;
-            self.known(reader.whole(word), 0, status).unwrap_or(Value::EMPTY)
+            self.known(reader.whole(word), 0, status).unwrap_or(StateValue::EMPTY)
         };
         let values = (first.start..end).map(value).collect();
         status.is_complete &= cursor.ambiguous.is_none() || status.reading.is_some();
@@ -233,7 +235,7 @@ impl RawInstance {
 
     /// The atoms that may be containers, in ascending order.
     fn containers(&self) -> impl Iterator<Item = Atom> {
-        let objects = self.atoms.reader.container_types().flat_map(embee_heap::Type::objects);
+        let objects = self.atoms.reader.container_types().flat_map(embee_heap::HeapType::objects);
         objects.chain(self.atoms.objects..self.atoms.plain_count())
     }
 
@@ -244,13 +246,14 @@ impl RawInstance {
             let cells = rows.of(owner);
             reader.entries(container, |_, item| {
                 self.known(item, 0, status);
-                let pair =
-                    reader.container(item).filter(|pair| matches!(pair.shape, Shape::List | Shape::Tuple));
+                let pair = reader
+                    .container(item)
+                    .filter(|pair| matches!(pair.shape, ContainerShape::List | ContainerShape::Tuple));
                 match pair.map_or(&[][..], |pair| pair.words) {
                     &[first, second] => {
                         let first = self.known(reader.whole(first), 1, status);
                         let second = self.known(reader.whole(second), 0, status);
-                        cells.extend(first.zip(second).into_iter().flat_map(<[Value; 2]>::from));
+                        cells.extend(first.zip(second).into_iter().flat_map(<[StateValue; 2]>::from));
                     }
                     words => status.is_complete &= status.reading.is_some() || !words.contains(&Word::CUT),
                 }
@@ -259,18 +262,20 @@ impl RawInstance {
         rows.finish()
     }
 
-    fn contents(&self, meaning: &Meaning, status: &mut RelationStatus) -> Relation {
+    fn contents(&self, meaning: &RawMeaning, status: &mut RelationStatus) -> Relation {
         let reader = &self.atoms.reader;
-        let mut rows = RelationBuilder::new(if matches!(meaning, Meaning::At) { 2 } else { 1 }, 0);
-        let key_column = usize::from(!matches!(meaning, Meaning::Keys));
+        let mut rows = RelationBuilder::new(if matches!(meaning, RawMeaning::At) { 2 } else { 1 }, 0);
+        let key_column = usize::from(!matches!(meaning, RawMeaning::Keys));
         for owner in self.containers() {
             let Some(container) = reader.container(self.atoms.item(owner)) else { continue };
             status.is_complete &= !container.is_open_ended || status.reading.is_some();
             let cells = rows.of(owner);
             reader.entries(container, |key, item| {
                 match (meaning, self.known(key, key_column, status), self.known(item, 0, status)) {
-                    (Meaning::At, Some(key), Some(item)) => cells.extend([key, item]),
-                    (Meaning::Keys, Some(cell), _) | (Meaning::Elems, _, Some(cell)) => cells.push(cell),
+                    (RawMeaning::At, Some(key), Some(item)) => cells.extend([key, item]),
+                    (RawMeaning::Keys, Some(cell), _) | (RawMeaning::Elems, _, Some(cell)) => {
+                        cells.push(cell)
+                    }
                     _ => {}
                 }
             });

@@ -14,7 +14,7 @@
 use embee_heap::TypeIndex;
 use embee_spec::{BinaryOp, Constant, ExprId, ExprKind, Sort, UnaryOp, VarId};
 
-use super::Meaning;
+use super::RawMeaning;
 use super::compile::QueryCompiler;
 use crate::member::Member;
 
@@ -119,20 +119,20 @@ impl LocalityFinder<'_, '_> {
             (&ExprKind::Binary(BinaryOp::Union, a, b), _) => {
                 Some([self.members_in(a)?, self.members_in(b)?].concat())
             }
-            (_, Some(Meaning::Member(member))) => Some(vec![member.clone()]),
+            (_, Some(RawMeaning::Member(member))) => Some(vec![member.clone()]),
             _ => None,
         }
     }
 
     /// Notes a set that does not depend on the owner, and says whether an excerpt can have it.
-    fn start(&mut self, set: &Meaning) -> bool {
+    fn start(&mut self, set: &RawMeaning) -> bool {
         match set {
-            Meaning::Bool(_) => {}
-            Meaning::Root(name) if self.this.is_none() => self.found.roots.push(name.clone()),
-            Meaning::Constant(_, name) if name != "Root" => {}
-            Meaning::Objects(types) => self.found.whole_types.extend(types),
-            Meaning::Records(name) => self.found.absent.push(name.clone()),
-            Meaning::Static(member, types) => {
+            RawMeaning::Bool(_) => {}
+            RawMeaning::Root(name) if self.this.is_none() => self.found.roots.push(name.clone()),
+            RawMeaning::Constant(_, name) if name != "Root" => {}
+            RawMeaning::Objects(types) => self.found.whole_types.extend(types),
+            RawMeaning::Records(name) => self.found.absent.push(name.clone()),
+            RawMeaning::Static(member, types) => {
                 let holders = types.iter().filter(|&&ty| member.is_static(ty));
                 self.found.statics.extend(holders.map(|&ty| (member.clone(), ty)));
             }
@@ -159,13 +159,16 @@ impl LocalityFinder<'_, '_> {
             (&ExprKind::Unary(UnaryOp::Closure | UnaryOp::ReflexiveClosure, step), _) => {
                 self.onward(step).map(|_| usize::MAX)
             }
-            (_, Some(Meaning::Member(member))) => {
+            (_, Some(RawMeaning::Member(member))) => {
                 self.found.members.push(member.clone());
                 Some(1)
             }
-            (_, Some(meaning @ (Meaning::At | Meaning::Keys | Meaning::Elems | Meaning::Pairs))) => {
+            (
+                _,
+                Some(meaning @ (RawMeaning::At | RawMeaning::Keys | RawMeaning::Elems | RawMeaning::Pairs)),
+            ) => {
                 self.found.reads_items = true;
-                Some(1 + usize::from(matches!(meaning, Meaning::Pairs)))
+                Some(1 + usize::from(matches!(meaning, RawMeaning::Pairs)))
             }
             _ => None,
         }
@@ -175,8 +178,8 @@ impl LocalityFinder<'_, '_> {
     fn test(&mut self, set: ExprId) -> Option<usize> {
         let spec = &self.compiler.spec;
         match (&spec[set].kind, self.compiler.meaning(set)) {
-            (_, Some(Meaning::Objects(types))) => self.found.tests.push(types.clone()),
-            (_, Some(Meaning::Records(name))) => self.found.absent.push(name.clone()),
+            (_, Some(RawMeaning::Objects(types))) => self.found.tests.push(types.clone()),
+            (_, Some(RawMeaning::Records(name))) => self.found.absent.push(name.clone()),
             (&ExprKind::Binary(BinaryOp::Union, a, b), _) => return Some(self.test(a)?.max(self.test(b)?)),
             (&ExprKind::Binary(BinaryOp::Join, relation, range), _) => {
                 let members = self.members_in(relation)?;

@@ -26,25 +26,25 @@ use std::sync::Arc;
 
 use embee_heap::TypeIndex;
 use embee_planner::Planner;
-use embee_spec::{Diagnostic, ExprId, Span, Spec, VarId};
+use embee_spec::{Diagnostic, ExprId, Span, TypedSpec, VarId};
 use embee_state::Part;
 
 pub(crate) use compile::{QueryCompiler, prelude};
 pub(crate) use instance::RawInstance;
 pub(crate) use locality::Locality;
-pub(crate) use probe::{Step, StepProbe};
-pub(crate) use route::{Hop, HopKind, Route};
+pub(crate) use probe::{PathStep, StepProbe};
+pub(crate) use route::{HopKind, Route, RouteHop};
 pub(crate) use scalars::{PathStart, ScalarExpr, ScalarLiteral};
 pub(crate) use scope::call_root;
 pub(crate) use suppliers::Supplier;
 
-use self::readings::Reading;
+use self::readings::RawReading;
 use crate::member::Member;
 use crate::names;
 
 /// What a signature or field of the raw specification holds.
 #[derive(Clone, Debug)]
-enum Meaning {
+enum RawMeaning {
     Everything,
     Objects(Vec<TypeIndex>),
     /// The dictionaries that stand under members of this name.
@@ -58,7 +58,7 @@ enum Meaning {
     /// Another relation, with the values that have two readings read otherwise in its last columns.
     Variant {
         of: Part,
-        reading: Reading,
+        reading: RawReading,
         columns: usize,
     },
     At,
@@ -70,13 +70,13 @@ enum Meaning {
 
 /// A mapping's expressions, for one shape of heap.
 pub(crate) struct RawProgram {
-    pub spec: Arc<Spec>,
+    pub spec: Arc<TypedSpec>,
     pub planner: Planner,
     /// Bound to the set of owners that a query is asked about.
     pub owners: VarId,
     /// Every type and field name that the expressions use.
-    pub uses: Vec<Use>,
-    meanings: Vec<(Part, Meaning)>,
+    pub uses: Vec<NameUse>,
+    meanings: Vec<(Part, RawMeaning)>,
     /// The constants that a query may be asked about.
     constant_owners: Vec<embee_spec::SigId>,
     /// The string literals of the expressions.
@@ -84,7 +84,7 @@ pub(crate) struct RawProgram {
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct Use {
+pub(crate) struct NameUse {
     pub name: String,
     pub span: Span,
     pub is_field: bool,
@@ -97,7 +97,7 @@ pub(crate) struct Use {
     pub part: Option<Part>,
 }
 
-impl Use {
+impl NameUse {
     pub fn lacking(&self) -> Diagnostic {
         let error = Diagnostic::error(format!("the program has no field or type `{}`", self.name));
         let error = error.at(self.span, "");

@@ -12,13 +12,13 @@ use embee_spec::{
 };
 use embee_state::Part;
 
-use super::Meaning;
+use super::RawMeaning;
 use super::compile::QueryCompiler;
 use crate::member::Member;
 
 #[derive(Debug)]
 pub(crate) struct StepProbe {
-    pub step: Step,
+    pub step: PathStep,
     /// The name's node, its place and its relation.
     pub node: ExprId,
     pub span: Span,
@@ -34,7 +34,7 @@ pub(crate) struct StepProbe {
 }
 
 #[derive(Clone, Debug)]
-pub(crate) enum Step {
+pub(crate) enum PathStep {
     Member(Member),
     /// `raw/at`, `raw/keys`, `raw/elems` or `raw/pairs`.
     Contents,
@@ -61,7 +61,7 @@ enum Enclosure {
     When(ExprId),
 }
 
-struct ProbeFinder<'c, 'a> {
+struct StepProbeFinder<'c, 'a> {
     compiler: &'c mut QueryCompiler<'a>,
     frames: Vec<Enclosure>,
     probes: Vec<StepProbe>,
@@ -70,7 +70,7 @@ struct ProbeFinder<'c, 'a> {
 impl QueryCompiler<'_> {
     pub(super) fn probes(&mut self, expr: ExprId, owner: Option<Decl>) -> Vec<StepProbe> {
         let frames = owner.map(Enclosure::Each).into_iter().collect();
-        let mut finder = ProbeFinder { compiler: self, frames, probes: Vec::new() };
+        let mut finder = StepProbeFinder { compiler: self, frames, probes: Vec::new() };
         finder.visit(expr);
         finder.probes
     }
@@ -81,13 +81,13 @@ impl QueryCompiler<'_> {
         let is_asked = |kind: &ExprKind| {
             matches!(*kind, ExprKind::Binary(BinaryOp::Join, left, right)
                 if self.spec[left].kind == ExprKind::Var(this)
-                    && matches!(self.meaning(right), Some(Meaning::Member(..))))
+                    && matches!(self.meaning(right), Some(RawMeaning::Member(..))))
         };
         kinds().any(is_asked) && !kinds().any(|kind| matches!(kind, ExprKind::If { .. }))
     }
 }
 
-impl ProbeFinder<'_, '_> {
+impl StepProbeFinder<'_, '_> {
     fn kind(&self, expr: ExprId) -> ExprKind {
         self.compiler.spec[expr].kind.clone()
     }
@@ -123,7 +123,7 @@ impl ProbeFinder<'_, '_> {
                 self.visit(set);
                 if let (ExprKind::Binary(BinaryOp::Join, _, last), true) = (self.kind(set), self.is_path(set))
                 {
-                    self.add(Step::Within, last, set, element);
+                    self.add(PathStep::Within, last, set, element);
                 }
             }
             ExprKind::Let { var, value, body } => {
@@ -172,8 +172,10 @@ impl ProbeFinder<'_, '_> {
             }
             _ => {
                 let step = match self.compiler.meaning(right) {
-                    Some(Meaning::Member(member)) => Step::Member(member.clone()),
-                    Some(Meaning::At | Meaning::Keys | Meaning::Elems | Meaning::Pairs) => Step::Contents,
+                    Some(RawMeaning::Member(member)) => PathStep::Member(member.clone()),
+                    Some(RawMeaning::At | RawMeaning::Keys | RawMeaning::Elems | RawMeaning::Pairs) => {
+                        PathStep::Contents
+                    }
                     _ => return,
                 };
                 let start = self.last_column(left);
@@ -193,10 +195,10 @@ impl ProbeFinder<'_, '_> {
     /// The fields on the right of a join that are no step.
     fn others(&mut self, left: ExprId, right: ExprId) {
         for node in self.compiler.spec.reachable([right]) {
-            if let Some(Meaning::Member(member)) = self.compiler.meaning(node)
-                && self.probes.iter().all(|probe| probe.node != node || matches!(probe.step, Step::Equal))
+            if let Some(RawMeaning::Member(member)) = self.compiler.meaning(node)
+                && self.probes.iter().all(|probe| probe.node != node || matches!(probe.step, PathStep::Equal))
             {
-                let step = Step::Anywhere(member.clone());
+                let step = PathStep::Anywhere(member.clone());
                 let subjects = self.last_column(left);
                 self.add(step, node, subjects, subjects);
             }
@@ -209,7 +211,7 @@ impl ProbeFinder<'_, '_> {
             let is_read = |node: &ExprId| {
                 matches!(
                     compiler.meaning(*node),
-                    Some(Meaning::Member(_) | Meaning::Elems | Meaning::Keys | Meaning::At)
+                    Some(RawMeaning::Member(_) | RawMeaning::Elems | RawMeaning::Keys | RawMeaning::At)
                 )
             };
             compiler
@@ -221,7 +223,7 @@ impl ProbeFinder<'_, '_> {
         };
         if let (Some(node), Some(_)) = (read(left), read(right)) {
             let span = compiler.spec[expr].span;
-            self.add(Step::Equal, node, right, left);
+            self.add(PathStep::Equal, node, right, left);
             self.probes.last_mut().into_iter().for_each(|probe| probe.span = span);
         }
     }
@@ -250,10 +252,10 @@ impl ProbeFinder<'_, '_> {
 
     fn sum(&mut self, set: ExprId) {
         if let ExprKind::Binary(BinaryOp::Join, containers, last) = self.kind(set)
-            && matches!(self.compiler.meaning(last), Some(Meaning::Elems))
+            && matches!(self.compiler.meaning(last), Some(RawMeaning::Elems))
             && self.compiler.arity(containers) == 1
         {
-            self.add(Step::Sum, last, containers, containers);
+            self.add(PathStep::Sum, last, containers, containers);
         }
     }
 
@@ -265,10 +267,10 @@ impl ProbeFinder<'_, '_> {
         };
         let is_stored = matches!(
             self.compiler.meaning(last),
-            Some(Meaning::Member(..) | Meaning::Root(..) | Meaning::Static(..))
+            Some(RawMeaning::Member(..) | RawMeaning::Root(..) | RawMeaning::Static(..))
         );
         if self.compiler.arity(set) == 1 && is_stored {
-            self.add(Step::Count { is_single: self.is_path(set) }, last, set, set);
+            self.add(PathStep::Count { is_single: self.is_path(set) }, last, set, set);
             self.probes.last_mut().into_iter().for_each(|probe| probe.span = span);
         }
     }
@@ -277,20 +279,20 @@ impl ProbeFinder<'_, '_> {
     fn is_path(&self, expr: ExprId) -> bool {
         match self.kind(expr) {
             ExprKind::Binary(BinaryOp::Join, left, right) => {
-                matches!(self.compiler.meaning(right), Some(Meaning::Member(..))) && self.is_path(left)
+                matches!(self.compiler.meaning(right), Some(RawMeaning::Member(..))) && self.is_path(left)
             }
             ExprKind::Var(var) => {
                 self.frames.iter().any(|frame| matches!(frame, Enclosure::Each(decl) if decl.var == var))
             }
-            _ => matches!(self.compiler.meaning(expr), Some(Meaning::Root(..))),
+            _ => matches!(self.compiler.meaning(expr), Some(RawMeaning::Root(..))),
         }
     }
 
-    fn add(&mut self, step: Step, node: ExprId, subjects: ExprId, start: ExprId) {
+    fn add(&mut self, step: PathStep, node: ExprId, subjects: ExprId, start: ExprId) {
         let Some(part) = self.compiler.part(node) else { return };
         let span = self.compiler.spec[node].span;
         let is_optional = part.name(&self.compiler.spec).contains("raw/field[");
-        let reads_items = matches!(self.compiler.meaning(node), Some(Meaning::Pairs));
+        let reads_items = matches!(self.compiler.meaning(node), Some(RawMeaning::Pairs));
         let sample = self.shallow(start);
         let [subjects, sample] = [subjects, sample].map(|set| self.gather(set));
         self.probes.push(StepProbe { step, node, span, part, subjects, sample, is_optional, reads_items });

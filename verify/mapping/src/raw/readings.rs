@@ -10,10 +10,10 @@
 use embee_spec::{BinaryOp, ExprId, ExprKind, Sort};
 
 use super::compile::QueryCompiler;
-use super::{Meaning, scope};
+use super::{RawMeaning, scope};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Reading {
+pub(super) enum RawReading {
     Both,
     /// With `as_times`, a time is an instant even if it is plainly a number of milliseconds.
     ByValue {
@@ -26,7 +26,7 @@ impl QueryCompiler<'_> {
     pub(super) fn read_operands(&mut self, expr: ExprId, as_times: bool) -> ExprId {
         let (old, sort, span) = (self.spec[expr].kind.clone(), self.spec[expr].sort, self.spec[expr].span);
         let mut kind = old.clone().map_children(|child| self.read_operands(child, as_times));
-        let by_value = Reading::ByValue { as_times };
+        let by_value = RawReading::ByValue { as_times };
         match &mut kind {
             ExprKind::Builtin(..) | ExprKind::Call { .. } | ExprKind::SumOfSet(_) => {
                 kind = kind.map_children(|operand| self.read_result(operand, by_value, 1));
@@ -51,7 +51,7 @@ impl QueryCompiler<'_> {
     }
 
     /// A copy whose last `columns` columns have this reading, where they come straight from the heap.
-    pub(super) fn read_result(&mut self, expr: ExprId, reading: Reading, columns: usize) -> ExprId {
+    pub(super) fn read_result(&mut self, expr: ExprId, reading: RawReading, columns: usize) -> ExprId {
         let (sort, span) = (self.spec[expr].sort, self.spec[expr].span);
         let kind = match self.spec[expr].kind.clone() {
             _ if columns == 0 || !matches!(sort, Sort::Relation(_)) => return expr,
@@ -80,18 +80,22 @@ impl QueryCompiler<'_> {
         self.add(kind, sort, span)
     }
 
-    fn variant(&mut self, expr: ExprId, reading: Reading, columns: usize) -> ExprId {
+    fn variant(&mut self, expr: ExprId, reading: RawReading, columns: usize) -> ExprId {
         let columns = match self.meaning(expr) {
-            Some(Meaning::At | Meaning::Pairs) => columns.min(2),
+            Some(RawMeaning::At | RawMeaning::Pairs) => columns.min(2),
             Some(
-                Meaning::Member(_) | Meaning::Static(..) | Meaning::Root(_) | Meaning::Keys | Meaning::Elems,
+                RawMeaning::Member(_)
+                | RawMeaning::Static(..)
+                | RawMeaning::Root(_)
+                | RawMeaning::Keys
+                | RawMeaning::Elems,
             ) => 1,
             _ => return expr,
         };
         let Some(of) = self.part(expr) else { return expr };
         let (arity, span) = (self.arity(expr), self.spec[expr].span);
         let (part, variant) = scope::declare(&mut self.spec, "raw/variant", arity, span);
-        self.meanings.push((part, Meaning::Variant { of, reading, columns }));
+        self.meanings.push((part, RawMeaning::Variant { of, reading, columns }));
         variant
     }
 }

@@ -11,19 +11,19 @@
 
 use embee_spec::{BinaryOp, Constant, ExprId, ExprKind, Span, VarId};
 
-use super::Meaning;
+use super::RawMeaning;
 use super::compile::QueryCompiler;
 use crate::member::Member;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Route {
-    pub hops: Vec<Hop>,
+    pub hops: Vec<RouteHop>,
     /// In its result, a value with two readings keeps both.
     pub keeps_readings: bool,
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct Hop {
+pub(crate) struct RouteHop {
     pub kind: HopKind,
     /// Where its name is written, unless it may be absent everywhere.
     pub span: Option<Span>,
@@ -55,7 +55,7 @@ impl QueryCompiler<'_> {
         ways.into_iter().flatten().map(|hops| Route { hops, keeps_readings }).collect()
     }
 
-    fn count_hops(&self, expr: ExprId, this: VarId) -> Option<Vec<Hop>> {
+    fn count_hops(&self, expr: ExprId, this: VarId) -> Option<Vec<RouteHop>> {
         let mut hops = match self.spec[expr].kind {
             ExprKind::Singleton(number) => return self.count_hops(number, this),
             ExprKind::Count(set) => self.hops(set, this)?,
@@ -68,7 +68,7 @@ impl QueryCompiler<'_> {
     }
 
     /// The parser limits the depth of this recursion, and of the next.
-    fn union_hops(&self, expr: ExprId, this: VarId) -> Option<Vec<Vec<Hop>>> {
+    fn union_hops(&self, expr: ExprId, this: VarId) -> Option<Vec<Vec<RouteHop>>> {
         match self.spec[expr].kind {
             ExprKind::Binary(BinaryOp::Union, a, b) => {
                 Some([self.union_hops(a, this)?, self.union_hops(b, this)?].concat())
@@ -77,26 +77,26 @@ impl QueryCompiler<'_> {
         }
     }
 
-    fn hops(&self, expr: ExprId, this: VarId) -> Option<Vec<Hop>> {
+    fn hops(&self, expr: ExprId, this: VarId) -> Option<Vec<RouteHop>> {
         let (left, right) = match self.spec[expr].kind {
             ExprKind::Var(var) if var == this => return Some(Vec::new()),
             ExprKind::Binary(BinaryOp::Join, left, right) => (left, right),
             _ => return None,
         };
         let mut hops = self.hops(left, this)?;
-        if let Some(last @ Hop { kind: HopKind::At, .. }) = hops.last_mut() {
+        if let Some(last @ RouteHop { kind: HopKind::At, .. }) = hops.last_mut() {
             last.kind = HopKind::FilledKeys;
             return (self.spec[right].kind == ExprKind::Constant(Constant::Univ)).then_some(hops);
         }
         let kind = match self.meaning(right)? {
-            Meaning::Member(member) => HopKind::Member(member.clone()),
-            Meaning::Keys => HopKind::Keys,
-            Meaning::Elems => HopKind::Elems,
-            Meaning::At => HopKind::At,
+            RawMeaning::Member(member) => HopKind::Member(member.clone()),
+            RawMeaning::Keys => HopKind::Keys,
+            RawMeaning::Elems => HopKind::Elems,
+            RawMeaning::At => HopKind::At,
             _ => return None,
         };
         let is_optional = self.part(right)?.name(&self.spec).contains("raw/field[");
-        hops.push(Hop { kind, span: (!is_optional).then_some(self.spec[right].span) });
+        hops.push(RouteHop { kind, span: (!is_optional).then_some(self.spec[right].span) });
         Some(hops)
     }
 }

@@ -10,10 +10,10 @@
 
 use embee_heap::TypeIndex;
 use embee_spec::{BinaryOp, Builtin, ExprId, ExprKind, Literal, Sort, VarId};
-use embee_state::{Part, Universe, Value};
+use embee_state::{Part, StateValue, Universe};
 use num_bigint::BigInt;
 
-use super::{Meaning, RawProgram, RawQuery};
+use super::{RawMeaning, RawProgram, RawQuery};
 use crate::member::Member;
 
 #[derive(Clone)]
@@ -41,7 +41,7 @@ pub(crate) enum ScalarLiteral {
 }
 
 impl ScalarLiteral {
-    pub fn value(&self, universe: &Universe) -> Value {
+    pub fn value(&self, universe: &Universe) -> StateValue {
         match self {
             Self::Integer(number) => universe.integer(number),
             Self::Text(text) => universe.string(text),
@@ -83,7 +83,7 @@ impl RawProgram {
         match spec[expr].kind {
             ExprKind::Var(var) => scope.iter().rfind(|it| it.0 == var).map_or_else(other, |it| it.1.clone()),
             ExprKind::Sig(sig) => match self.meaning_of(Part::Sig(sig)) {
-                Some(Meaning::Objects(types)) => {
+                Some(RawMeaning::Objects(types)) => {
                     ScalarExpr::Path(PathStart::Types(types.clone()), Vec::new())
                 }
                 _ => other(),
@@ -127,7 +127,7 @@ impl RawProgram {
                 Some([self.members(a)?, self.members(b)?].concat())
             }
             ExprKind::Field(field) => match self.meaning_of(Part::Field(field))? {
-                Meaning::Member(member) => Some(vec![member.clone()]),
+                RawMeaning::Member(member) => Some(vec![member.clone()]),
                 _ => None,
             },
             _ => None,
@@ -135,9 +135,9 @@ impl RawProgram {
     }
 
     /// No value of plain JSON has two readings, so a variant means what its original does.
-    fn meaning_of(&self, part: Part) -> Option<&Meaning> {
+    fn meaning_of(&self, part: Part) -> Option<&RawMeaning> {
         match &self.meanings.iter().find(|(known, _)| *known == part)?.1 {
-            Meaning::Variant { of, .. } => self.meaning_of(*of),
+            RawMeaning::Variant { of, .. } => self.meaning_of(*of),
             meaning => Some(meaning),
         }
     }

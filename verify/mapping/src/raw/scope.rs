@@ -6,16 +6,16 @@
 
 use embee_heap::Heap;
 use embee_spec::{
-    Column, Diagnostic, ExprId, ExprKind, Field, FieldId, ForeignName, ForeignNames, Kind, Multiplicity, Sig,
-    SigId, SigKind, Sort, Span, Spec, VarId,
+    DeclaredColumn, Diagnostic, ExprId, ExprKind, Field, FieldId, ForeignName, ForeignNames, Kind,
+    Multiplicity, Sig, SigId, SigKind, Sort, Span, TypedSpec, VarId,
 };
 use embee_state::Part;
 
-use super::{Meaning, Use};
+use super::{NameUse, RawMeaning};
 use crate::member::Member;
 use crate::names;
-use crate::rules::{Rule, Rules};
-use crate::types::Types;
+use crate::rules::{MappingRule, MappingRules};
+use crate::types::TypeLineages;
 
 /// What to take a name for when the heap has nothing of that name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -58,19 +58,19 @@ pub(super) enum NameContext {
 
 /// One attempt to read one expression.
 pub(super) struct NameScope<'a> {
-    pub rules: &'a Rules,
-    pub types: &'a Types<'a>,
+    pub rules: &'a MappingRules,
+    pub types: &'a TypeLineages<'a>,
     pub context: NameContext,
     pub guesses: &'a [(Unsure, NameGuess)],
-    pub meanings: Vec<(Part, Meaning)>,
+    pub meanings: Vec<(Part, RawMeaning)>,
     /// Each use of a name, with its node.
-    pub uses: Vec<(ExprId, Use)>,
+    pub uses: Vec<(ExprId, NameUse)>,
     /// The first name that needs a guess and has none yet.
     pub unguessed: Option<Unsure>,
 }
 
 /// Adds a signature or a field to the raw specification.
-pub(super) fn declare(spec: &mut Spec, name: &str, arity: usize, span: Span) -> (Part, ExprId) {
+pub(super) fn declare(spec: &mut TypedSpec, name: &str, arity: usize, span: Span) -> (Part, ExprId) {
     let name = name.to_owned();
     let (part, kind) = if arity == 1 {
         let subset = SigKind::Subset { parents: vec![Kind::Univ], exact: false };
@@ -94,7 +94,7 @@ pub(super) fn declare(spec: &mut Spec, name: &str, arity: usize, span: Span) -> 
         spec.fields.push(Field {
             name,
             owner: SigId(0),
-            columns: vec![Column { kinds: vec![Kind::Univ], multiplicity: None }; arity - 1],
+            columns: vec![DeclaredColumn { kinds: vec![Kind::Univ], multiplicity: None }; arity - 1],
             products: vec![vec![Kind::Univ; arity]],
             definition: None,
             is_var: false,
@@ -106,22 +106,22 @@ pub(super) fn declare(spec: &mut Spec, name: &str, arity: usize, span: Span) -> 
     (part, spec.add_expr(kind, Sort::Relation(arity), span))
 }
 
-pub(super) fn constant(rules: &Rules, name: &str) -> Option<Meaning> {
+pub(super) fn constant(rules: &MappingRules, name: &str) -> Option<RawMeaning> {
     let spec = &rules.spec;
     let is_named = |&sig: &SigId| spec[sig].name == name && spec[sig].multiplicity == Some(Multiplicity::One);
     let sig = spec.sig_ids().find(is_named)?;
     Some(match &rules.sigs[sig.index()] {
-        Rule::Line(line) => Meaning::Constant(sig, line.text.trim_matches('"').to_owned()),
-        _ => Meaning::Constant(sig, name.to_owned()),
+        MappingRule::Line(line) => RawMeaning::Constant(sig, line.text.trim_matches('"').to_owned()),
+        _ => RawMeaning::Constant(sig, name.to_owned()),
     })
 }
 
 impl NameScope<'_> {
     /// Equal names share one relation.
-    pub fn node(&mut self, spec: &mut Spec, name: &str, meaning: Meaning, span: Span) -> ExprId {
+    pub fn node(&mut self, spec: &mut TypedSpec, name: &str, meaning: RawMeaning, span: Span) -> ExprId {
         let arity = match meaning {
-            Meaning::At | Meaning::Pairs => 3,
-            Meaning::Member(_) | Meaning::Keys | Meaning::Elems => 2,
+            RawMeaning::At | RawMeaning::Pairs => 3,
+            RawMeaning::Member(_) | RawMeaning::Keys | RawMeaning::Elems => 2,
             _ => 1,
         };
         let sig = spec.sig_ids().find(|&sig| spec[sig].name == name).map(ExprKind::Sig);
@@ -132,10 +132,10 @@ impl NameScope<'_> {
         let (part, expr) = declare(spec, name, arity, span);
         // The checks of arithmetic need to know where there is at most one value.
         match (part, &meaning) {
-            (Part::Field(field), Meaning::Member(_) | Meaning::At) => {
+            (Part::Field(field), RawMeaning::Member(_) | RawMeaning::At) => {
                 spec.fields[field.index()].columns[arity - 2].multiplicity = Some(Multiplicity::Lone);
             }
-            (Part::Sig(sig), Meaning::Root(_)) => {
+            (Part::Sig(sig), RawMeaning::Root(_)) => {
                 spec.sigs[sig.index()].multiplicity = Some(Multiplicity::Lone)
             }
             _ => {}
@@ -144,41 +144,41 @@ impl NameScope<'_> {
         expr
     }
 
-    fn built_in(&self, name: ForeignName<'_>) -> Option<Meaning> {
+    fn built_in(&self, name: ForeignName<'_>) -> Option<RawMeaning> {
         let heap = self.types.heap;
         Some(match (name.name, name.argument) {
-            ("raw/at", None) => Meaning::At,
-            ("raw/pairs", None) => Meaning::Pairs,
-            ("raw/keys", None) => Meaning::Keys,
-            ("raw/elems", None) => Meaning::Elems,
-            ("true", None) => Meaning::Bool(true),
-            ("false", None) => Meaning::Bool(false),
-            ("raw/root", Some(root)) => Meaning::Root(root.to_owned()),
-            ("raw/field", Some(field)) => Meaning::Member(Member::spelled(heap, field, name.span)),
+            ("raw/at", None) => RawMeaning::At,
+            ("raw/pairs", None) => RawMeaning::Pairs,
+            ("raw/keys", None) => RawMeaning::Keys,
+            ("raw/elems", None) => RawMeaning::Elems,
+            ("true", None) => RawMeaning::Bool(true),
+            ("false", None) => RawMeaning::Bool(false),
+            ("raw/root", Some(root)) => RawMeaning::Root(root.to_owned()),
+            ("raw/field", Some(field)) => RawMeaning::Member(Member::spelled(heap, field, name.span)),
             ("raw/type", Some(ty)) => match self.types.spelled(ty) {
-                types if types.is_empty() => Meaning::Records(ty.to_owned()),
-                types => Meaning::Objects(types),
+                types if types.is_empty() => RawMeaning::Records(ty.to_owned()),
+                types => RawMeaning::Objects(types),
             },
             _ => return None,
         })
     }
 
-    fn in_program(&self, name: &str, span: Span, is_member: bool) -> Result<Option<Meaning>, Diagnostic> {
+    fn in_program(&self, name: &str, span: Span, is_member: bool) -> Result<Option<RawMeaning>, Diagnostic> {
         let heap = self.types.heap;
         let member = Some(Member::find(heap, name, span)).filter(Member::exists);
         let objects = |loosely| -> Result<_, Diagnostic> {
             let types = self.types.named(name, loosely).unambiguous(name, span)?;
-            Ok((!types.is_empty()).then_some(Meaning::Objects(types)))
+            Ok((!types.is_empty()).then_some(RawMeaning::Objects(types)))
         };
         let looks_like_member = is_member || !name.starts_with(char::is_uppercase);
         if Member::spelled(heap, name, span).exists() {
-            return Ok(member.map(Meaning::Member));
+            return Ok(member.map(RawMeaning::Member));
         }
         if let Some(meaning) = objects(false)?.or_else(|| constant(self.rules, name)) {
             return Ok(Some(meaning));
         }
         match member.filter(|_| looks_like_member) {
-            Some(member) => Ok(Some(Meaning::Member(member))),
+            Some(member) => Ok(Some(RawMeaning::Member(member))),
             None if is_member => Ok(None),
             None => objects(true),
         }
@@ -186,7 +186,7 @@ impl NameScope<'_> {
 
     /// Whether a name that the types lack is a field, although a function has the same name. Nobody means
     /// the integers' `next` after an object, or the function `max` in `this.max`.
-    fn is_surely_field(&self, spec: &Spec, name: &str, span: Span) -> bool {
+    fn is_surely_field(&self, spec: &TypedSpec, name: &str, span: Span) -> bool {
         let text = &spec.sources.file(span.file).text;
         let (before, after) = (&text[..span.start as usize], &text[span.end as usize..]);
         let may_be_key = is_member_position(spec, span) && self.types.heap.strings().find(name).is_some();
@@ -204,12 +204,16 @@ impl NameScope<'_> {
 }
 
 /// Whether the name stands after a `.` or a closure.
-fn is_member_position(spec: &Spec, span: Span) -> bool {
+fn is_member_position(spec: &TypedSpec, span: Span) -> bool {
     spec.sources.text(Span { start: 0, end: span.start, ..span }).trim_end().ends_with(['.', '^', '*', '~'])
 }
 
 impl ForeignNames for NameScope<'_> {
-    fn resolve(&mut self, spec: &mut Spec, foreign: ForeignName<'_>) -> Result<Option<ExprId>, Diagnostic> {
+    fn resolve(
+        &mut self,
+        spec: &mut TypedSpec,
+        foreign: ForeignName<'_>,
+    ) -> Result<Option<ExprId>, Diagnostic> {
         let ForeignName { name, argument, span } = foreign;
         if let Some(meaning) = self.built_in(foreign) {
             let name = argument.map_or_else(|| name.to_owned(), |argument| format!("{name}[{argument:?}]"));
@@ -225,7 +229,7 @@ impl ForeignNames for NameScope<'_> {
             }
             (NameContext::Call, Some(root)) if !is_member => {
                 let label = format!("raw/root[{root:?}]");
-                return Ok(Some(self.node(spec, &label, Meaning::Root(root.to_owned()), span)));
+                return Ok(Some(self.node(spec, &label, RawMeaning::Root(root.to_owned()), span)));
             }
             _ if name == "this" => return Err(Diagnostic::error("there is no `this` here").at(span, "")),
             _ => {}
@@ -234,25 +238,28 @@ impl ForeignNames for NameScope<'_> {
         let mut is_vouched = found.is_some();
         let unsure = |is_both| Unsure { name: name.to_owned(), is_member, is_both };
         let heap = self.types.heap;
-        let field = || Meaning::Member(Member::find(heap, name, span));
+        let field = || RawMeaning::Member(Member::find(heap, name, span));
         let meaning = match found {
-            Some(Meaning::Member(_)) if !is_member && self.guess(unsure(true)) == Some(NameGuess::Type) => {
+            Some(RawMeaning::Member(_))
+                if !is_member && self.guess(unsure(true)) == Some(NameGuess::Type) =>
+            {
                 // With no such type, a program's dictionaries may stand under the field, as JSON's do.
                 let types = self.types.named(name, false).types;
                 is_vouched = !types.is_empty();
-                if is_vouched { Meaning::Objects(types) } else { Meaning::Records(name.to_owned()) }
+                if is_vouched { RawMeaning::Objects(types) } else { RawMeaning::Records(name.to_owned()) }
             }
             Some(meaning) => meaning,
             None if self.is_surely_field(spec, name, span) => field(),
             None => match self.guess(unsure(false)) {
                 Some(NameGuess::Field) => field(),
-                Some(NameGuess::Type) => Meaning::Records(name.to_owned()),
+                Some(NameGuess::Type) => RawMeaning::Records(name.to_owned()),
                 Some(NameGuess::Function) | None => return Ok(None),
             },
         };
-        let is_field = matches!(meaning, Meaning::Member(_));
+        let is_field = matches!(meaning, RawMeaning::Member(_));
         let expr = self.node(spec, name, meaning, span);
-        let used = Use { name: name.to_owned(), span, is_field, is_vouched, near: Vec::new(), part: None };
+        let used =
+            NameUse { name: name.to_owned(), span, is_field, is_vouched, near: Vec::new(), part: None };
         self.uses.push((expr, used));
         Ok(Some(expr))
     }

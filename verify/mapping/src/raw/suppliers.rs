@@ -13,7 +13,7 @@ use embee_heap::TypeIndex;
 use embee_spec::{BinaryOp, Decl, ExprId, ExprKind, Sort, Span, VarId};
 
 use super::compile::{ParsedExpression, QueryCompiler};
-use super::{Meaning, RawQuery};
+use super::{RawMeaning, RawQuery};
 
 #[derive(Debug)]
 pub(crate) struct Supplier {
@@ -47,16 +47,16 @@ impl QueryCompiler<'_> {
         let if_in_set = ExprKind::Binary(BinaryOp::Intersection, owner, set);
         match self.spec[set].kind.clone() {
             ExprKind::Sig(_) => match self.meaning(set)? {
-                Meaning::Objects(types) => Some(vec![(types.clone(), owner)]),
+                RawMeaning::Objects(types) => Some(vec![(types.clone(), owner)]),
                 // No object supplies anything, but the query's locality says which name must stay absent.
-                Meaning::Records(_) => Some(vec![(Vec::new(), self.add(if_in_set, sort, span))]),
+                RawMeaning::Records(_) => Some(vec![(Vec::new(), self.add(if_in_set, sort, span))]),
                 _ => None,
             },
             ExprKind::Binary(BinaryOp::Union, a, b) => {
                 Some([self.shares(a, this)?, self.shares(b, this)?].concat())
             }
             ExprKind::Binary(BinaryOp::Join, left, _) if self.arity(left) == 2 => {
-                let Meaning::Member(member) = self.meaning(left)? else { return None };
+                let RawMeaning::Member(member) = self.meaning(left)? else { return None };
                 let types = member.possible_holders();
                 Some(vec![(types, self.add(if_in_set, sort, span))])
             }

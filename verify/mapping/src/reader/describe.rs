@@ -5,13 +5,13 @@
 
 use std::collections::BTreeSet;
 
-use embee_heap::{Id, Kind, ObjectIndex, Type, Word};
+use embee_heap::{HeapType, Id, ObjectIndex, Word, WordKind};
 
-use super::{Container, Item, Reader, Shape};
+use super::{Container, ContainerShape, HeapReader, Item};
 use crate::datum::Datum;
 use crate::names;
 
-impl Reader {
+impl HeapReader {
     pub fn object_name(&self, object: ObjectIndex) -> String {
         let ty = names::simple_name(self.heap.type_of(object).name());
         match self.heap.id(object) {
@@ -27,18 +27,18 @@ impl Reader {
     pub fn describe(&self, item: Item) -> String {
         let noun = match item.kind() {
             _ if item == Item::Overrun => return "a length that does not fit its array".to_owned(),
-            Some(Kind::List) => return "an array".to_owned(),
-            Some(Kind::Set) => return "a set".to_owned(),
-            Some(Kind::Map) => return "a map".to_owned(),
-            Some(Kind::Str) => "the string ",
+            Some(WordKind::List) => return "an array".to_owned(),
+            Some(WordKind::Set) => return "a set".to_owned(),
+            Some(WordKind::Map) => return "a map".to_owned(),
+            Some(WordKind::Str) => "the string ",
             None if matches!(item, Item::Instant(_)) => "the time ",
             None if matches!(self.datum(item), Datum::Number(number) if number.as_integer().is_none()) => {
                 "the fraction "
             }
             None if item.as_text().is_some() => "the string ",
-            Some(Kind::Enum) => "the enum value ",
-            Some(Kind::Fraction | Kind::NonFinite) => "the fraction ",
-            Some(Kind::Tuple) => "the tuple ",
+            Some(WordKind::Enum) => "the enum value ",
+            Some(WordKind::Fraction | WordKind::NonFinite) => "the fraction ",
+            Some(WordKind::Tuple) => "the tuple ",
             _ => "",
         };
         format!("{noun}{}", self.brief(item))
@@ -48,7 +48,7 @@ impl Reader {
     pub fn describe_all(&self, items: &[Item]) -> String {
         match (self.types_of(items), items.first()) {
             (types, Some(&first)) if types.is_empty() => format!("values such as {}", self.describe(first)),
-            (types, _) => format!("objects of {}", names::listing(types.into_iter().map(Type::name))),
+            (types, _) => format!("objects of {}", names::listing(types.into_iter().map(HeapType::name))),
         }
     }
 
@@ -58,7 +58,7 @@ impl Reader {
         let fields = self.types_of(items).into_iter().flat_map(|ty| ty.fields().map(|(name, _)| name));
         let maps = items.iter().take(SAMPLED).filter_map(|&item| self.container(item));
         let keys = maps
-            .filter(|map| map.shape == Shape::Map)
+            .filter(|map| map.shape == ContainerShape::Map)
             .flat_map(|map| map.words.iter().step_by(2).take(SAMPLED));
         let keys = keys.filter_map(|key| key.as_string()).map(|index| self.heap.strings().get(index));
         let mut names: Vec<_> = fields.chain(keys).collect();
@@ -67,7 +67,7 @@ impl Reader {
         names
     }
 
-    fn types_of(&self, items: &[Item]) -> Vec<&Type> {
+    fn types_of(&self, items: &[Item]) -> Vec<&HeapType> {
         let objects = items.iter().filter_map(|item| item.as_object());
         let types: BTreeSet<_> = objects.map(|object| self.heap.type_index(object)).collect();
         types.into_iter().map(|ty| &self.heap.types()[ty]).collect()
@@ -79,8 +79,8 @@ impl Reader {
             return self.object_name(object);
         }
         let text = match item.kind() {
-            Some(Kind::List) => return "[...]".to_owned(),
-            Some(Kind::Set | Kind::Map) => return "{...}".to_owned(),
+            Some(WordKind::List) => return "[...]".to_owned(),
+            Some(WordKind::Set | WordKind::Map) => return "{...}".to_owned(),
             _ => self.datum(item).to_string(),
         };
         text.char_indices()
@@ -96,16 +96,16 @@ impl Reader {
         let Some(Container { shape, words, .. }) = self.container(item).filter(|_| !has_fields) else {
             return self.brief(item);
         };
-        let entries = words.chunks(if shape == Shape::Map { 2 } else { 1 });
+        let entries = words.chunks(if shape == ContainerShape::Map { 2 } else { 1 });
         let more = (entries.len() > SHOWN).then(|| "...".to_owned());
         let entry = |entry: &[Word]| {
             entry.iter().map(|&word| self.brief(self.item(word))).collect::<Vec<_>>().join(": ")
         };
         let items = entries.take(SHOWN).map(entry).chain(more).collect::<Vec<_>>().join(", ");
         match shape {
-            Shape::List => format!("[{items}]"),
-            Shape::Tuple => format!("({items})"),
-            Shape::Set | Shape::Map | Shape::Record(_) => format!("{{{items}}}"),
+            ContainerShape::List => format!("[{items}]"),
+            ContainerShape::Tuple => format!("({items})"),
+            ContainerShape::Set | ContainerShape::Map | ContainerShape::Record(_) => format!("{{{items}}}"),
         }
     }
 }

@@ -12,7 +12,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use embee_heap::{Equality, Format, Heap, Kind, ObjectIndex, Type, TypeIndex, Value, Word};
+use embee_heap::{Equality, Heap, HeapFormat, HeapType, HeapValue, ObjectIndex, TypeIndex, Word, WordKind};
 use embee_spec::SigId;
 use foldhash::HashMap;
 
@@ -62,7 +62,7 @@ impl Item {
     /// A value with two readings.
     #[inline]
     pub fn as_dual(self) -> Option<Word> {
-        self.as_word().filter(|word| word.kind() == Kind::Dual)
+        self.as_word().filter(|word| word.kind() == WordKind::Dual)
     }
 
     /// The index of a string, or of an enum value's name.
@@ -81,17 +81,17 @@ impl Item {
     }
 
     #[inline]
-    pub fn kind(self) -> Option<Kind> {
+    pub fn kind(self) -> Option<WordKind> {
         self.as_word().map(Word::kind)
     }
 
     pub fn is_invalid(self) -> bool {
-        self == Self::Overrun || self.kind() == Some(Kind::Invalid)
+        self == Self::Overrun || self.kind() == Some(WordKind::Invalid)
     }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Shape {
+pub(crate) enum ContainerShape {
     List,
     Set,
     Tuple,
@@ -102,7 +102,7 @@ pub(crate) enum Shape {
 
 #[derive(Clone, Copy)]
 pub(crate) struct Container<'a> {
-    pub shape: Shape,
+    pub shape: ContainerShape,
     /// A map's keys and values stand in turn.
     pub words: &'a [Word],
     /// See [`Heap::is_open_ended`].
@@ -116,7 +116,7 @@ struct Made {
     indices: HashMap<Datum<'static>, u32>,
 }
 
-pub(crate) struct Reader {
+pub(crate) struct HeapReader {
     pub heap: Arc<Heap>,
     /// The value of the field that gives each limited container its length.
     lengths: HashMap<Word, Word>,
@@ -133,22 +133,22 @@ pub(crate) struct Reader {
 }
 
 /// Whether the type's objects are those of plain JSON or JavaScript.
-pub(crate) fn is_record(heap: &Heap, ty: &Type) -> bool {
-    heap.metadata().format == Format::PlainJson || ty.name() == "Object"
+pub(crate) fn is_record(heap: &Heap, ty: &HeapType) -> bool {
+    heap.metadata().format == HeapFormat::PlainJson || ty.name() == "Object"
 }
 
 /// Whether the type's objects were written out once for each place that holds them.
-pub(crate) fn is_copy(heap: &Heap, ty: &Type) -> bool {
-    heap.metadata().format == Format::PlainJson || ty.equality() == Equality::Copy
+pub(crate) fn is_copy(heap: &Heap, ty: &HeapType) -> bool {
+    heap.metadata().format == HeapFormat::PlainJson || ty.equality() == Equality::Copy
 }
 
-impl Reader {
+impl HeapReader {
     pub fn new(heap: Arc<Heap>, lengths: HashMap<Word, Word>) -> Self {
         let (redaction, maps) = (Redaction::of(&heap), OnceLock::new());
         let (made, value_fields, placeholders) = Default::default();
         let mut reader =
             Self { heap, lengths, made, containers: 0..0, maps, redaction, value_fields, placeholders };
-        let ranges = reader.container_types().map(Type::objects);
+        let ranges = reader.container_types().map(HeapType::objects);
         reader.containers = ranges.reduce(|first, last| first.start..last.end).unwrap_or_default();
         reader
     }
@@ -156,8 +156,8 @@ impl Reader {
     #[inline]
     pub fn item(&self, word: Word) -> Item {
         let word = self.heap.plain(word);
-        if word.kind() == Kind::Interior
-            && let Value::Interior { object, .. } = self.heap.value(word)
+        if word.kind() == WordKind::Interior
+            && let HeapValue::Interior { object, .. } = self.heap.value(word)
         {
             return Item::object(object);
         }
@@ -187,7 +187,7 @@ impl Reader {
         objects.start + self.placeholders.get(ty).unwrap_or(&0)..objects.end
     }
 
-    pub fn container_types(&self) -> impl Iterator<Item = &Type> {
+    pub fn container_types(&self) -> impl Iterator<Item = &HeapType> {
         self.heap.types().iter().filter(|ty| ty.contents().is_some() || is_record(&self.heap, ty))
     }
 
@@ -202,16 +202,20 @@ impl Reader {
         let is_open_ended = self.heap.is_open_ended(contents);
         let whole = |shape, words| Container { shape, words, is_open_ended, overrun: false };
         let shape = match (contents.kind(), word.as_object()) {
-            (Kind::List, _) => Shape::List,
-            (Kind::Set, _) => Shape::Set,
-            (Kind::Tuple, _) => Shape::Tuple,
-            (Kind::Map, _) => Shape::Map,
-            (Kind::Cut | Kind::Unknown, Some(_)) => return Some(whole(Shape::List, &[Word::CUT])),
-            (_, Some(object)) if is_record(&self.heap, self.heap.type_of(object)) => Shape::Record(object),
+            (WordKind::List, _) => ContainerShape::List,
+            (WordKind::Set, _) => ContainerShape::Set,
+            (WordKind::Tuple, _) => ContainerShape::Tuple,
+            (WordKind::Map, _) => ContainerShape::Map,
+            (WordKind::Cut | WordKind::Unknown, Some(_)) => {
+                return Some(whole(ContainerShape::List, &[Word::CUT]));
+            }
+            (_, Some(object)) if is_record(&self.heap, self.heap.type_of(object)) => {
+                ContainerShape::Record(object)
+            }
             _ => return None,
         };
         let container = whole(shape, self.heap.items(contents));
-        let limited = !self.lengths.is_empty() && shape == Shape::List;
+        let limited = !self.lengths.is_empty() && shape == ContainerShape::List;
         Some(match limited.then(|| self.lengths.get(&word)).flatten() {
             Some(&length) => container.limited(length),
             None => container,
@@ -222,10 +226,11 @@ impl Reader {
     /// The roots of a call do not count: an argument may well be a generator.
     pub fn unread_collection(&self) -> Option<Item> {
         let metadata = self.heap.metadata();
-        let is_unread = |word: Word| matches!(word.kind(), Kind::Cut | Kind::Unknown);
-        let has_unread =
-            |ty: &Type| ty.contents().is_some_and(|column| column.present().any(|(_, word)| is_unread(word)));
-        if metadata.format != Format::Dump
+        let is_unread = |word: Word| matches!(word.kind(), WordKind::Cut | WordKind::Unknown);
+        let has_unread = |ty: &HeapType| {
+            ty.contents().is_some_and(|column| column.present().any(|(_, word)| is_unread(word)))
+        };
+        if metadata.format != HeapFormat::Dump
             || metadata.event.is_some()
             || !self.heap.types().iter().any(has_unread)
         {
@@ -249,17 +254,17 @@ impl Reader {
     #[inline]
     pub fn entries(&self, container: Container<'_>, mut visit: impl FnMut(Item, Item)) {
         match container.shape {
-            Shape::Map => {
+            ContainerShape::Map => {
                 for &[key, value] in container.words.as_chunks().0 {
                     visit(self.whole(key), self.whole(value));
                 }
             }
-            Shape::Record(object) => {
+            ContainerShape::Record(object) => {
                 for (name, word) in self.heap.fields(object) {
                     visit(self.make(Datum::Text(name.into())), self.whole(word));
                 }
             }
-            Shape::List | Shape::Set | Shape::Tuple => {
+            ContainerShape::List | ContainerShape::Set | ContainerShape::Tuple => {
                 for (index, &word) in container.words.iter().enumerate() {
                     visit(Item::index(index), self.whole(word));
                 }
@@ -277,9 +282,9 @@ impl Reader {
     #[inline]
     pub fn is_unknown(&self, item: Item) -> bool {
         match item.kind() {
-            Some(Kind::Cut | Kind::Unknown) => true,
-            Some(Kind::Tuple) => self.datum(item).is_unknown(),
-            Some(Kind::Dual) => self.is_unknown(self.plain(item)),
+            Some(WordKind::Cut | WordKind::Unknown) => true,
+            Some(WordKind::Tuple) => self.datum(item).is_unknown(),
+            Some(WordKind::Dual) => self.is_unknown(self.plain(item)),
             None => matches!(item, Item::Instant(word) if self.instant(word).is_none()),
             _ => false,
         }
@@ -310,7 +315,7 @@ impl Reader {
 
 impl Container<'_> {
     fn limited(self, length: Word) -> Self {
-        if matches!(length.kind(), Kind::Cut | Kind::Unknown) {
+        if matches!(length.kind(), WordKind::Cut | WordKind::Unknown) {
             return Self { words: &[Word::CUT], ..self };
         }
         let length = length.as_int().and_then(|length| usize::try_from(length).ok());

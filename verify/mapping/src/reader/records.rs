@@ -7,10 +7,10 @@
 //!
 //! Invariant: an exact name wins. Only if no member is spelled `orders` do those under `Orders` count.
 
-use embee_heap::{Format, Kind, Word};
+use embee_heap::{HeapFormat, Word, WordKind};
 use foldhash::HashSet;
 
-use super::{Container, Item, Reader, Shape};
+use super::{Container, ContainerShape, HeapReader, Item};
 use crate::{names, redaction};
 
 const ROOT: &str = "Root";
@@ -33,7 +33,7 @@ impl Placed {
     }
 }
 
-impl Reader {
+impl HeapReader {
     /// The records under the members of this name, or else under those of a like name.
     pub fn placed(&self, name: &str) -> Placed {
         let under = |fits: &dyn Fn(&str) -> bool| {
@@ -51,7 +51,7 @@ impl Reader {
     /// The first few names that records stand under, each with one of its records.
     pub fn record_names(&self, most: usize) -> Vec<(&str, Item)> {
         let (mut found, mut seen) = (Vec::<(&str, Item)>::new(), HashSet::default());
-        if self.heap.metadata().format == Format::PlainJson || !self.has_records() {
+        if self.heap.metadata().format == HeapFormat::PlainJson || !self.has_records() {
             return found;
         }
         self.each_member(&|_| true, &mut |name, word| {
@@ -82,15 +82,17 @@ impl Reader {
     /// Whether it is an object of JSON or JavaScript, or a map whose keys are strings.
     pub fn is_dictionary(&self, container: Container<'_>) -> bool {
         match container.shape {
-            Shape::Record(_) => true,
-            Shape::Map => container.words.first().is_none_or(|&key| self.item(key).kind() == Some(Kind::Str)),
+            ContainerShape::Record(_) => true,
+            ContainerShape::Map => {
+                container.words.first().is_none_or(|&key| self.item(key).kind() == Some(WordKind::Str))
+            }
             _ => false,
         }
     }
 
     /// The value under a key, as the field of that name.
     pub fn entry(&self, map: Container<'_>, name: &str) -> Word {
-        if map.shape != Shape::Map || !self.is_dictionary(map) {
+        if map.shape != ContainerShape::Map || !self.is_dictionary(map) {
             return Word::ABSENT;
         }
         let (strings, entries) = (self.heap.strings(), map.words.as_chunks::<2>().0);
@@ -149,9 +151,11 @@ impl Reader {
                 Some(container) if self.is_dictionary(container) => {
                     placed.records.extend(seen.insert(item).then_some(item));
                 }
-                Some(Container { shape: Shape::List | Shape::Set | Shape::Tuple, words, .. })
-                    if !has_fields =>
-                {
+                Some(Container {
+                    shape: ContainerShape::List | ContainerShape::Set | ContainerShape::Tuple,
+                    words,
+                    ..
+                }) if !has_fields => {
                     placed.has_array = true;
                     if seen.insert(item) {
                         pending.extend(words.iter().rev().map(|&word| self.item(word)));
@@ -165,11 +169,12 @@ impl Reader {
     pub fn maps(&self) -> &[Item] {
         self.maps.get_or_init(|| {
             let (heap, mut maps) = (&*self.heap, Vec::new());
-            if heap.metadata().format == Format::PlainJson {
+            if heap.metadata().format == HeapFormat::PlainJson {
                 return maps;
             }
-            let is_inline =
-                |word: &Word| matches!(word.kind(), Kind::List | Kind::Set | Kind::Map | Kind::Tuple);
+            let is_inline = |word: &Word| {
+                matches!(word.kind(), WordKind::List | WordKind::Set | WordKind::Map | WordKind::Tuple)
+            };
             let mut inline: Vec<_> = heap.roots().iter().map(|&(_, word)| word).collect();
             for ty in heap.types() {
                 inline.extend(ty.statics().iter().map(|&(_, word)| word));
@@ -178,13 +183,13 @@ impl Reader {
                 }
                 for (row, contents) in ty.contents().into_iter().flat_map(embee_heap::Column::present) {
                     maps.extend(
-                        (contents.kind() == Kind::Map).then(|| Item::object(ty.objects().start + row)),
+                        (contents.kind() == WordKind::Map).then(|| Item::object(ty.objects().start + row)),
                     );
                     inline.extend(heap.items(contents).iter().copied().filter(is_inline));
                 }
             }
             while let Some(word) = inline.pop() {
-                maps.extend((word.kind() == Kind::Map).then_some(Item::Word(word)));
+                maps.extend((word.kind() == WordKind::Map).then_some(Item::Word(word)));
                 inline.extend(heap.items(word).iter().copied().filter(is_inline));
             }
             maps

@@ -9,11 +9,11 @@
 
 use std::borrow::Cow;
 
-use embee_heap::{Format, Id, Kind, ObjectIndex, Reading, TypeIndex, Value, Word};
+use embee_heap::{HeapFormat, HeapValue, Id, ObjectIndex, Reading, TypeIndex, Word, WordKind};
 use embee_spec::{Decimal, Instant};
 use foldhash::HashSet;
 
-use super::{Container, Item, Reader, Shape};
+use super::{Container, ContainerShape, HeapReader, Item};
 use crate::datum::Datum;
 use crate::number::Number;
 
@@ -23,11 +23,11 @@ const DEEPEST: usize = 64;
 /// Stands around a copy, so that it is compared as the inside of a value is.
 const NO_OBJECT: ObjectIndex = ObjectIndex::MAX;
 
-impl Reader {
+impl HeapReader {
     /// As [`Self::item`], but a value with two readings keeps both, for its column to choose from.
     #[inline]
     pub fn whole(&self, word: Word) -> Item {
-        if word.kind() == Kind::Dual { Item::Word(word) } else { self.item(word) }
+        if word.kind() == WordKind::Dual { Item::Word(word) } else { self.item(word) }
     }
 
     #[inline]
@@ -116,8 +116,8 @@ impl Reader {
     /// What a copy of JSON or serde is compared by: all that it holds. `None` for anything else.
     pub fn copy_datum(&self, item: Item) -> Option<Datum<'_>> {
         let is_copy = match item.kind()? {
-            Kind::Map => true,
-            Kind::List | Kind::Set | Kind::Tuple => self.datum(item).any(&Datum::is_object),
+            WordKind::Map => true,
+            WordKind::List | WordKind::Set | WordKind::Tuple => self.datum(item).any(&Datum::is_object),
             _ => item.as_object().is_some_and(|object| self.is_copy(object)),
         };
         is_copy.then(|| self.within(item, &mut vec![NO_OBJECT]))
@@ -148,20 +148,20 @@ impl Reader {
             Item::Overrun => return Datum::Invalid("past the end of its array".into()),
         };
         match self.heap.value(word) {
-            Value::Absent | Value::Null => Datum::Null,
-            Value::Bool(value) => Datum::Bool(value),
-            Value::Int(number) => Datum::Number(Number::whole(number)),
-            Value::BigInt(number) => Datum::Number(Number::exact((&number).into())),
-            Value::Fraction(text) => {
+            HeapValue::Absent | HeapValue::Null => Datum::Null,
+            HeapValue::Bool(value) => Datum::Bool(value),
+            HeapValue::Int(number) => Datum::Number(Number::whole(number)),
+            HeapValue::BigInt(number) => Datum::Number(Number::exact((&number).into())),
+            HeapValue::Fraction(text) => {
                 Decimal::parse(&text).map_or(Datum::Unknown, |number| Datum::Number(Number::exact(number)))
             }
-            Value::NonFinite(number) => Datum::Number(Number::non_finite(number)),
-            Value::Str(text) | Value::Enum(text) => Datum::Text(text.into()),
-            Value::Ref(object) | Value::Interior { object, .. } => self.object(object, around),
-            Value::Invalid(address) => Datum::Invalid(address.into()),
-            Value::Cut | Value::Unknown => Datum::Unknown,
-            Value::Map(_) if around.is_empty() => Datum::Inline(word),
-            Value::Tuple(_) | Value::List(_) | Value::Set(_) | Value::Map(_) => {
+            HeapValue::NonFinite(number) => Datum::Number(Number::non_finite(number)),
+            HeapValue::Str(text) | HeapValue::Enum(text) => Datum::Text(text.into()),
+            HeapValue::Ref(object) | HeapValue::Interior { object, .. } => self.object(object, around),
+            HeapValue::Invalid(address) => Datum::Invalid(address.into()),
+            HeapValue::Cut | HeapValue::Unknown => Datum::Unknown,
+            HeapValue::Map(_) if around.is_empty() => Datum::Inline(word),
+            HeapValue::Tuple(_) | HeapValue::List(_) | HeapValue::Set(_) | HeapValue::Map(_) => {
                 self.container(Item::Word(word)).map_or(Datum::Unknown, |it| self.contents(it, around))
             }
         }
@@ -200,7 +200,7 @@ impl Reader {
         };
         let mut members: Vec<_> = members.map(member).collect();
         members.sort();
-        if self.heap.metadata().format == Format::PlainJson {
+        if self.heap.metadata().format == HeapFormat::PlainJson {
             return Datum::Set(members);
         }
         let container = self.container(Item::object(object));
@@ -219,12 +219,14 @@ impl Reader {
         self.entries(container, |key, value| {
             let value = self.within(value, around);
             data.push(match container.shape {
-                Shape::Map | Shape::Record(_) => Datum::Tuple(vec![self.within(key, around), value]),
-                Shape::List | Shape::Set | Shape::Tuple => value,
+                ContainerShape::Map | ContainerShape::Record(_) => {
+                    Datum::Tuple(vec![self.within(key, around), value])
+                }
+                ContainerShape::List | ContainerShape::Set | ContainerShape::Tuple => value,
             });
         });
         data.extend(container.is_open_ended.then_some(Datum::Unknown));
-        if matches!(container.shape, Shape::List | Shape::Tuple) {
+        if matches!(container.shape, ContainerShape::List | ContainerShape::Tuple) {
             return Datum::Tuple(data);
         }
         data.sort();

@@ -4,14 +4,14 @@
 //! only if it gives, for this line, just what the mapping gave. For `Root.cents = "mul[this.price.total, 100]"`,
 //! the hole of `total` feeds one output. For `Root.size = "#this.price.raw/keys"`, all holes in `price` are fixed.
 
-use embee_heap::{Filling, Format, Hole, HoleValue, Id, Kind, ObjectIndex, Word};
+use embee_heap::{Filling, HeapFormat, HoleValue, Id, ObjectIndex, StencilHole, Word, WordKind};
 use embee_spec::{FieldId, SigId};
-use embee_state::{Atom, Value};
+use embee_state::{Atom, StateValue};
 use foldhash::HashMap;
 
 use super::{AtomRecipe, Calculation, LineRecipe, LineValues, Output, ScalarColumn};
 use crate::member::Member;
-use crate::plan::{Merging, SigSource, Source};
+use crate::plan::{Merging, SigSource, ValueSource};
 use crate::raw::{PathStart, ScalarExpr};
 use crate::reader::Item;
 use crate::{Identity, Mapped, names};
@@ -42,9 +42,14 @@ struct RecipeDrafter<'a> {
 impl Mapped {
     /// For the line that this was mapped from, with the holes of its stencil. Unless `may_vary`, every hole that is
     /// read is fixed. `None` if the mapping may depend on the line in some way that is not followed here.
-    pub fn line_recipe(&self, holes: &[Hole], line: &[Filling<'_>], may_vary: bool) -> Option<LineRecipe> {
+    pub fn line_recipe(
+        &self,
+        holes: &[StencilHole],
+        line: &[Filling<'_>],
+        may_vary: bool,
+    ) -> Option<LineRecipe> {
         let (plan, rules) = (&self.census.plan, &self.census.rules);
-        let is_plain = self.heap.metadata().format == Format::PlainJson
+        let is_plain = self.heap.metadata().format == HeapFormat::PlainJson
             && rules.equals.is_empty()
             && rules.orders.is_empty()
             && rules.lengths.is_empty()
@@ -81,14 +86,14 @@ impl Mapped {
 
 impl<'a> RecipeDrafter<'a> {
     fn atoms(&self, sig: SigId) -> impl Iterator<Item = Atom> + use<> {
-        self.mapped.state[sig].cells().into_iter().filter_map(Value::as_atom)
+        self.mapped.state[sig].cells().into_iter().filter_map(StateValue::as_atom)
     }
 
-    fn expression(&self, source: &Source) -> Option<ScalarExpr> {
+    fn expression(&self, source: &ValueSource) -> Option<ScalarExpr> {
         match source {
-            Source::Member(member) => Some(ScalarExpr::Path(PathStart::Owner, vec![member.clone()])),
-            Source::This => Some(ScalarExpr::Path(PathStart::Owner, Vec::new())),
-            Source::Expression(query) => self.mapped.census.plan.program.as_ref()?.scalar_expr(query),
+            ValueSource::Member(member) => Some(ScalarExpr::Path(PathStart::Owner, vec![member.clone()])),
+            ValueSource::This => Some(ScalarExpr::Path(PathStart::Owner, Vec::new())),
+            ValueSource::Expression(query) => self.mapped.census.plan.program.as_ref()?.scalar_expr(query),
         }
     }
 
@@ -111,7 +116,7 @@ impl<'a> RecipeDrafter<'a> {
                         self.fix(self.end_of(object, name, word), spared);
                     }
                 }
-                None if word.kind() == Kind::List => {
+                None if word.kind() == WordKind::List => {
                     for &item in mapped.heap.items(word) {
                         has_met |= self.fix(PathEnd::Compound(item), spared);
                     }
@@ -237,7 +242,7 @@ impl<'a> RecipeDrafter<'a> {
             let Some(source) = source else { continue };
             let (expr, tuples) = (self.expression(source)?, mapped.state[field].tuples());
             for owner in self.atoms(spec[field].owner) {
-                let own = tuples.iter().filter(|tuple| tuple[0] == Value::atom(owner));
+                let own = tuples.iter().filter(|tuple| tuple[0] == StateValue::atom(owner));
                 let cells: Vec<_> = own.flat_map(|tuple| &tuple[1..]).copied().collect();
                 if self.let_vary(field, owner, &expr, &cells).is_none() {
                     self.fix_field(field, owner, &expr, &cells);
@@ -248,7 +253,13 @@ impl<'a> RecipeDrafter<'a> {
     }
 
     /// Adds an output for the owner's cells in the field, if they are just what some holes give.
-    fn let_vary(&mut self, field: FieldId, owner: Atom, expr: &ScalarExpr, cells: &[Value]) -> Option<()> {
+    fn let_vary(
+        &mut self,
+        field: FieldId,
+        owner: Atom,
+        expr: &ScalarExpr,
+        cells: &[StateValue],
+    ) -> Option<()> {
         let mapped = self.mapped;
         let [target] = &mapped.census.rules.targets[field.index()][..] else { return None };
         let value = self.calculation(expr, mapped.object(owner))?;
@@ -268,7 +279,7 @@ impl<'a> RecipeDrafter<'a> {
         values.cells.iter().map(|cell| &cell.value).eq(cells).then(|| self.outputs.push(output))
     }
 
-    fn fix_field(&mut self, field: FieldId, owner: Atom, expr: &ScalarExpr, cells: &[Value]) {
+    fn fix_field(&mut self, field: FieldId, owner: Atom, expr: &ScalarExpr, cells: &[StateValue]) {
         let mapped = self.mapped;
         let has_keys =
             mapped.census.rules.targets[field.index()].iter().any(|target| !target.keys.is_empty());
@@ -294,7 +305,8 @@ impl<'a> RecipeDrafter<'a> {
 
     /// Lets an atom be whichever these holes name, if that gives the identity and the name that it has here.
     fn let_atom_vary(&mut self, atom: Atom, holes: &[usize], keyed: Option<SigId>) -> Option<()> {
-        let (key, name) = (self.mapped.run_key(atom, 0), self.mapped.state.universe.label(Value::atom(atom)));
+        let (key, name) =
+            (self.mapped.run_key(atom, 0), self.mapped.state.universe.label(StateValue::atom(atom)));
         let top = self.mapped.identity(atom).sig();
         let mut recipe = AtomRecipe { atom, holes: holes.to_vec(), top, keyed, front: String::new() };
         let made = recipe.apply(self.line).filter(|made| made.key == key)?;
@@ -311,7 +323,7 @@ impl<'a> RecipeDrafter<'a> {
         for uses in uses.chunk_by(|a, b| a.0 == b.0) {
             let (atom, hole) = uses[0];
             let is_accounted_for = uses.iter().all(|&(_, other)| other == hole)
-                && uses.len() == cells.iter().filter(|&&cell| cell == Value::atom(atom)).count();
+                && uses.len() == cells.iter().filter(|&&cell| cell == StateValue::atom(atom)).count();
             if !is_accounted_for || self.let_atom_vary(atom, &[hole], None).is_none() {
                 uses.iter().for_each(|&(_, hole)| self.is_fixed[hole] = true);
             }

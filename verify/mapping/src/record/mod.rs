@@ -14,12 +14,12 @@ mod draft;
 
 use embee_heap::{Filling, HoleValue, Scalar};
 use embee_spec::{Builtin, FieldId, Instant, SigId};
-use embee_state::{Atom, Universe, Value};
+use embee_state::{Atom, StateValue, Universe};
 
 use crate::datum::Datum;
 use crate::number::Number;
 use crate::raw::ScalarLiteral;
-use crate::target::Target;
+use crate::target::ColumnTarget;
 use crate::{Identity, RunKey};
 
 /// How a line's state differs from that of the line that its recipe was drafted from. The atoms are that line's.
@@ -33,7 +33,7 @@ pub struct LineValues {
 pub struct LineCell {
     pub field: FieldId,
     pub owner: Atom,
-    pub value: Value,
+    pub value: StateValue,
 }
 
 /// The object that an atom is in this line.
@@ -61,7 +61,7 @@ enum Output {
     /// A test in an expression, such as `this.millis > 500`, which must come out as it did.
     Test {
         test: Calculation,
-        outcome: Value,
+        outcome: StateValue,
     },
     Atom(AtomRecipe),
 }
@@ -94,7 +94,7 @@ enum ScalarColumn {
 }
 
 impl ScalarColumn {
-    fn of(target: &Target) -> Option<Self> {
+    fn of(target: &ColumnTarget) -> Option<Self> {
         (target.tops.is_empty() && target.keys.is_empty() && !target.seq).then_some(())?;
         match (target.int, target.decimal, target.string, target.instant) {
             (true, false, false, false) => Some(Self::Int),
@@ -107,9 +107,9 @@ impl ScalarColumn {
 
     /// `None` for a scalar of which only the whole mapping can say what it is here.
     #[inline]
-    fn cell(self, scalar: &Scalar<'_>, universe: &Universe) -> Option<Value> {
+    fn cell(self, scalar: &Scalar<'_>, universe: &Universe) -> Option<StateValue> {
         match (self, scalar) {
-            (Self::Int, Scalar::Number(digits)) => Value::small(digits.parse().ok()?),
+            (Self::Int, Scalar::Number(digits)) => StateValue::small(digits.parse().ok()?),
             (Self::Decimal, Scalar::Number(digits)) => universe.parse_decimal(digits),
             (Self::Decimal, Scalar::Text(text)) if is_plain_number(text) => universe.parse_decimal(text),
             (Self::String, Scalar::Text(text)) => Some(universe.string(text)),
@@ -118,7 +118,7 @@ impl ScalarColumn {
         }
     }
 
-    fn takes(self, value: Value) -> bool {
+    fn takes(self, value: StateValue) -> bool {
         match self {
             Self::Int => value.as_small().is_some(),
             Self::Decimal => value.is_number(),
@@ -137,7 +137,7 @@ fn is_plain_number(text: &str) -> bool {
 
 impl Calculation {
     /// `None` unless it has exactly one value.
-    fn value(&self, line: &[Filling<'_>], universe: &Universe) -> Option<Value> {
+    fn value(&self, line: &[Filling<'_>], universe: &Universe) -> Option<StateValue> {
         match self {
             Self::Hole(hole) => match &line[*hole].value {
                 HoleValue::One(Scalar::Text(text)) => Some(universe.string(text)),
@@ -146,7 +146,7 @@ impl Calculation {
             },
             Self::Literal(literal) => Some(literal.value(universe)),
             Self::Builtin(builtin, args) => {
-                let mut values = [Value::EMPTY; 3];
+                let mut values = [StateValue::EMPTY; 3];
                 for ((arg, &operand), value) in args.iter().zip(builtin.operands()).zip(&mut values) {
                     *value = universe.operand(operand, &[arg.value(line, universe)?]).ok()?;
                 }
@@ -194,7 +194,7 @@ impl Output {
             Self::Cells { field, owner, column, has_zone, ref value } => {
                 let first = values.cells.len();
                 // A list with repeats may be refused, which only the whole mapping can tell.
-                let mut add = |value: Value| {
+                let mut add = |value: StateValue| {
                     let is_new = values.cells[first..].iter().all(|cell| cell.value != value);
                     (is_new && value.has_zone() == has_zone)
                         .then(|| values.cells.push(LineCell { field, owner, value }))

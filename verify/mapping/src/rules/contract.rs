@@ -7,8 +7,8 @@
 use embee_spec::{Diagnostic, FuncId, Sort, Span};
 
 use super::entry::TomlEntry;
-use super::{Line, Rules};
-use crate::target::Target;
+use super::{Line, MappingRules};
+use crate::target::ColumnTarget;
 
 const KEYS: [&str; 5] = ["at", "pred", "requires", "throws", "bind"];
 const OUTCOMES: [&str; 2] = ["result", "exception"];
@@ -21,22 +21,22 @@ pub struct Contract {
     /// Of `at`, in [`crate::Mapping::sources`].
     pub span: Span,
     /// Holds of the entry and the exit of a call that returns.
-    pub pred: Option<Clause>,
+    pub pred: Option<ContractClause>,
     /// Holds at entry, or the caller is at fault.
-    pub requires: Option<Clause>,
+    pub requires: Option<ContractClause>,
     /// Holds of the entry and the exit of a call that ends by an exception.
-    pub throws: Option<Clause>,
+    pub throws: Option<ContractClause>,
 }
 
 #[derive(Clone, Debug)]
-pub struct Clause {
+pub struct ContractClause {
     pub func: FuncId,
     /// One for each parameter of the predicate.
-    pub parameters: Vec<Parameter>,
+    pub parameters: Vec<ContractParameter>,
 }
 
 #[derive(Clone, Debug)]
-pub struct Parameter {
+pub struct ContractParameter {
     /// Its value is the one at the end of the call.
     pub at_exit: bool,
     /// It has a value only at the end of the call.
@@ -46,7 +46,7 @@ pub struct Parameter {
     pub(crate) name: String,
     pub(crate) span: Span,
     pub(crate) origin: ParameterOrigin,
-    pub(crate) targets: Vec<Target>,
+    pub(crate) targets: Vec<ColumnTarget>,
 }
 
 #[derive(Clone, Debug)]
@@ -64,12 +64,12 @@ pub(crate) enum ParameterOrigin {
 }
 
 impl Contract {
-    pub(crate) fn parameters(&self) -> impl Iterator<Item = &Parameter> {
+    pub(crate) fn parameters(&self) -> impl Iterator<Item = &ContractParameter> {
         [&self.pred, &self.requires, &self.throws].into_iter().flatten().flat_map(|clause| &clause.parameters)
     }
 }
 
-impl Rules {
+impl MappingRules {
     pub(super) fn read_contract(&mut self, entry: &TomlEntry<'_>) -> Result<(), Diagnostic> {
         let table = entry.table().ok_or_else(|| entry.expected("a table"))?;
         if let Some(stray) = table.iter().find(|entry| !KEYS.contains(&entry.key.as_str())) {
@@ -104,7 +104,7 @@ impl Rules {
         entry: &TomlEntry<'_>,
         binds: &[(String, Line)],
         slots: &mut usize,
-    ) -> Result<Clause, Diagnostic> {
+    ) -> Result<ContractClause, Diagnostic> {
         let line = entry.line(&mut self.sources)?;
         let spec = &self.spec;
         let func = spec.find_func(&line.text).map_err(|errors| {
@@ -136,7 +136,7 @@ impl Rules {
                 },
             };
             let (is_outcome, is_primed) = timing(&origin)?;
-            parameters.push(Parameter {
+            parameters.push(ContractParameter {
                 at_exit: is_outcome || is_primed,
                 is_outcome,
                 slot: *slots,
@@ -153,7 +153,7 @@ impl Rules {
                 format!("`{}` reads the end of the call, but `requires` sees only its entry", line.text);
             return Err(Diagnostic::error(message).at(line.span, ""));
         }
-        Ok(Clause { func, parameters })
+        Ok(ContractClause { func, parameters })
     }
 }
 

@@ -2,7 +2,7 @@
 //!
 //! Invariant: rules do not depend on any heap. In `Node.next = "succ"`, the left side is resolved here, to a
 //! field of the specification. The right side stays text until a plan resolves it. A signature or field with
-//! no line has the rule [`Rule::ByName`].
+//! no line has the rule [`MappingRule::ByName`].
 
 mod contract;
 mod entry;
@@ -11,14 +11,14 @@ mod summed;
 
 use std::sync::{Arc, OnceLock};
 
-use embee_spec::{Diagnostic, Diagnostics, ExprKind, FieldId, Kind, SigId, Sources, Span, Spec};
+use embee_spec::{Diagnostic, Diagnostics, ExprKind, FieldId, Kind, SigId, Sources, Span, TypedSpec};
 
 pub(crate) use contract::ParameterOrigin;
-pub use contract::{Clause, Contract, Parameter};
+pub use contract::{Contract, ContractClause, ContractParameter};
 
 use crate::datum::Datum;
 use crate::names;
-use crate::target::{self, Target};
+use crate::target::{self, ColumnTarget};
 
 /// The text of a TOML string, and a span that holds exactly that text.
 #[derive(Clone, Debug)]
@@ -65,7 +65,7 @@ impl Line {
 }
 
 #[derive(Clone, Debug, Default)]
-pub(crate) enum Rule {
+pub(crate) enum MappingRule {
     #[default]
     ByName,
     Line(Line),
@@ -96,14 +96,14 @@ pub(crate) struct LengthRule {
     pub length: Line,
 }
 
-pub(crate) struct Rules {
-    pub spec: Arc<Spec>,
+pub(crate) struct MappingRules {
+    pub spec: Arc<TypedSpec>,
     /// The specification's, and then the mapping file.
     pub sources: Sources,
     /// The mapping file's text, or nothing.
     pub text: String,
-    pub sigs: Vec<Rule>,
-    pub fields: Vec<Rule>,
+    pub sigs: Vec<MappingRule>,
+    pub fields: Vec<MappingRule>,
     pub keys: Vec<Attributes>,
     pub equals: Vec<Attributes>,
     /// The signatures whose objects stay apart, although their type is equal by value.
@@ -114,7 +114,7 @@ pub(crate) struct Rules {
     pub lengths: Vec<LengthRule>,
     pub contracts: Vec<Contract>,
     /// By field, its columns after the owner.
-    pub targets: Vec<Vec<Target>>,
+    pub targets: Vec<Vec<ColumnTarget>>,
     /// By signature, the top-level signatures that its atoms lie in.
     pub tops: Vec<Vec<SigId>>,
     /// The specification's string literals, sorted.
@@ -124,11 +124,11 @@ pub(crate) struct Rules {
     /// The names in the lines that are expressions, sorted.
     pub line_names: Vec<String>,
     /// The modules that expressions may use. Reading them costs more than the rest of a plan, so it is done once.
-    pub prelude: OnceLock<Spec>,
+    pub prelude: OnceLock<TypedSpec>,
 }
 
-impl Rules {
-    pub fn defaults(spec: Arc<Spec>) -> Self {
+impl MappingRules {
+    pub fn defaults(spec: Arc<TypedSpec>) -> Self {
         let texts = spec.exprs.iter().filter_map(|expr| match &expr.kind {
             ExprKind::Text(text) => Some(text.clone()),
             _ => None,
@@ -139,8 +139,8 @@ impl Rules {
         let mut rules = Self {
             sources: spec.sources.clone(),
             text: String::new(),
-            sigs: vec![Rule::ByName; spec.sigs.len()],
-            fields: vec![Rule::ByName; spec.fields.len()],
+            sigs: vec![MappingRule::ByName; spec.sigs.len()],
+            fields: vec![MappingRule::ByName; spec.fields.len()],
             keys: Vec::new(),
             equals: Vec::new(),
             by_identity: Vec::new(),
@@ -164,9 +164,9 @@ impl Rules {
         self.targets = self.spec.fields.iter().map(|field| self.aim(&field.columns)).collect();
     }
 
-    fn aim(&self, columns: &[embee_spec::Column]) -> Vec<Target> {
+    fn aim(&self, columns: &[embee_spec::DeclaredColumn]) -> Vec<ColumnTarget> {
         let keyed: Vec<_> = self.keys.iter().map(|key| key.sig).collect();
-        columns.iter().map(|column| Target::new(&self.spec, column, &keyed)).collect()
+        columns.iter().map(|column| ColumnTarget::new(&self.spec, column, &keyed)).collect()
     }
 
     pub fn is_builtin(&self, sig: SigId) -> bool {
@@ -177,7 +177,7 @@ impl Rules {
     /// Every line that holds a name of the program or an expression.
     pub fn lines(&self) -> impl Iterator<Item = &Line> {
         let plain = self.sigs.iter().chain(&self.fields).filter_map(|rule| match rule {
-            Rule::Line(line) | Rule::Tagged(Tag { member: line, .. }) => Some(line),
+            MappingRule::Line(line) | MappingRule::Tagged(Tag { member: line, .. }) => Some(line),
             _ => None,
         });
         let attributes = [&self.keys, &self.equals, &self.orders].into_iter().flatten();
@@ -192,7 +192,7 @@ impl Rules {
     /// What the lines of `[sig]` name, whole and in parts.
     pub fn named_types(&self) -> impl Iterator<Item = &str> {
         let lines = self.sigs.iter().filter_map(|rule| match rule {
-            Rule::Line(line) => Some(line),
+            MappingRule::Line(line) => Some(line),
             _ => None,
         });
         lines.flat_map(|line| line.paths().chain(line.paths().flat_map(|path| path.split('/'))))
@@ -222,7 +222,7 @@ impl Rules {
 
     /// Whether the field's tuples come from the program.
     pub fn is_read(&self, field: FieldId) -> bool {
-        let is_free = matches!(self.fields[field.index()], Rule::Free);
+        let is_free = matches!(self.fields[field.index()], MappingRule::Free);
         !is_free && self.spec[field].definition.is_none() && !self.is_order(field)
     }
 

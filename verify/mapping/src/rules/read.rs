@@ -7,17 +7,17 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use embee_spec::{Diagnostic, Diagnostics, FieldId, Kind, SigId, SigKind, SourceFile, Spec};
+use embee_spec::{Diagnostic, Diagnostics, FieldId, Kind, SigId, SigKind, SourceFile, TypedSpec};
 use toml::de::DeTable;
 
 use super::entry::{self, TomlEntry};
-use super::{Attributes, LengthRule, Line, Rule, Rules, Tag};
+use super::{Attributes, LengthRule, Line, MappingRule, MappingRules, Tag};
 use crate::names;
 
 const TABLES: [&str; 7] = ["sig", "field", "key", "equal", "order", "length", "contract"];
 
-impl Rules {
-    pub fn parse(spec: Arc<Spec>, name: &str, text: &str) -> Result<Self, Diagnostics> {
+impl MappingRules {
+    pub fn parse(spec: Arc<TypedSpec>, name: &str, text: &str) -> Result<Self, Diagnostics> {
         let mut rules = Self { text: text.to_owned(), ..Self::defaults(spec) };
         let source = SourceFile { name: name.to_owned(), text: text.to_owned(), builtin: false };
         let file = rules.sources.add(source);
@@ -68,7 +68,7 @@ impl Rules {
             _ => {}
         }
         let rule = match entry.sole().filter(|tag| tag.key != "free") {
-            Some(tag) => Rule::Tagged(Tag {
+            Some(tag) => MappingRule::Tagged(Tag {
                 value: tag.scalar().ok_or_else(|| tag.expected("a string, an integer or a Boolean"))?,
                 member: Line { text: tag.key, span: tag.key_span },
             }),
@@ -91,18 +91,22 @@ impl Rules {
     }
 
     /// A capture stores the result of calling `total` as the field `total()`.
-    fn read_call(&mut self, call: &TomlEntry<'_>) -> Result<Rule, Diagnostic> {
+    fn read_call(&mut self, call: &TomlEntry<'_>) -> Result<MappingRule, Diagnostic> {
         let Line { text, span } = call.line(&mut self.sources)?;
         let name = text.strip_suffix("()").unwrap_or(&text);
         if !names::is_identifier(name) {
             let message = "`call` takes the name of a getter, or of a method with no arguments";
             return Err(Diagnostic::error(message).at(span, ""));
         }
-        Ok(Rule::Line(Line { text: format!("{name}()"), span }))
+        Ok(MappingRule::Line(Line { text: format!("{name}()"), span }))
     }
 
-    fn rule(&mut self, entry: &TomlEntry<'_>) -> Result<Rule, Diagnostic> {
-        if entry.is_free() { Ok(Rule::Free) } else { entry.line(&mut self.sources).map(Rule::Line) }
+    fn rule(&mut self, entry: &TomlEntry<'_>) -> Result<MappingRule, Diagnostic> {
+        if entry.is_free() {
+            Ok(MappingRule::Free)
+        } else {
+            entry.line(&mut self.sources).map(MappingRule::Line)
+        }
     }
 
     fn attributes(&mut self, entry: &TomlEntry<'_>) -> Result<Attributes, Diagnostic> {
@@ -194,11 +198,11 @@ fn undotted(entry: &TomlEntry<'_>, owner: &str) -> Diagnostic {
         .help(format!("write it like `Node.{}`", entry.key))
 }
 
-fn replace(slot: &mut Rule, rule: Rule, entry: &TomlEntry<'_>) -> Result<(), Diagnostic> {
+fn replace(slot: &mut MappingRule, rule: MappingRule, entry: &TomlEntry<'_>) -> Result<(), Diagnostic> {
     let error = Diagnostic::error(format!("`{}` is mapped twice", entry.key)).at(entry.key_span, "");
     match std::mem::replace(slot, rule) {
-        Rule::ByName => Ok(()),
-        Rule::Line(earlier) => Err(error.at(earlier.span, "first mapped here")),
-        Rule::Free | Rule::Tagged(_) => Err(error),
+        MappingRule::ByName => Ok(()),
+        MappingRule::Line(earlier) => Err(error.at(earlier.span, "first mapped here")),
+        MappingRule::Free | MappingRule::Tagged(_) => Err(error),
     }
 }

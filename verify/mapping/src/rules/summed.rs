@@ -3,11 +3,11 @@
 //! The list `[60, 60]` fills `prices: set Int` with one number, so its sum would be 60. That is harmless
 //! until a list has a repeat, so this only says where to look for one.
 
-use embee_spec::{BinaryOp, ExprId, ExprKind, FieldId, Operand, Span, Spec, VarId};
+use embee_spec::{BinaryOp, ExprId, ExprKind, FieldId, Operand, Span, TypedSpec, VarId};
 use foldhash::{HashMap, HashSet};
 
 /// Each such field, with a place where it is summed.
-pub(super) fn summed_fields(spec: &Spec) -> HashMap<FieldId, Span> {
+pub(super) fn summed_fields(spec: &TypedSpec) -> HashMap<FieldId, Span> {
     let is_own = |span: Span| !spec.sources.file(span.file).builtin;
     let formulas = spec.constraints.iter().map(|constraint| constraint.formula);
     let own_bodies = spec.funcs.iter().filter(|func| is_own(func.span)).map(|func| func.body);

@@ -6,14 +6,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use embee_heap::{Builder, Heap, Id, Word};
+use embee_heap::{Heap, HeapBuilder, Id, Word};
 
-use super::{Survey, TypeSample};
+use super::{MappingSurvey, TypeSample};
 use crate::names;
-use crate::rules::Rule;
+use crate::rules::MappingRule;
 
 #[derive(Clone, Debug)]
-pub struct Class {
+pub struct ProgramClass {
     pub name: String,
     /// The superclass first.
     pub supers: Vec<String>,
@@ -28,19 +28,20 @@ pub struct ClassField {
     pub is_static: bool,
 }
 
-type Classes<'a> = BTreeMap<&'a str, &'a Class>;
+type ClassesByName<'a> = BTreeMap<&'a str, &'a ProgramClass>;
 
 /// The class's own fields, then those that it inherits. A cycle of supertypes ends the list.
-fn all_fields<'a>(classes: &Classes<'a>, class: &'a Class) -> Vec<&'a ClassField> {
-    let parent = |class: &&Class| classes.get(class.supers.first()?.as_str()).copied();
+fn all_fields<'a>(classes: &ClassesByName<'a>, class: &'a ProgramClass) -> Vec<&'a ClassField> {
+    let parent = |class: &&ProgramClass| classes.get(class.supers.first()?.as_str()).copied();
     let lineage = std::iter::successors(Some(class), parent).take(classes.len());
     let mut seen = BTreeSet::new();
     lineage.flat_map(|class| &class.fields).filter(|field| seen.insert(&field.name)).collect()
 }
 
-impl Survey<'_> {
-    pub fn add_classes(&mut self, classes: &[Class]) {
-        let mut classes: Classes<'_> = classes.iter().map(|class| (class.name.as_str(), class)).collect();
+impl MappingSurvey<'_> {
+    pub fn add_classes(&mut self, classes: &[ProgramClass]) {
+        let mut classes: ClassesByName<'_> =
+            classes.iter().map(|class| (class.name.as_str(), class)).collect();
         for (&name, class) in &classes {
             let declared = |field: &&ClassField| (field.name.clone(), vec![field.type_name.clone()]);
             let fields = all_fields(&classes, class).iter().map(declared).collect();
@@ -56,10 +57,10 @@ impl Survey<'_> {
 
     /// A dump holds only what is reachable. So of several classes with a signature's name, those
     /// count that the other signatures' classes lead to, if any do.
-    fn drop_namesakes(&self, classes: &mut Classes<'_>) {
+    fn drop_namesakes(&self, classes: &mut ClassesByName<'_>) {
         let rules = &self.mapping.rules;
-        let fitting = |(sig, rule): (&embee_spec::Sig, &Rule)| -> Vec<&str> {
-            let pattern = if let Rule::Line(line) = rule { &line.text } else { &sig.name };
+        let fitting = |(sig, rule): (&embee_spec::Sig, &MappingRule)| -> Vec<&str> {
+            let pattern = if let MappingRule::Line(line) = rule { &line.text } else { &sig.name };
             classes.keys().copied().filter(|name| names::type_fits(name, pattern, true)).collect()
         };
         let (certain, contested): (Vec<_>, Vec<_>) =
@@ -89,8 +90,8 @@ impl Survey<'_> {
 }
 
 /// A field refers to the object of its declared class, so that open signatures are reached.
-fn specimens(classes: &Classes<'_>) -> Heap {
-    let mut builder = Builder::new();
+fn specimens(classes: &ClassesByName<'_>) -> Heap {
+    let mut builder = HeapBuilder::new();
     for (&name, class) in classes {
         let ty = builder.type_named(name);
         builder.set_supers(ty, class.supers.clone());

@@ -11,15 +11,15 @@ mod skeleton;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use embee_heap::{Heap, Type, TypeIndex};
+use embee_heap::{Heap, HeapType, TypeIndex};
 use embee_spec::{Diagnostic, Diagnostics, FieldId, Severity, SigId};
 use embee_state::{Deadline, Part};
 
-pub use classes::{Class, ClassField};
+pub use classes::{ClassField, ProgramClass};
 
-use crate::plan::{SigSource, Source};
-use crate::reader::Reader;
-use crate::rules::Rule;
+use crate::plan::{SigSource, ValueSource};
+use crate::reader::HeapReader;
+use crate::rules::MappingRule;
 use crate::{Evidence, Extent, Mapped, Mapping, names};
 
 const SAMPLES: usize = 3;
@@ -74,7 +74,7 @@ pub struct TypeSample {
     pub contents: Vec<String>,
 }
 
-pub struct Survey<'a> {
+pub struct MappingSurvey<'a> {
     mapping: &'a Mapping,
     /// The specification's own signatures, each followed by its fields.
     pub matches: Vec<Match>,
@@ -95,7 +95,7 @@ fn add_new<T: PartialEq>(list: &mut Vec<T>, items: impl IntoIterator<Item = T>, 
     }
 }
 
-impl<'a> Survey<'a> {
+impl<'a> MappingSurvey<'a> {
     pub fn new(mapping: &'a Mapping) -> Self {
         let spec = mapping.spec();
         let unseen = |part, name| Match { part, name, how: How::Unseen, program: Vec::new(), count: 0 };
@@ -117,7 +117,7 @@ impl<'a> Survey<'a> {
     }
 
     pub fn add_heap(&mut self, heap: Arc<Heap>) {
-        let reader = Reader::new(heap.clone(), Default::default());
+        let reader = HeapReader::new(heap.clone(), Default::default());
         for ty in heap.types().iter().filter(|ty| !ty.objects().is_empty()) {
             self.types.entry(ty.name().to_owned()).or_default().absorb(&reader, ty);
         }
@@ -176,7 +176,7 @@ impl<'a> Survey<'a> {
 }
 
 impl TypeSample {
-    fn absorb(&mut self, reader: &Reader, ty: &Type) {
+    fn absorb(&mut self, reader: &HeapReader, ty: &HeapType) {
         let sample = |values: &mut Vec<String>, column: &embee_heap::Column| {
             let words = column.present().take(if values.len() < SAMPLES { SAMPLED_OBJECTS } else { 0 });
             add_new(values, words.map(|(_, word)| reader.sample(word)), SAMPLES);
@@ -196,8 +196,8 @@ impl TypeSample {
     }
 }
 
-fn line_of(rule: &Rule) -> Vec<String> {
-    if let Rule::Line(line) = rule { vec![line.text.clone()] } else { Vec::new() }
+fn line_of(rule: &MappingRule) -> Vec<String> {
+    if let MappingRule::Line(line) = rule { vec![line.text.clone()] } else { Vec::new() }
 }
 
 /// The types that the signature's objects have.
@@ -247,16 +247,16 @@ fn field_match(mapped: &Mapped, field: FieldId) -> (How, Vec<String>) {
         _ if mapped.failures.iter().any(|(failed, _)| *failed == field) => (How::Failed, Vec::new()),
         None if rules.spec[field].definition.is_some() => (How::Defined, Vec::new()),
         None => (How::Free, Vec::new()),
-        Some(Source::Member(_)) if mapped.state[rules.spec[field].owner].is_empty() => {
+        Some(ValueSource::Member(_)) if mapped.state[rules.spec[field].owner].is_empty() => {
             (How::Unseen, Vec::new())
         }
-        Some(Source::Member(member)) => {
+        Some(ValueSource::Member(member)) => {
             let types = types_in(mapped, rules.spec[field].owner).into_iter();
             let spellings: Vec<_> =
                 types.filter_map(|ty| member.column(heap, ty)).map(|(name, _)| name.to_owned()).collect();
             (How::Field, if spellings.is_empty() { vec![member.name.clone()] } else { spellings })
         }
-        Some(Source::This | Source::Expression(_)) => {
+        Some(ValueSource::This | ValueSource::Expression(_)) => {
             (How::Expression, line_of(&rules.fields[field.index()]))
         }
     }

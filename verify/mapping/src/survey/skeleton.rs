@@ -3,13 +3,13 @@
 //! If `Node` matched the type `demo.Node`, the file has `Node = "demo/Node"`. A name that matched nothing is
 //! written as a comment, for the user to complete.
 
-use embee_spec::{SigId, Spec};
+use embee_spec::{SigId, TypedSpec};
 use embee_state::Part;
 
-use super::{How, Match, Survey};
+use super::{How, MappingSurvey, Match};
 use crate::datum::Datum;
 use crate::names;
-use crate::rules::{Rule, Tag};
+use crate::rules::{MappingRule, Tag};
 
 fn quoted(text: &str) -> String {
     toml::Value::from(text).to_string()
@@ -20,12 +20,12 @@ fn key(name: &str) -> String {
     if is_bare { name.to_owned() } else { quoted(name) }
 }
 
-fn sig_key(spec: &Spec, sig: SigId) -> String {
+fn sig_key(spec: &TypedSpec, sig: SigId) -> String {
     let is_shared = spec.sigs.iter().filter(|other| other.name == spec[sig].name).count() > 1;
     key(if is_shared { spec[sig].label.trim_start_matches("this/") } else { &spec[sig].name })
 }
 
-impl Survey<'_> {
+impl MappingSurvey<'_> {
     /// The lines of the mapping in use are kept. What did not match is there as a comment.
     pub fn mapping_file(&self) -> String {
         let table = |is_sig: bool| -> String {
@@ -58,12 +58,12 @@ impl Survey<'_> {
             }
         };
         let remark = match (rule, found.how, &found.program[..]) {
-            (Rule::Free, ..) => return Some(format!("{key} = {{ free = true }}")),
-            (Rule::Tagged(Tag { member, value }), ..) => {
+            (MappingRule::Free, ..) => return Some(format!("{key} = {{ free = true }}")),
+            (MappingRule::Tagged(Tag { member, value }), ..) => {
                 let value = if let Datum::Text(text) = value { quoted(text) } else { value.to_string() };
                 return Some(format!("{key} = {{ {} = {value} }}", self::key(&member.text)));
             }
-            (Rule::Line(line), ..) => {
+            (MappingRule::Line(line), ..) => {
                 let call = line.called().map(|name| format!("{{ call = {} }}", quoted(name)));
                 return Some(format!("{key} = {}", call.unwrap_or_else(|| quoted(&line.text))));
             }

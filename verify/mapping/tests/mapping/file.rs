@@ -1,6 +1,6 @@
 //! Reading the mapping file.
 
-use embee_mapping::{Length, Mapping};
+use embee_mapping::{LengthHint, Mapping};
 
 use crate::support::{dump, mapping, refuses, spec};
 
@@ -55,7 +55,7 @@ fn hints_tell_a_capture_what_the_mapping_needs() {
     assert_eq!(hints.statics, ["Pool.live"]);
     assert_eq!(
         hints.lengths,
-        [Length { owner: "cell".into(), field: "items".into(), length: "used".into() }]
+        [LengthHint { owner: "cell".into(), field: "items".into(), length: "used".into() }]
     );
 }
 

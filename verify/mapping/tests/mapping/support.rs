@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use embee_heap::{Heap, Limits};
 use embee_mapping::{Evidence, Extent, Mapped, Mapping};
-use embee_spec::Spec;
+use embee_spec::TypedSpec;
 use embee_state::{Part, State};
 
-pub fn spec(text: &str) -> Arc<Spec> {
+pub fn spec(text: &str) -> Arc<TypedSpec> {
     Arc::new(embee_spec::load_str("spec.als", text).unwrap_or_else(|error| panic!("{error}")))
 }
 
@@ -45,7 +45,7 @@ pub fn dump(objects: &str) -> Arc<Heap> {
 }
 
 /// The tuples of `Sig` or `Sig.field`, sorted by name.
-pub fn tuples(spec: &Spec, state: &State, name: &str) -> String {
+pub fn tuples(spec: &TypedSpec, state: &State, name: &str) -> String {
     let sig = spec.sig_ids().find(|&sig| spec[sig].name == name).map(Part::Sig);
     let field = spec.field_ids().find(|&field| spec.field_name(field) == name).map(Part::Field);
     let relation = &state[sig.or(field).unwrap_or_else(|| panic!("no {name}"))];

@@ -1,13 +1,13 @@
 //! Surveys, and the mapping files that they write.
 
-use embee_mapping::{Class, ClassField, How, Survey};
+use embee_mapping::{ClassField, How, MappingSurvey, ProgramClass};
 
 use crate::support::{dump, map, mapping};
 
 const SPEC: &str =
     "enum Color { Red } sig Key {} sig Node { next: lone Node, key: Key } sig List { first: Node }";
 
-fn found(survey: &Survey<'_>, name: &str) -> (How, String, usize) {
+fn found(survey: &MappingSurvey<'_>, name: &str) -> (How, String, usize) {
     let found = survey.matches.iter().find(|found| found.name == name).unwrap();
     (found.how, found.program.join(" "), found.count)
 }
@@ -15,7 +15,7 @@ fn found(survey: &Survey<'_>, name: &str) -> (How, String, usize) {
 #[test]
 fn a_survey_goes_on_past_a_missing_field() {
     let mapping = mapping(SPEC, "");
-    let mut survey = Survey::new(&mapping);
+    let mut survey = MappingSurvey::new(&mapping);
     survey.add_heap(dump(r#"a.List {"head": null}"#));
     survey.add_heap(dump(r#"a.List {"head": @2}; a.Node {"_next": null, "key": "k"}; Other {}"#));
     assert_eq!(found(&survey, "Node"), (How::Type, "a.Node".into(), 1));
@@ -30,7 +30,7 @@ fn a_survey_goes_on_past_a_missing_field() {
 fn the_written_file_means_the_same() {
     let heap = || dump(r##"a.List {"head": @2}; a.List$Node {"#next": 4, "key": "k", "id": 4}"##);
     let first = mapping(SPEC, "[field]\nList.first = 'head'\n[key]\nNode = 'id'");
-    let mut survey = Survey::new(&first);
+    let mut survey = MappingSurvey::new(&first);
     survey.add_heap(heap());
     let file = survey.mapping_file();
     assert!(file.contains("Node = \"a/List/Node\"\n") && file.contains("# Key = "), "{file}");
@@ -40,7 +40,7 @@ fn the_written_file_means_the_same() {
 
 #[test]
 fn of_two_classes_with_one_name_the_reachable_one_counts() {
-    let class = |name: &str, supers: &[&str], fields: &[(&str, &str)]| Class {
+    let class = |name: &str, supers: &[&str], fields: &[(&str, &str)]| ProgramClass {
         name: name.into(),
         supers: supers.iter().map(|&name| name.into()).collect(),
         fields: Vec::from_iter(fields.iter().map(|&(name, ty)| ClassField {
@@ -50,7 +50,7 @@ fn of_two_classes_with_one_name_the_reachable_one_counts() {
         })),
     };
     let mapping = mapping(SPEC, "");
-    let mut survey = Survey::new(&mapping);
+    let mut survey = MappingSurvey::new(&mapping);
     survey.add_classes(&[
         class("a.List", &[], &[("first", "a.Node")]),
         class("a.Node", &["a.Keyed"], &[("next", "a.Node")]),

@@ -86,6 +86,6 @@ fn a_call_is_asked_of_the_capture_and_read_from_its_result() {
     let toml = "[sig]\nOrder = 'shop.Order'\n[field]\nOrder.total = { call = 'total' }";
     let seen = map("one sig Order { total: Int }", toml, dump(r#"shop.Order {"total": 1, "total()": 5}"#));
     seen.has("Order.total", "Order#1>5");
-    let call = embee_mapping::Call { owner: Some("shop.Order".into()), name: "total".into() };
+    let call = embee_mapping::GetterHint { owner: Some("shop.Order".into()), name: "total".into() };
     assert_eq!(seen.mapping.hints().calls, [call]);
 }

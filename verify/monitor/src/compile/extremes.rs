@@ -9,7 +9,9 @@
 
 use std::cmp::Ordering;
 
-use embee_spec::{Constant, Decl, ExprId, ExprKind, Quantifier, Spec, TemporalOp, TemporalPairOp, VarId};
+use embee_spec::{
+    Constant, Decl, ExprId, ExprKind, Quantifier, TemporalOp, TemporalPairOp, TypedSpec, VarId,
+};
 
 use super::shapes::{Claim, is_dual, needed_parts, slope};
 use super::window::Window;
@@ -36,7 +38,7 @@ pub fn sought(kind: &ExprKind) -> Option<(&[Decl], Claim)> {
     }
 }
 
-pub fn monotone_search(spec: &Spec, decl: &Decl, (body, truth): Claim) -> Option<MonotoneSearch> {
+pub fn monotone_search(spec: &TypedSpec, decl: &Decl, (body, truth): Claim) -> Option<MonotoneSearch> {
     let is_ordered = matches!(
         spec[decl.domain].kind,
         ExprKind::Constant(Constant::Int | Constant::Decimal | Constant::Instant)
@@ -79,7 +81,7 @@ impl Window {
 }
 
 /// The past operators, each inside the one before, through which alone a variable's values reach these parts.
-fn sources(spec: &Spec, mut parts: Vec<Claim>, var: VarId) -> Vec<ExprId> {
+fn sources(spec: &TypedSpec, mut parts: Vec<Claim>, var: VarId) -> Vec<ExprId> {
     let reads_it = |part: ExprId| spec.free_vars(part).contains(&var);
     let mut found = Vec::new();
     loop {

@@ -7,13 +7,13 @@
 
 use std::sync::OnceLock;
 
-use embee_spec::{Constant, Decl, ExprId, ExprKind, FuncId, Sort, Spec, VarId};
-use embee_state::{Part, Universe, Value};
+use embee_spec::{Constant, Decl, ExprId, ExprKind, FuncId, Sort, TypedSpec, VarId};
+use embee_state::{Part, StateValue, Universe};
 use foldhash::{HashMap, HashSet};
 
 use super::extremes::{MonotoneSearch, monotone_search, sought};
-use super::shapes::{Claim, PastRead, Shapes, Use, is_endless};
-use super::window::{Change, Source, Table, Window};
+use super::shapes::{Claim, PastRead, TestShapes, VarUse, is_endless};
+use super::window::{PastTable, TableChange, Window, WindowSource};
 use crate::diagram::Rank;
 
 pub struct ExprInfo {
@@ -24,12 +24,12 @@ pub struct ExprInfo {
     /// It reads a table that the engines cannot.
     pub reads_data_table: bool,
     /// For a literal; otherwise empty.
-    pub value: Value,
+    pub value: StateValue,
     pub past_read: Option<PastRead>,
     /// For a signature or a field: what it holds, and of the step of which age.
-    pub stored: Option<(Source, usize)>,
+    pub stored: Option<(WindowSource, usize)>,
     /// For each free variable, once it has been asked.
-    uses: OnceLock<Vec<Use>>,
+    uses: OnceLock<Vec<VarUse>>,
 }
 
 /// How to say that a variable is in its domain, without listing the domain.
@@ -85,7 +85,7 @@ impl ExprIndex {
             }
         }
         let ranks = ranks(window, wakers, &endless);
-        let ranks_of = |table: &Table| {
+        let ranks_of = |table: &PastTable| {
             let mut own: Vec<_> = table.vars.iter().map(|var| ranks[var.index()]).collect();
             own.sort_unstable();
             own
@@ -116,7 +116,7 @@ impl ExprIndex {
         let (spec, kind) = (&window.spec, &window.spec[expr].kind);
         let stored = |part: Part| {
             let added = window.added.iter().find(|added| added.0 == part);
-            added.map_or((Source::Part(part), 0), |&(_, source, age)| (source, age))
+            added.map_or((WindowSource::Part(part), 0), |&(_, source, age)| (source, age))
         };
         let (mut parts, mut info) = (
             kind.children(),
@@ -124,7 +124,7 @@ impl ExprIndex {
                 free: Vec::new(),
                 reads_table: false,
                 reads_data_table: false,
-                value: Value::EMPTY,
+                value: StateValue::EMPTY,
                 past_read: None,
                 stored: None,
                 uses: OnceLock::new(),
@@ -189,7 +189,7 @@ impl ExprIndex {
     }
 
     /// False for a value that is of another kind than the variable's endless domain.
-    pub fn admits(&self, var: VarId, value: Value) -> bool {
+    pub fn admits(&self, var: VarId, value: StateValue) -> bool {
         match self.endless[var.index()] {
             Some(Constant::Int) => value.is_integer(),
             Some(Constant::Decimal) => value.is_number(),
@@ -200,9 +200,9 @@ impl ExprIndex {
     }
 
     /// How a test uses each of its free variables.
-    pub fn uses(&self, spec: &Spec, test: ExprId) -> &[Use] {
+    pub fn uses(&self, spec: &TypedSpec, test: ExprId) -> &[VarUse] {
         self[test].uses.get_or_init(|| {
-            let shapes = Shapes { spec, domains: &self.domains, past_reads: &self.past_reads };
+            let shapes = TestShapes { spec, domains: &self.domains, past_reads: &self.past_reads };
             self[test].free.iter().map(|&var| shapes.use_of(test, var)).collect()
         })
     }
@@ -222,15 +222,16 @@ fn ranges(window: &mut Window) -> HashMap<Decl, Range> {
     let (mut ranges, mut tables) = (HashMap::default(), HashMap::default());
     for decl in decls {
         let (kind, span) = (window.spec[decl.domain].kind.clone(), window.spec[decl.domain].span);
-        let is_copy = |added: &&(Part, Source, usize)| {
-            added.1 == Source::Strings && matches!(kind, ExprKind::Sig(sig) if added.0 == Part::Sig(sig))
+        let is_copy = |added: &&(Part, WindowSource, usize)| {
+            added.1 == WindowSource::Strings
+                && matches!(kind, ExprKind::Sig(sig) if added.0 == Part::Sig(sig))
         };
         let copy = window.added.iter().find(is_copy).map(|added| added.2);
         let range = if let Some(age) = copy.or((kind == ExprKind::Constant(Constant::String)).then_some(0)) {
             let table = *tables.entry(decl.var).or_insert_with(|| {
-                let is_new = window.is_in(decl.var, Source::OwnStrings, 0, span);
-                let (vars, additions) = (vec![decl.var], Change::new(&window.spec, (is_new, true)));
-                window.tables.push(Table { vars, removals: None, additions, age: 0, best: None, span });
+                let is_new = window.is_in(decl.var, WindowSource::OwnStrings, 0, span);
+                let (vars, additions) = (vec![decl.var], TableChange::new(&window.spec, (is_new, true)));
+                window.tables.push(PastTable { vars, removals: None, additions, age: 0, best: None, span });
                 window.tables.len() - 1
             });
             Range::Strings { table, age }

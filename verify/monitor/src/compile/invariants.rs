@@ -9,26 +9,26 @@
 //! the two cover the same objects at the same steps. An object that leaves is no longer in the range, so it gets an
 //! obligation of its own for as long as it is away.
 
-use embee_spec::{BinaryOp, Decl, ExprId, ExprKind, Quantifier, Sort, Spec, TemporalOp, TemporalPairOp};
+use embee_spec::{BinaryOp, Decl, ExprId, ExprKind, Quantifier, Sort, TemporalOp, TemporalPairOp, TypedSpec};
 
 use super::shapes::is_endless;
 use crate::constraints::is_static;
 
 /// `all decls | guards implies always body`, where the domains and guards are static.
 #[derive(Default)]
-struct Prefix {
+struct InvariantPrefix {
     decls: Vec<Decl>,
     guards: Vec<ExprId>,
 }
 
 /// The formula with `always` outermost, if it has this shape.
-pub fn commuted(spec: &mut Spec, formula: ExprId) -> Option<ExprId> {
+pub fn commuted(spec: &mut TypedSpec, formula: ExprId) -> Option<ExprId> {
     let (prefix, body) = split(spec, formula)?;
     let span = spec[formula].span;
-    let add = |spec: &mut Spec, kind| spec.add_expr(kind, Sort::Formula, span);
-    let set = |spec: &mut Spec, kind| spec.add_expr(kind, Sort::Relation(1), span);
+    let add = |spec: &mut TypedSpec, kind| spec.add_expr(kind, Sort::Formula, span);
+    let set = |spec: &mut TypedSpec, kind| spec.add_expr(kind, Sort::Relation(1), span);
     let guard = add(spec, ExprKind::And(prefix.guards));
-    let always_for_all = |spec: &mut Spec, decls, body| {
+    let always_for_all = |spec: &mut TypedSpec, decls, body| {
         let body = add(spec, ExprKind::Implies(guard, body));
         let for_all = add(spec, ExprKind::Quantified { quantifier: Quantifier::All, decls, body });
         add(spec, ExprKind::Temporal(TemporalOp::Always, for_all))
@@ -55,8 +55,8 @@ pub fn commuted(spec: &mut Spec, formula: ExprId) -> Option<ExprId> {
     Some(add(spec, ExprKind::And(parts)))
 }
 
-fn split(spec: &Spec, mut formula: ExprId) -> Option<(Prefix, ExprId)> {
-    let mut prefix = Prefix::default();
+fn split(spec: &TypedSpec, mut formula: ExprId) -> Option<(InvariantPrefix, ExprId)> {
+    let mut prefix = InvariantPrefix::default();
     loop {
         formula = match &spec[formula].kind {
             ExprKind::Quantified { quantifier: Quantifier::All, decls, body }

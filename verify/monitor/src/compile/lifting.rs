@@ -12,12 +12,12 @@
 //! `once`, `since` and `before`, and through `and` and `or`.
 
 use embee_spec::{
-    BinaryOp, Constant, Decl, ExprId, ExprKind, Kind, Multiplicity, Quantifier, Sort, Span, Spec,
+    BinaryOp, Constant, Decl, ExprId, ExprKind, Kind, Multiplicity, Quantifier, Sort, Span, TypedSpec,
 };
 use embee_spec::{TemporalOp, TemporalPairOp, VarId, with_stack};
 use foldhash::HashMap;
 
-use super::Compiler;
+use super::MonitorCompiler;
 use super::shapes::{Claim, conjunction, is_dual, is_past, is_same, needed_parts};
 use super::window::Window;
 use crate::constraints::reads_strings;
@@ -28,7 +28,7 @@ const MAX_CASES: usize = 16;
 
 /// One way for a claim to be true: `some decls | kept and tests`.
 #[derive(Clone, Default)]
-struct Case {
+struct LiftedCase {
     /// The remembered values.
     decls: Vec<Decl>,
     /// Formulas that a table can hold.
@@ -38,8 +38,8 @@ struct Case {
 }
 
 /// The cases of a conjunction of two claims.
-fn both(left: &[Case], right: &[Case]) -> Option<Vec<Case>> {
-    let pair = |a: &Case, b: &Case| Case {
+fn both(left: &[LiftedCase], right: &[LiftedCase]) -> Option<Vec<LiftedCase>> {
+    let pair = |a: &LiftedCase, b: &LiftedCase| LiftedCase {
         decls: [&a.decls[..], &b.decls].concat(),
         kept: [&a.kept[..], &b.kept].concat(),
         tests: [&a.tests[..], &b.tests].concat(),
@@ -56,7 +56,7 @@ struct Lifter<'w> {
     span: Span,
 }
 
-impl Compiler {
+impl MonitorCompiler {
     /// The formula with each outermost past operator rewritten that needs it and allows it.
     pub(super) fn lifted(&mut self, formula: ExprId, done: &mut HashMap<ExprId, ExprId>) -> ExprId {
         if let Some(&known) = done.get(&formula) {
@@ -90,7 +90,7 @@ impl Compiler {
             return None;
         }
         let window = &mut self.window;
-        let alternatives = cases.into_iter().map(|Case { decls, kept, tests }| {
+        let alternatives = cases.into_iter().map(|LiftedCase { decls, kept, tests }| {
             let body = window.formula(ExprKind::And([kept, tests].concat()), span);
             match decls.is_empty() {
                 true => body,
@@ -121,7 +121,7 @@ impl Lifter<'_> {
     }
 
     /// The cases in which `once` or `since` is true, or in which their dual is false.
-    fn past_cases(&mut self, formula: ExprId) -> Option<Vec<Case>> {
+    fn past_cases(&mut self, formula: ExprId) -> Option<Vec<LiftedCase>> {
         let kind = &self.window.spec[formula].kind;
         let (truth, mut operands) = (!is_dual(kind), kind.children());
         let mut cases = self.cases((operands.pop()?, truth))?;
@@ -137,9 +137,9 @@ impl Lifter<'_> {
         Some(cases)
     }
 
-    fn cases(&mut self, (formula, truth): Claim) -> Option<Vec<Case>> {
+    fn cases(&mut self, (formula, truth): Claim) -> Option<Vec<LiftedCase>> {
         let limited = self.window.shapes().limits(formula, truth, &self.open);
-        let (mut whole, mut tests, mut nested) = (Case::default(), Vec::new(), Vec::new());
+        let (mut whole, mut tests, mut nested) = (LiftedCase::default(), Vec::new(), Vec::new());
         for claim @ (part, _) in needed_parts(&self.window.spec, formula, truth) {
             if self.window.reach(part).forgets && self.window.shapes().fits(part, &self.open, &limited) {
                 whole.kept.push(self.claimed(claim));
@@ -149,14 +149,14 @@ impl Lifter<'_> {
                 nested.push(with_stack(|| self.nested_cases(claim))?);
             }
         }
-        let mut cases = vec![Case { tests, ..whole }];
+        let mut cases = vec![LiftedCase { tests, ..whole }];
         for (value, kind) in self.lone_values(&cases[0].tests) {
             cases = self.remembering(value, kind, &cases)?;
         }
         nested.iter().try_fold(cases, |cases, inner| both(&cases, inner))
     }
 
-    fn nested_cases(&mut self, (part, truth): Claim) -> Option<Vec<Case>> {
+    fn nested_cases(&mut self, (part, truth): Claim) -> Option<Vec<LiftedCase>> {
         let kind = self.window.spec[part].kind.clone();
         if is_past(&kind) {
             return (truth != is_dual(&kind)).then(|| self.past_cases(part))?;
@@ -202,7 +202,7 @@ impl Lifter<'_> {
     }
 
     /// Splits each case in two: the field had a value, which a new variable remembers, or it had none.
-    fn remembering(&mut self, value: ExprId, kind: Kind, cases: &[Case]) -> Option<Vec<Case>> {
+    fn remembering(&mut self, value: ExprId, kind: Kind, cases: &[LiftedCase]) -> Option<Vec<LiftedCase>> {
         let (window, span) = (&mut *self.window, self.span);
         let var = window.spec.add_var("remembered", SET, span);
         let [remembered, domain, none] =
@@ -230,7 +230,7 @@ impl Lifter<'_> {
 }
 
 /// For `Root.time` or `j.cost`, which hold one number or instant at most: which of those.
-fn lone_value(spec: &Spec, expr: ExprId) -> Option<Kind> {
+fn lone_value(spec: &TypedSpec, expr: ExprId) -> Option<Kind> {
     let ExprKind::Binary(BinaryOp::Join, owner, field) = spec[expr].kind else { return None };
     let ExprKind::Field(field) = spec[field].kind else { return None };
     let is_one = match spec[owner].kind {
@@ -246,7 +246,7 @@ fn lone_value(spec: &Spec, expr: ExprId) -> Option<Kind> {
 }
 
 /// The expression with `new` in the place of each part that is written like `old`.
-fn replaced(spec: &mut Spec, expr: ExprId, old: ExprId, new: ExprId) -> ExprId {
+fn replaced(spec: &mut TypedSpec, expr: ExprId, old: ExprId, new: ExprId) -> ExprId {
     if is_same(spec, expr, old) {
         return new;
     }

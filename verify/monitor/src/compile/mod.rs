@@ -1,4 +1,4 @@
-//! Compiles a specification's temporal constraints into a [`Program`]: nodes to step through, and queries.
+//! Compiles a specification's temporal constraints into a [`MonitorProgram`]: nodes to step through, and queries.
 //!
 //! The invariant is that each node means the same as the formula that it was made from. Whatever one query over
 //! the latest states can answer is a leaf, so the other nodes are only the operators that wait for the future. In
@@ -21,31 +21,34 @@ mod window;
 use std::sync::Arc;
 
 use embee_engine::Inliner;
-use embee_spec::{ExprId, ExprKind, Span, Spec};
+use embee_spec::{ExprId, ExprKind, Span, TypedSpec};
 use embee_state::Universe;
 use foldhash::HashMap;
 
 pub use self::extremes::MonotoneSearch;
 pub use self::index::{ExprIndex, Range};
-pub use self::program::{Demand, Expiry, Leaf, Node, NodeId, NodeKind, Operation, Program, Query, QueryId};
-pub use self::program::{Scan, Threshold, WakeCondition};
-pub use self::shapes::{Anchor, Claim, PastRead, Use};
-pub use self::window::{Change, Source, Window};
+pub use self::program::{
+    Expiry, FormulaKind, FormulaNode, Leaf, MonitorProgram, NodeId, Operation, QueryId, RequiredCount,
+    WindowQuery,
+};
+pub use self::program::{TemporalScan, Threshold, WakeCondition};
+pub use self::shapes::{Anchor, Claim, PastRead, VarUse};
+pub use self::window::{TableChange, Window, WindowSource};
 use crate::constraints::{is_monitored, reads_strings, value_checks};
 
-struct Compiler {
+struct MonitorCompiler {
     window: Window,
     /// The nodes that stand for calls of predicates.
     calls: HashMap<ExprId, Vec<ExprId>>,
     lifted_spans: Vec<Span>,
-    nodes: Vec<Node>,
-    compiled: HashMap<(ExprId, bool, nodes::Place), NodeId>,
-    queries: Vec<Query>,
+    nodes: Vec<FormulaNode>,
+    compiled: HashMap<(ExprId, bool, nodes::FormulaPosition), NodeId>,
+    queries: Vec<WindowQuery>,
     query_of: HashMap<ExprId, QueryId>,
 }
 
-impl Program {
-    pub fn new(spec: &Spec, universe: &Universe) -> Self {
+impl MonitorProgram {
+    pub fn new(spec: &TypedSpec, universe: &Universe) -> Self {
         let constraints: Vec<_> =
             spec.constraints.iter().filter(|constraint| is_monitored(spec, constraint)).collect();
         let reads_strings = constraints.iter().any(|constraint| reads_strings(spec, constraint.formula));
@@ -54,7 +57,7 @@ impl Program {
             constraints.iter().map(|constraint| inliner.inline(constraint.formula)).collect();
         let value_checks =
             value_checks(spec).map(|checks| checks.into_iter().map(|it| inliner.inline(it)).collect());
-        let mut compiler = Compiler {
+        let mut compiler = MonitorCompiler {
             window: Window::new(spec, inliner.spec),
             calls: inliner.calls,
             lifted_spans: Vec::new(),
@@ -83,8 +86,9 @@ impl Program {
         // The report of a leaf names the step at which it started, even if it reads nothing there.
         let longest_delay = compiler.nodes.iter().map(|node| node.delay).max().unwrap_or(0);
         let memory = lag(&compiler.nodes).map(|lag| lag + width.max(longest_delay));
-        let Compiler { window: Window { spec, added, tables, .. }, nodes, queries, lifted_spans, .. } =
-            compiler;
+        let MonitorCompiler {
+            window: Window { spec, added, tables, .. }, nodes, queries, lifted_spans, ..
+        } = compiler;
         Self {
             spec: Arc::new(spec),
             added,
@@ -106,17 +110,17 @@ impl Program {
 }
 
 /// How long after a step its nodes may still be expanded, if that is bounded.
-fn lag(nodes: &[Node]) -> Option<usize> {
-    let own = |node: &Node| match node.kind {
+fn lag(nodes: &[FormulaNode]) -> Option<usize> {
+    let own = |node: &FormulaNode| match node.kind {
         _ if node.keeps_states() => None,
-        NodeKind::Before { .. } => Some(1),
-        NodeKind::Quantifier { .. } => Some(node.delay),
+        FormulaKind::Before { .. } => Some(1),
+        FormulaKind::Quantifier { .. } => Some(node.delay),
         _ => Some(0),
     };
     nodes.iter().map(own).sum()
 }
 
-impl Compiler {
+impl MonitorCompiler {
     /// An equivalent formula of which more can be kept in tables.
     fn rewritten(&mut self, formula: ExprId) -> ExprId {
         let formula = self.with_premises(formula, &mut HashMap::default());
@@ -137,7 +141,7 @@ impl Compiler {
             return known;
         }
         let id = QueryId(self.queries.len());
-        self.queries.push(Query { expr });
+        self.queries.push(WindowQuery { expr });
         self.query_of.insert(expr, id);
         id
     }

@@ -8,13 +8,13 @@ use embee_spec::{
     Decl, ExprId, ExprKind, Multiplicity, Quantifier, SigId, Sort, TemporalOp, TemporalPairOp, with_stack,
 };
 
-use super::Compiler;
-use super::program::{Demand, Leaf, Node, NodeId, NodeKind, Scan};
-use super::window::Source;
+use super::MonitorCompiler;
+use super::program::{FormulaKind, FormulaNode, Leaf, NodeId, RequiredCount, TemporalScan};
+use super::window::WindowSource;
 use crate::constraints::{is_static, reads_strings};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Place {
+pub enum FormulaPosition {
     /// Under no temporal operator.
     Outermost,
     /// A line of a property's own `always`, where a disjunction lists operations.
@@ -33,34 +33,34 @@ struct Signed {
 #[derive(Clone, Copy)]
 struct Quantification<'a> {
     claim: Signed,
-    demand: Demand,
+    demand: RequiredCount,
     decls: &'a [Decl],
     body: Signed,
-    place: Place,
+    place: FormulaPosition,
 }
 
-impl Compiler {
+impl MonitorCompiler {
     pub(super) fn root(&mut self, formula: ExprId, every_step: bool) -> NodeId {
         let claim = Signed { formula, truth: true };
         // What is static holds throughout if it holds at all, but a program can break it at any step.
         if every_step || is_static(&self.window.spec, formula) {
-            let operand = self.node(formula, true, Place::EveryStep);
+            let operand = self.node(formula, true, FormulaPosition::EveryStep);
             return self.scan(claim, None, operand, false, true);
         }
         if let Some(commuted) = super::invariants::commuted(&mut self.window.spec, formula) {
             self.window.note_best_values(commuted);
-            return self.node(commuted, true, Place::Outermost);
+            return self.node(commuted, true, FormulaPosition::Outermost);
         }
         match self.window.spec[formula].kind.clone() {
             ExprKind::And(lines) => {
                 let parts = lines.into_iter().map(|line| with_stack(|| self.root(line, false))).collect();
                 self.junction(claim, true, parts)
             }
-            _ => self.node(formula, true, Place::Outermost),
+            _ => self.node(formula, true, FormulaPosition::Outermost),
         }
     }
 
-    fn node(&mut self, formula: ExprId, truth: bool, place: Place) -> NodeId {
+    fn node(&mut self, formula: ExprId, truth: bool, place: FormulaPosition) -> NodeId {
         if let Some(&known) = self.compiled.get(&(formula, truth, place)) {
             return known;
         }
@@ -69,12 +69,12 @@ impl Compiler {
         node
     }
 
-    fn add(&mut self, claim: Signed, kind: NodeKind, delay: usize) -> NodeId {
+    fn add(&mut self, claim: Signed, kind: FormulaKind, delay: usize) -> NodeId {
         let looks_back = self.window.reach(claim.formula).past_depth > 0;
         let spec = &self.window.spec;
         let free = spec.free_vars(claim.formula);
         let Signed { formula, truth } = claim;
-        self.nodes.push(Node {
+        self.nodes.push(FormulaNode {
             kind,
             free,
             delay,
@@ -89,18 +89,19 @@ impl Compiler {
     }
 
     fn junction(&mut self, claim: Signed, all: bool, parts: Vec<NodeId>) -> NodeId {
-        self.add(claim, NodeKind::Junction { all, parts }, 0)
+        self.add(claim, FormulaKind::Junction { all, parts }, 0)
     }
 
-    fn compile(&mut self, claim: Signed, place: Place) -> NodeId {
+    fn compile(&mut self, claim: Signed, place: FormulaPosition) -> NodeId {
         let Signed { formula, truth } = claim;
         let kind = self.window.spec[formula].kind.clone();
         let delay = self.window.reach(formula).delay();
-        let has_lines = place == Place::EveryStep && truth && matches!(kind, ExprKind::And(_));
+        let has_lines = place == FormulaPosition::EveryStep && truth && matches!(kind, ExprKind::And(_));
         if let Some(delay) = delay.filter(|&delay| delay == 0 || !has_lines) {
             return self.leaf(claim, delay, place);
         }
-        let within = if place == Place::EveryStep && !has_lines { Place::Inner } else { place };
+        let within =
+            if place == FormulaPosition::EveryStep && !has_lines { FormulaPosition::Inner } else { place };
         match kind {
             ExprKind::Not(a) => self.node(a, !truth, within),
             ExprKind::And(ref parts) | ExprKind::Or(ref parts) => {
@@ -119,12 +120,13 @@ impl Compiler {
                 self.quantified(claim, quantifier, &decls, body, within).unwrap_or_else(|| self.whole(claim))
             }
             ExprKind::Next(a) => {
-                let operand = self.node(a, truth, Place::Inner);
-                self.add(claim, NodeKind::Next(operand), 0)
+                let operand = self.node(a, truth, FormulaPosition::Inner);
+                self.add(claim, FormulaKind::Next(operand), 0)
             }
             ExprKind::Temporal(op, a) => self.temporal(claim, op, a, place),
             ExprKind::TemporalPair(op, a, b) => {
-                let [meanwhile, goal] = [a, b].map(|operand| self.node(operand, truth, Place::Inner));
+                let [meanwhile, goal] =
+                    [a, b].map(|operand| self.node(operand, truth, FormulaPosition::Inner));
                 let strong = matches!(op, TemporalPairOp::Until | TemporalPairOp::Since) == truth;
                 self.scan(
                     claim,
@@ -138,25 +140,25 @@ impl Compiler {
         }
     }
 
-    fn leaf(&mut self, claim: Signed, delay: usize, place: Place) -> NodeId {
+    fn leaf(&mut self, claim: Signed, delay: usize, place: FormulaPosition) -> NodeId {
         let Signed { formula, truth } = claim;
         let aged = self.window.aged(formula, delay);
         let early = (0..delay)
             .map(|age| self.window.may_be(formula, truth, age).map(|bound| self.query(bound)))
             .collect();
-        let lists_operations = place == Place::EveryStep && truth && delay == 1;
+        let lists_operations = place == FormulaPosition::EveryStep && truth && delay == 1;
         let leaf = Leaf {
             query: self.query(aged),
             claim: self.window.may_be(formula, truth, delay).unwrap_or(aged),
             early,
             operations: if lists_operations { self.operations(formula) } else { Vec::new() },
         };
-        self.add(claim, NodeKind::Leaf(leaf), delay)
+        self.add(claim, FormulaKind::Leaf(leaf), delay)
     }
 
     fn whole(&mut self, claim: Signed) -> NodeId {
         let ahead = self.window.reach(claim.formula).ahead;
-        self.add(claim, NodeKind::Whole { formula: claim.formula, ahead }, 0)
+        self.add(claim, FormulaKind::Whole { formula: claim.formula, ahead }, 0)
     }
 
     /// The first claim if the condition holds, and otherwise the second.
@@ -165,7 +167,7 @@ impl Compiler {
         claim: Signed,
         condition: ExprId,
         branches: [(ExprId, bool); 2],
-        place: Place,
+        place: FormulaPosition,
     ) -> NodeId {
         let implications = branches.into_iter().zip([true, false]).map(|((branch, truth), holds)| {
             let parts = vec![self.node(condition, !holds, place), self.node(branch, truth, place)];
@@ -175,14 +177,17 @@ impl Compiler {
         self.junction(claim, true, parts)
     }
 
-    fn temporal(&mut self, claim: Signed, op: TemporalOp, operand: ExprId, place: Place) -> NodeId {
+    fn temporal(&mut self, claim: Signed, op: TemporalOp, operand: ExprId, place: FormulaPosition) -> NodeId {
         let is_invariant = op == TemporalOp::Always
-            && place != Place::Inner
+            && place != FormulaPosition::Inner
             && self.window.spec.free_vars(operand).is_empty();
-        let operand =
-            self.node(operand, claim.truth, if is_invariant { Place::EveryStep } else { Place::Inner });
+        let operand = self.node(
+            operand,
+            claim.truth,
+            if is_invariant { FormulaPosition::EveryStep } else { FormulaPosition::Inner },
+        );
         if op == TemporalOp::Before {
-            return self.add(claim, NodeKind::Before { operand, at_start: !claim.truth }, 0);
+            return self.add(claim, FormulaKind::Before { operand, at_start: !claim.truth }, 0);
         }
         let strong = matches!(op, TemporalOp::Eventually | TemporalOp::Once) == claim.truth;
         self.scan(claim, None, operand, strong, matches!(op, TemporalOp::Always | TemporalOp::Eventually))
@@ -196,9 +201,13 @@ impl Compiler {
         strong: bool,
         forward: bool,
     ) -> NodeId {
-        let meanwhile =
-            meanwhile.unwrap_or_else(|| self.add(Signed { truth: strong, ..claim }, NodeKind::Constant, 0));
-        self.add(claim, NodeKind::Scan(Scan { meanwhile, goal, strong, forward, for_arrivals: false }), 0)
+        let meanwhile = meanwhile
+            .unwrap_or_else(|| self.add(Signed { truth: strong, ..claim }, FormulaKind::Constant, 0));
+        self.add(
+            claim,
+            FormulaKind::Scan(TemporalScan { meanwhile, goal, strong, forward, for_arrivals: false }),
+            0,
+        )
     }
 
     /// `None` unless one query can list the bindings.
@@ -208,7 +217,7 @@ impl Compiler {
         quantifier: Quantifier,
         decls: &[Decl],
         body: ExprId,
-        place: Place,
+        place: FormulaPosition,
     ) -> Option<NodeId> {
         if decls.iter().any(|decl| decl.higher_order || self.window.reach(decl.domain).delay().is_none()) {
             return None;
@@ -223,18 +232,18 @@ impl Compiler {
             })
         };
         Some(match (quantifier, claim.truth) {
-            (Quantifier::All, true) => demand(Demand::All, true),
-            (Quantifier::All, false) => demand(Demand::One, false),
-            (Quantifier::Some, true) | (Quantifier::No, false) => demand(Demand::One, true),
-            (Quantifier::Some, false) | (Quantifier::No, true) => demand(Demand::All, false),
-            (Quantifier::Lone, true) => demand(Demand::AllButOne, false),
-            (Quantifier::Lone, false) => demand(Demand::Two, true),
+            (Quantifier::All, true) => demand(RequiredCount::All, true),
+            (Quantifier::All, false) => demand(RequiredCount::One, false),
+            (Quantifier::Some, true) | (Quantifier::No, false) => demand(RequiredCount::One, true),
+            (Quantifier::Some, false) | (Quantifier::No, true) => demand(RequiredCount::All, false),
+            (Quantifier::Lone, true) => demand(RequiredCount::AllButOne, false),
+            (Quantifier::Lone, false) => demand(RequiredCount::Two, true),
             (Quantifier::One, true) => {
-                let parts = vec![demand(Demand::One, true), demand(Demand::AllButOne, false)];
+                let parts = vec![demand(RequiredCount::One, true), demand(RequiredCount::AllButOne, false)];
                 self.junction(claim, true, parts)
             }
             (Quantifier::One, false) => {
-                let parts = vec![demand(Demand::All, false), demand(Demand::Two, true)];
+                let parts = vec![demand(RequiredCount::All, false), demand(RequiredCount::Two, true)];
                 self.junction(claim, false, parts)
             }
         })
@@ -243,20 +252,21 @@ impl Compiler {
     fn quantifier(&mut self, of: Quantification<'_>) -> NodeId {
         let Quantification { claim, demand, decls, body, place } = of;
         let present = self.over_rows(of, &[]);
-        let is_lasting = place == Place::Outermost && self.window.reach(body.formula).ahead.is_none();
+        let is_lasting =
+            place == FormulaPosition::Outermost && self.window.reach(body.formula).ahead.is_none();
         let growing: Vec<_> =
             decls.iter().copied().filter(|decl| is_lasting && self.may_grow(decl.domain)).collect();
         if growing.is_empty() {
             return present;
         }
         // A static signature holds every object of the run, and each is taken up when it appears.
-        let strong = matches!(demand, Demand::One | Demand::Two);
+        let strong = matches!(demand, RequiredCount::One | RequiredCount::Two);
         let arrived = self.over_rows(of, &growing);
         let later = self.scan(claim, None, arrived, strong, true);
-        if let NodeKind::Scan(scan) = &mut self.nodes[later.0 as usize].kind {
+        if let FormulaKind::Scan(scan) = &mut self.nodes[later.0 as usize].kind {
             scan.for_arrivals = true;
         }
-        let later = self.add(claim, NodeKind::Next(later), 0);
+        let later = self.add(claim, FormulaKind::Next(later), 0);
         self.junction(claim, !strong, vec![present, later])
     }
 
@@ -278,18 +288,18 @@ impl Compiler {
         if !arriving.is_empty() {
             let any = arriving
                 .iter()
-                .map(|decl| self.window.is_in(decl.var, Source::Arrived, delay, span))
+                .map(|decl| self.window.is_in(decl.var, WindowSource::Arrived, delay, span))
                 .collect();
             tests.push(self.window.formula(ExprKind::Or(any), span));
         }
-        let counts_failures = matches!(demand, Demand::All | Demand::AllButOne);
+        let counts_failures = matches!(demand, RequiredCount::All | RequiredCount::AllButOne);
         tests.extend(self.window.may_be(body.formula, body.truth != counts_failures, delay));
         let rows = ExprKind::Comprehension {
             decls: self.window.aged_decls(decls, delay).expect("the delay covers every domain"),
             body: self.window.formula(ExprKind::And(tests), span),
         };
         let rows = self.window.spec.add_expr(rows, Sort::Relation(decls.len()), span);
-        let kind = NodeKind::Quantifier {
+        let kind = FormulaKind::Quantifier {
             demand,
             vars: decls.iter().map(|decl| decl.var).collect(),
             rows: self.query(rows),

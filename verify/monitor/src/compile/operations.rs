@@ -6,8 +6,8 @@
 
 use embee_spec::{BinaryOp, Decl, ExprId, ExprKind, Quantifier, Sort, Span, with_stack};
 
-use super::Compiler;
-use super::program::{Line, Operation};
+use super::MonitorCompiler;
+use super::program::{Operation, OperationLine};
 
 const MAX_NAME_CHARS: usize = 40;
 
@@ -16,7 +16,7 @@ struct Alternative {
     formula: ExprId,
 }
 
-impl Compiler {
+impl MonitorCompiler {
     /// None, unless the formula chooses between at least two things, of which one is a call.
     pub(super) fn operations(&mut self, formula: ExprId) -> Vec<Operation> {
         let alternatives = self.alternatives(formula, &[]);
@@ -115,7 +115,7 @@ impl Compiler {
         }
     }
 
-    fn lines(&mut self, formula: ExprId) -> Vec<Line> {
+    fn lines(&mut self, formula: ExprId) -> Vec<OperationLine> {
         if let ExprKind::And(parts) = self.window.spec[formula].kind.clone() {
             return parts.into_iter().flat_map(|part| with_stack(|| self.lines(part))).collect();
         }
@@ -131,6 +131,6 @@ impl Compiler {
             }
             _ => None,
         };
-        vec![Line { formula: aged, wrong_tuples }]
+        vec![OperationLine { formula: aged, wrong_tuples }]
     }
 }

@@ -13,11 +13,11 @@
 use std::ops::Index;
 use std::sync::Arc;
 
-use embee_spec::{Constraint, ExprId, Span, Spec, VarId};
+use embee_spec::{Constraint, ExprId, Span, TypedSpec, VarId};
 use embee_state::Part;
 
 use super::index::ExprIndex;
-use super::window::{Source, Table};
+use super::window::{PastTable, WindowSource};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct NodeId(pub u32);
@@ -26,8 +26,8 @@ pub struct NodeId(pub u32);
 pub struct QueryId(pub usize);
 
 /// A formula with negation pushed down to its leaves.
-pub struct Node {
-    pub kind: NodeKind,
+pub struct FormulaNode {
+    pub kind: FormulaKind,
     pub free: Vec<VarId>,
     /// How many later steps must be known before it can be expanded.
     pub delay: usize,
@@ -38,19 +38,22 @@ pub struct Node {
     /// It has a past operator.
     pub looks_back: bool,
     /// For a scan whose obligations can sleep: what wakes them.
-    pub watch: Option<Watch>,
+    pub watch: Option<WakeWatch>,
     /// For a scan that has a deadline.
     pub expiry: Option<Expiry>,
 }
 
-impl Node {
+impl FormulaNode {
     /// Whether it may read any earlier step, so that none can be forgotten.
     pub fn keeps_states(&self) -> bool {
-        matches!(self.kind, NodeKind::Scan(Scan { forward: false, .. }) | NodeKind::Whole { .. })
+        matches!(
+            self.kind,
+            FormulaKind::Scan(TemporalScan { forward: false, .. }) | FormulaKind::Whole { .. }
+        )
     }
 }
 
-pub enum NodeKind {
+pub enum FormulaKind {
     Constant,
     Leaf(Leaf),
     /// A conjunction, or else a disjunction.
@@ -60,7 +63,7 @@ pub enum NodeKind {
     },
     /// `rows` leaves out the bindings that are sure to make no difference.
     Quantifier {
-        demand: Demand,
+        demand: RequiredCount,
         vars: Vec<VarId>,
         rows: QueryId,
         body: NodeId,
@@ -71,7 +74,7 @@ pub enum NodeKind {
         operand: NodeId,
         at_start: bool,
     },
-    Scan(Scan),
+    Scan(TemporalScan),
     /// It cannot be taken step by step, so the engines evaluate it once the whole run is known.
     Whole {
         formula: ExprId,
@@ -91,7 +94,7 @@ pub struct Leaf {
 
 /// For how many bindings a quantifier's body must hold.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Demand {
+pub enum RequiredCount {
     All,
     AllButOne,
     One,
@@ -101,7 +104,7 @@ pub enum Demand {
 /// An operator that goes through the steps until it finds its goal. It is `meanwhile until goal` if it is
 /// `forward`, and otherwise `since`. Unless it is `strong`, it is their dual, `releases` or `triggered`.
 #[derive(Clone, Copy)]
-pub struct Scan {
+pub struct TemporalScan {
     pub meanwhile: NodeId,
     pub goal: NodeId,
     pub strong: bool,
@@ -111,18 +114,18 @@ pub struct Scan {
 }
 
 /// An expression over the window.
-pub struct Query {
+pub struct WindowQuery {
     pub expr: ExprId,
 }
 
-pub struct Program {
+pub struct MonitorProgram {
     /// The original, with the window's signatures, fields and expressions added.
-    pub spec: Arc<Spec>,
-    pub added: Vec<(Part, Source, usize)>,
+    pub spec: Arc<TypedSpec>,
+    pub added: Vec<(Part, WindowSource, usize)>,
     pub exprs: ExprIndex,
-    pub nodes: Vec<Node>,
-    pub queries: Vec<Query>,
-    pub tables: Vec<Table>,
+    pub nodes: Vec<FormulaNode>,
+    pub queries: Vec<WindowQuery>,
+    pub tables: Vec<PastTable>,
     /// The tables in the order in which a step works them out.
     pub table_order: Vec<usize>,
     /// The times of the steps, as expressions, that deadlines are measured by.
@@ -141,26 +144,26 @@ pub struct Program {
     pub value_checks: Option<Vec<ExprId>>,
 }
 
-impl Index<NodeId> for Program {
-    type Output = Node;
+impl Index<NodeId> for MonitorProgram {
+    type Output = FormulaNode;
 
-    fn index(&self, id: NodeId) -> &Node {
+    fn index(&self, id: NodeId) -> &FormulaNode {
         &self.nodes[id.0 as usize]
     }
 }
 
-impl Index<QueryId> for Program {
-    type Output = Query;
+impl Index<QueryId> for MonitorProgram {
+    type Output = WindowQuery;
 
-    fn index(&self, id: QueryId) -> &Query {
+    fn index(&self, id: QueryId) -> &WindowQuery {
         &self.queries[id.0]
     }
 }
 
-impl Program {
+impl MonitorProgram {
     /// Whether objects must be told from newcomers after they have gone.
     pub fn watches_arrivals(&self) -> bool {
-        self.added.iter().any(|&(_, source, _)| source == Source::Arrived)
+        self.added.iter().any(|&(_, source, _)| source == WindowSource::Arrived)
     }
 }
 
@@ -174,10 +177,10 @@ pub struct Operation {
     /// The variables of the enclosing `some`s, and all their values if there are any.
     pub vars: Vec<VarId>,
     pub arguments: Option<ExprId>,
-    pub lines: Vec<Line>,
+    pub lines: Vec<OperationLine>,
 }
 
-pub struct Line {
+pub struct OperationLine {
     pub formula: ExprId,
     /// For a line that compares relations across the step: the tuples by which it fails.
     pub wrong_tuples: Option<ExprId>,
@@ -202,7 +205,7 @@ pub struct Threshold {
     pub var: VarId,
 }
 
-pub struct Watch {
+pub struct WakeWatch {
     pub condition: WakeCondition,
     /// It is `always` of a threshold alone, so two obligations imply all those between them.
     pub extremes_suffice: bool,

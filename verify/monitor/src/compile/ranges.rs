@@ -10,10 +10,10 @@
 use embee_spec::{Decl, ExprId, ExprKind, Quantifier, Sort, VarId, with_stack};
 use foldhash::HashMap;
 
-use super::Compiler;
+use super::MonitorCompiler;
 use super::shapes::{is_endless, is_past};
 
-impl Compiler {
+impl MonitorCompiler {
     pub(super) fn with_premises(&mut self, formula: ExprId, done: &mut HashMap<ExprId, ExprId>) -> ExprId {
         let old = self.window.spec[formula].kind.clone();
         // Whether an operator fits a table depends on the shape of its operands, so those stay as they are.

@@ -1,16 +1,16 @@
 //! Works out how far in time an expression looks.
 //!
 //! An expression reaches as far as its operands do, and each temporal operator adds to that. The invariant is that
-//! an expression with a [`Reach::delay`] can be evaluated that many steps later, from the window alone.
+//! an expression with a [`TemporalReach::delay`] can be evaluated that many steps later, from the window alone.
 //! `once n' > n` looks one step ahead, and all that it needs of the past is one table.
 
-use embee_spec::{ExprId, ExprKind, Spec, TemporalOp, TemporalPairOp, VarId, with_stack};
+use embee_spec::{ExprId, ExprKind, TemporalOp, TemporalPairOp, TypedSpec, VarId, with_stack};
 use foldhash::HashMap;
 
-use super::shapes::Shapes;
+use super::shapes::TestShapes;
 
 #[derive(Clone, Copy)]
-pub struct Reach {
+pub struct TemporalReach {
     /// How many later steps it reads, if that is bounded.
     pub ahead: Option<usize>,
     /// All that it needs of the past is a few states and the window's tables.
@@ -20,7 +20,7 @@ pub struct Reach {
     pub past_depth: usize,
 }
 
-impl Reach {
+impl TemporalReach {
     /// How many steps later it can be asked as one query, if it ever can.
     pub fn delay(self) -> Option<usize> {
         self.ahead.filter(|_| self.forgets)
@@ -28,13 +28,13 @@ impl Reach {
 }
 
 pub struct Reaches {
-    known: HashMap<ExprId, Reach>,
+    known: HashMap<ExprId, TemporalReach>,
     /// Of the variables that range over single values.
     pub domains: HashMap<VarId, ExprId>,
 }
 
 impl Reaches {
-    pub fn new(spec: &Spec) -> Self {
+    pub fn new(spec: &TypedSpec) -> Self {
         let decls = spec.exprs.iter().flat_map(|expr| match &expr.kind {
             ExprKind::Quantified { decls, .. }
             | ExprKind::Comprehension { decls, .. }
@@ -45,11 +45,11 @@ impl Reaches {
         Self { known: HashMap::default(), domains }
     }
 
-    pub fn of(&mut self, spec: &Spec, expr: ExprId) -> Reach {
+    pub fn of(&mut self, spec: &TypedSpec, expr: ExprId) -> TemporalReach {
         if let Some(&known) = self.known.get(&expr) {
             return known;
         }
-        let mut reach = Reach { ahead: Some(0), forgets: true, has_data: false, past_depth: 0 };
+        let mut reach = TemporalReach { ahead: Some(0), forgets: true, has_data: false, past_depth: 0 };
         for child in spec[expr].kind.children() {
             let child = with_stack(|| self.of(spec, child));
             reach.ahead = reach.ahead.zip(child.ahead).map(|(a, b)| a.max(b));
@@ -68,7 +68,7 @@ impl Reaches {
                 reach.past_depth += 1;
             }
             ExprKind::Temporal(..) | ExprKind::TemporalPair(..) => {
-                let shapes = Shapes { spec, domains: &self.domains, past_reads: &HashMap::default() };
+                let shapes = TestShapes { spec, domains: &self.domains, past_reads: &HashMap::default() };
                 reach.forgets &= reach.ahead.is_some() && shapes.fits_a_table(expr);
                 reach.has_data = !shapes.is_for_engines(expr);
                 reach.past_depth += 1;
@@ -90,7 +90,7 @@ impl Reaches {
     }
 }
 
-fn temporal_operators(spec: &Spec, expr: ExprId) -> usize {
+fn temporal_operators(spec: &TypedSpec, expr: ExprId) -> usize {
     let is_temporal =
         |node: &ExprId| matches!(spec[*node].kind, ExprKind::Temporal(..) | ExprKind::TemporalPair(..));
     spec.reachable([expr]).into_iter().filter(is_temporal).count()

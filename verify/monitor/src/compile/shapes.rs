@@ -6,10 +6,11 @@
 //! for all values after finitely many tries. Any other test, such as `f > 3`, needs a guard beside it that
 //! leaves finitely many values to try, as in `Root.file = f and f > 3`.
 //!
-//! The invariant is that whatever [`Shapes::fits`] accepts can be worked out without listing an infinite set.
+//! The invariant is that whatever [`TestShapes::fits`] accepts can be worked out without listing an infinite set.
 
 use embee_spec::{
-    ArithmeticOp, Builtin, Comparison, Sort, Spec, TemporalOp, TemporalPairOp, UnaryOp, VarId, with_stack,
+    ArithmeticOp, Builtin, Comparison, Sort, TemporalOp, TemporalPairOp, TypedSpec, UnaryOp, VarId,
+    with_stack,
 };
 use embee_spec::{BinaryOp, Constant, Decl, ExprId, ExprKind, FuncId, Kind, Quantifier, SigId, SigKind};
 use foldhash::HashMap;
@@ -36,15 +37,15 @@ pub struct Anchor {
 
 /// How a test uses a variable.
 #[derive(Clone)]
-pub enum Use {
+pub enum VarUse {
     Anchored(Vec<Anchor>),
     /// It is an object, so the atoms in use are its anchor.
     Object,
     Opaque,
 }
 
-pub struct Shapes<'a> {
-    pub spec: &'a Spec,
+pub struct TestShapes<'a> {
+    pub spec: &'a TypedSpec,
     /// Of the variables that range over single values.
     pub domains: &'a HashMap<VarId, ExprId>,
     pub past_reads: &'a HashMap<FuncId, PastRead>,
@@ -63,7 +64,7 @@ pub fn conjunction(kind: &ExprKind) -> Option<(Vec<Claim>, bool)> {
 }
 
 /// The smallest parts that together are what it takes for a formula to have this truth, each with its own.
-pub fn needed_parts(spec: &Spec, formula: ExprId, truth: bool) -> Vec<Claim> {
+pub fn needed_parts(spec: &TypedSpec, formula: ExprId, truth: bool) -> Vec<Claim> {
     match conjunction(&spec[formula].kind) {
         Some((parts, whole)) if truth == whole || parts.len() == 1 => {
             let within = |(part, wanted)| with_stack(|| needed_parts(spec, part, wanted == (truth == whole)));
@@ -74,7 +75,7 @@ pub fn needed_parts(spec: &Spec, formula: ExprId, truth: bool) -> Vec<Claim> {
 }
 
 /// A claim as a disjunction of conjunctions, as far as it is written so.
-pub fn alternatives(spec: &Spec, (formula, truth): Claim) -> Vec<Vec<Claim>> {
+pub fn alternatives(spec: &TypedSpec, (formula, truth): Claim) -> Vec<Vec<Claim>> {
     let parts = needed_parts(spec, formula, truth);
     // A needed part that is a connective is a disjunction.
     match parts[..] {
@@ -87,7 +88,7 @@ pub fn alternatives(spec: &Spec, (formula, truth): Claim) -> Vec<Vec<Claim>> {
 }
 
 /// Whether two expressions are written alike, with the same variables.
-pub fn is_same(spec: &Spec, a: ExprId, b: ExprId) -> bool {
+pub fn is_same(spec: &TypedSpec, a: ExprId, b: ExprId) -> bool {
     let operator = |expr: ExprId| (spec[expr].sort, spec[expr].kind.clone().map_children(|_| ExprId(0)));
     let operands = || spec[a].kind.children().into_iter().zip(spec[b].kind.children());
     a == b || operator(a) == operator(b) && operands().all(|(a, b)| with_stack(|| is_same(spec, a, b)))
@@ -110,7 +111,7 @@ pub fn is_endless(kind: &ExprKind) -> bool {
     )
 }
 
-impl Shapes<'_> {
+impl TestShapes<'_> {
     /// Whether a past operator can be kept as a table.
     pub fn fits_a_table(&self, formula: ExprId) -> bool {
         let open = self.spec.free_vars(formula);
@@ -180,7 +181,7 @@ impl Shapes<'_> {
             } else if !self.is_finite(decl.domain) {
                 return false;
             } else if !own.is_empty() {
-                let is_anchored = |&var: &VarId| matches!(self.use_of(decl.domain, var), Use::Anchored(_));
+                let is_anchored = |&var: &VarId| matches!(self.use_of(decl.domain, var), VarUse::Anchored(_));
                 if !own.iter().all(is_anchored) || !self.can_split(decl.domain, own) {
                     return false;
                 }
@@ -194,9 +195,9 @@ impl Shapes<'_> {
     /// Whether the variables can be taken in some order in which each one's anchors are known.
     fn can_split(&self, test: ExprId, mut open: Vec<VarId>) -> bool {
         let is_ready = |var: VarId, open: &[VarId]| match self.use_of(test, var) {
-            Use::Anchored(anchors) => anchors.iter().all(|it| self.open_in(it.relation, open).is_empty()),
-            Use::Object => open.len() == 1,
-            Use::Opaque => false,
+            VarUse::Anchored(anchors) => anchors.iter().all(|it| self.open_in(it.relation, open).is_empty()),
+            VarUse::Object => open.len() == 1,
+            VarUse::Opaque => false,
         };
         while let Some(ready) = open.iter().position(|&var| is_ready(var, &open)) {
             open.remove(ready);
@@ -271,7 +272,7 @@ impl Shapes<'_> {
         }
     }
 
-    pub fn use_of(&self, test: ExprId, var: VarId) -> Use {
+    pub fn use_of(&self, test: ExprId, var: VarId) -> VarUse {
         let mut anchors = Vec::new();
         let is_free = |anchor: &Anchor| {
             let outside = self.spec.free_vars(test);
@@ -288,13 +289,13 @@ impl Shapes<'_> {
             is_table && self.spec.free_vars(node).contains(&var)
         };
         if self.spec.reachable([test]).into_iter().any(looks_it_up) {
-            Use::Opaque
+            VarUse::Opaque
         } else if self.shows(test, var, &mut anchors) == Some(false) && anchors.iter().all(is_free) {
-            Use::Anchored(anchors)
+            VarUse::Anchored(anchors)
         } else if self.is_object(var) {
-            Use::Object
+            VarUse::Object
         } else {
-            Use::Opaque
+            VarUse::Opaque
         }
     }
 
@@ -379,7 +380,7 @@ impl Shapes<'_> {
     }
 }
 
-fn is_of_objects(spec: &Spec, sig: SigId) -> bool {
+fn is_of_objects(spec: &TypedSpec, sig: SigId) -> bool {
     let SigKind::Subset { parents, .. } = &spec[sig].kind else { return true };
     parents.iter().all(|&parent| matches!(parent, Kind::Sig(parent) if is_of_objects(spec, parent)))
 }
@@ -395,7 +396,7 @@ pub fn is_dual(kind: &ExprKind) -> bool {
 
 /// 1 if the expression never falls as its operand `moving` grows, -1 if it never rises, and 0 if it does not
 /// depend on it. False counts as less than true.
-pub fn slope(spec: &Spec, expr: ExprId, moving: &dyn Fn(ExprId) -> bool) -> Option<i8> {
+pub fn slope(spec: &TypedSpec, expr: ExprId, moving: &dyn Fn(ExprId) -> bool) -> Option<i8> {
     if moving(expr) {
         return Some(1);
     }

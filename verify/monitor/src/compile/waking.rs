@@ -5,18 +5,18 @@
 //! `elapsed[t, Root.time] <= 5 until answered[id]`, it holds for the `id` that this event answers, and for the
 //! earliest values of `t`, as far as they are overdue.
 
-use embee_spec::{BinaryOp, ExprId, ExprKind, Kind, Multiplicity, Spec, with_stack};
+use embee_spec::{BinaryOp, ExprId, ExprKind, Kind, Multiplicity, TypedSpec, with_stack};
 
-use super::Compiler;
-use super::program::{Expiry, NodeId, NodeKind, Scan, Threshold, WakeCondition, Watch};
+use super::MonitorCompiler;
+use super::program::{Expiry, FormulaKind, NodeId, TemporalScan, Threshold, WakeCondition, WakeWatch};
 use super::shapes::{conjunction, needed_parts, slope};
 
-impl Compiler {
+impl MonitorCompiler {
     /// Gives each scan that can have them its wake condition and its deadline. Returns the clocks.
     pub(super) fn add_watches(&mut self) -> Vec<ExprId> {
         let mut clocks = Vec::new();
         for index in 0..self.nodes.len() {
-            let NodeKind::Scan(scan @ Scan { forward: true, for_arrivals: false, .. }) =
+            let FormulaKind::Scan(scan @ TemporalScan { forward: true, for_arrivals: false, .. }) =
                 self.nodes[index].kind
             else {
                 continue;
@@ -30,12 +30,12 @@ impl Compiler {
         clocks
     }
 
-    fn watch(&mut self, scan: Scan, expiry: Option<Expiry>) -> Option<Watch> {
+    fn watch(&mut self, scan: TemporalScan, expiry: Option<Expiry>) -> Option<WakeWatch> {
         let mut conditions = Vec::new();
         let mut is_exact = true;
         for (operand, decisive) in [(scan.goal, scan.strong), (scan.meanwhile, !scan.strong)] {
             let node = &self.nodes[operand.0 as usize];
-            if !matches!(node.kind, NodeKind::Constant) {
+            if !matches!(node.kind, FormulaKind::Constant) {
                 let (formula, truth) = (node.formula, node.truth == decisive);
                 is_exact &= self.window.can_read(formula, 0);
                 let possible = self.window.may_be(formula, truth, 0)?;
@@ -47,7 +47,7 @@ impl Compiler {
         if let Some(Expiry { comparison, truth, clock }) = expiry {
             conditions.push(WakeCondition::Overdue(clock, self.threshold(comparison, !truth)?));
         }
-        Some(Watch { condition: WakeCondition::Any(conditions), extremes_suffice })
+        Some(WakeWatch { condition: WakeCondition::Any(conditions), extremes_suffice })
     }
 
     /// `None` if it would have to hold for every binding.
@@ -109,7 +109,7 @@ impl Compiler {
 }
 
 /// Whether it is a `var` field of instants in a `one sig`, such as `Root.time`.
-fn is_clock(spec: &Spec, expr: ExprId) -> bool {
+fn is_clock(spec: &TypedSpec, expr: ExprId) -> bool {
     let ExprKind::Binary(BinaryOp::Join, owner, field) = spec[expr].kind else { return false };
     let (&ExprKind::Sig(owner), &ExprKind::Field(field)) = (&spec[owner].kind, &spec[field].kind) else {
         return false;

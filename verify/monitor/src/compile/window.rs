@@ -13,19 +13,19 @@ use embee_spec::{
     BinaryOp, Constant, Decl, Expr, ExprId, ExprKind, FieldId, Func, FuncId, Kind, Multiplicity, Param,
     with_stack,
 };
-use embee_spec::{Sig, SigId, SigKind, Sort, Span, Spec, TemporalOp, UnaryOp, VarId};
+use embee_spec::{Sig, SigId, SigKind, Sort, Span, TemporalOp, TypedSpec, UnaryOp, VarId};
 use embee_state::Part;
 use foldhash::HashMap;
 
-use super::reach::{Reach, Reaches};
-use super::shapes::{Claim, PastRead, Shapes, alternatives, is_dual, is_same};
+use super::reach::{Reaches, TemporalReach};
+use super::shapes::{Claim, PastRead, TestShapes, alternatives, is_dual, is_same};
 
 const SET: Sort = Sort::Relation(1);
 const PAIRS: Sort = Sort::Relation(2);
 
 /// What an added signature or field holds of a step.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Source {
+pub enum WindowSource {
     Part(Part),
     Strings,
     /// Not empty, unless the step lies before the start of the run.
@@ -39,26 +39,26 @@ pub enum Source {
 }
 
 /// The bindings that a step adds to a table, or removes from it: those that make a claim over the window true.
-pub struct Change {
+pub struct TableChange {
     pub whole: Claim,
     /// The same claim as a disjunction of conjunctions.
     pub alternatives: Vec<Vec<Claim>>,
 }
 
-impl Change {
-    pub fn new(spec: &Spec, whole: Claim) -> Self {
+impl TableChange {
+    pub fn new(spec: &TypedSpec, whole: Claim) -> Self {
         Self { whole, alternatives: alternatives(spec, whole) }
     }
 }
 
 /// A past operator as `meanwhile since goal`: at each step, the bindings for which that holds.
-pub struct Table {
+pub struct PastTable {
     /// In ascending order.
     pub vars: Vec<VarId>,
     /// Where `meanwhile` fails.
-    pub removals: Option<Change>,
+    pub removals: Option<TableChange>,
     /// Where `goal` holds.
-    pub additions: Change,
+    pub additions: TableChange,
     /// An entry is of the step of this age, at which the operands have just become readable.
     pub age: usize,
     /// A variable of which only the greatest value, or the least, matters for each binding of the others.
@@ -67,18 +67,18 @@ pub struct Table {
 }
 
 pub struct Window {
-    pub spec: Spec,
+    pub spec: TypedSpec,
     /// The added signatures and fields, in order, each with its age.
-    pub added: Vec<(Part, Source, usize)>,
+    pub added: Vec<(Part, WindowSource, usize)>,
     /// One for each `once`, `historically`, `since` or `triggered`, the inner ones first.
-    pub tables: Vec<Table>,
+    pub tables: Vec<PastTable>,
     /// The predicates that stand for past operators.
     pub past_reads: HashMap<FuncId, PastRead>,
     /// Those whose bodies are placeholders, since only the window evaluator can read their tables.
     pub unreadable: Vec<FuncId>,
     /// The earlier variables are those of the formulas as written, which are never evaluated here.
     pub first_var: VarId,
-    /// By past operator, what is to be its table's [`Table::best`].
+    /// By past operator, what is to be its table's [`PastTable::best`].
     pub best_values: HashMap<ExprId, (VarId, Ordering)>,
     pub reaches: Reaches,
     /// The operator of each table, in their order.
@@ -89,7 +89,7 @@ pub struct Window {
 
 impl Window {
     /// `spec` is the original with some of its formulas inlined.
-    pub fn new(original: &Spec, spec: Spec) -> Self {
+    pub fn new(original: &TypedSpec, spec: TypedSpec) -> Self {
         Self {
             first_var: VarId(original.vars.len() as u32),
             reaches: Reaches::new(&spec),
@@ -105,11 +105,11 @@ impl Window {
         }
     }
 
-    pub fn shapes(&self) -> Shapes<'_> {
-        Shapes { spec: &self.spec, domains: &self.reaches.domains, past_reads: &self.past_reads }
+    pub fn shapes(&self) -> TestShapes<'_> {
+        TestShapes { spec: &self.spec, domains: &self.reaches.domains, past_reads: &self.past_reads }
     }
 
-    pub fn reach(&mut self, expr: ExprId) -> Reach {
+    pub fn reach(&mut self, expr: ExprId) -> TemporalReach {
         self.reaches.of(&self.spec, expr)
     }
 
@@ -140,14 +140,14 @@ impl Window {
         let whole = match self.spec[expr].kind.clone() {
             ExprKind::Next(operand) => self.aged(operand, age - 1),
             ExprKind::Temporal(TemporalOp::Before, operand) => {
-                let parts = vec![self.flag(Source::Exists, age + 1, span), self.aged(operand, age + 1)];
+                let parts = vec![self.flag(WindowSource::Exists, age + 1, span), self.aged(operand, age + 1)];
                 return self.past_read(expr, PastRead::Before, ExprKind::And(parts));
             }
             ExprKind::Temporal(..) | ExprKind::TemporalPair(..) => return self.read_table(expr, age),
             kind if age == 0 => return kind.map_children(|child| self.aged(child, 0)),
-            ExprKind::Sig(sig) => self.source(Source::Part(Part::Sig(sig)), age, span),
-            ExprKind::Field(field) => self.source(Source::Part(Part::Field(field)), age, span),
-            ExprKind::Constant(Constant::String) => self.source(Source::Strings, age, span),
+            ExprKind::Sig(sig) => self.source(WindowSource::Part(Part::Sig(sig)), age, span),
+            ExprKind::Field(field) => self.source(WindowSource::Part(Part::Field(field)), age, span),
+            ExprKind::Constant(Constant::String) => self.source(WindowSource::Strings, age, span),
             ExprKind::Constant(Constant::Univ) => {
                 return ExprKind::Binary(
                     BinaryOp::Union,
@@ -185,7 +185,7 @@ impl Window {
         self.spec.add_expr(kind, Sort::Formula, span)
     }
 
-    pub fn source(&mut self, source: Source, age: usize, span: Span) -> ExprId {
+    pub fn source(&mut self, source: WindowSource, age: usize, span: Span) -> ExprId {
         let known = self.added.iter().find(|added| (added.1, added.2) == (source, age)).map(|added| added.0);
         match known.unwrap_or_else(|| self.add_part(source, age, span)) {
             Part::Sig(sig) => self.spec.add_expr(ExprKind::Sig(sig), SET, span),
@@ -196,14 +196,16 @@ impl Window {
         }
     }
 
-    fn add_part(&mut self, source: Source, age: usize, span: Span) -> Part {
-        let part = if let Source::Part(Part::Field(field)) = source {
+    fn add_part(&mut self, source: WindowSource, age: usize, span: Span) -> Part {
+        let part = if let WindowSource::Part(Part::Field(field)) = source {
             self.spec.fields.push(embee_spec::Field { definition: None, ..self.spec[field].clone() });
             Part::Field(FieldId(self.spec.fields.len() as u32 - 1))
         } else {
             // The multiplicity tells the planner to see whether the set is one value.
             let (name, multiplicity) = match source {
-                Source::Part(Part::Sig(sig)) => (self.spec[sig].name.clone(), self.spec[sig].multiplicity),
+                WindowSource::Part(Part::Sig(sig)) => {
+                    (self.spec[sig].name.clone(), self.spec[sig].multiplicity)
+                }
                 _ => (format!("{source:?}"), None),
             };
             self.spec.sigs.push(Sig {
@@ -225,12 +227,12 @@ impl Window {
         part
     }
 
-    fn flag(&mut self, source: Source, age: usize, span: Span) -> ExprId {
+    fn flag(&mut self, source: WindowSource, age: usize, span: Span) -> ExprId {
         let set = self.source(source, age, span);
         self.formula(ExprKind::Test(Multiplicity::Some, set), span)
     }
 
-    pub fn is_in(&mut self, var: VarId, source: Source, age: usize, span: Span) -> ExprId {
+    pub fn is_in(&mut self, var: VarId, source: WindowSource, age: usize, span: Span) -> ExprId {
         let kind =
             ExprKind::In(self.spec.add_expr(ExprKind::Var(var), SET, span), self.source(source, age, span));
         self.formula(kind, span)
@@ -251,9 +253,9 @@ impl Window {
     fn all_but_integers(&mut self, age: usize, span: Span) -> ExprId {
         let top_level: Vec<_> =
             self.spec.sig_ids().filter(|&sig| self.spec[sig].kind == SigKind::TopLevel).collect();
-        let strings = self.source(Source::Strings, age, span);
+        let strings = self.source(WindowSource::Strings, age, span);
         top_level.into_iter().fold(strings, |all, sig| {
-            let members = self.source(Source::Part(Part::Sig(sig)), age, span);
+            let members = self.source(WindowSource::Part(Part::Sig(sig)), age, span);
             self.spec.add_expr(ExprKind::Binary(BinaryOp::Union, all, members), SET, span)
         })
     }
@@ -289,8 +291,8 @@ impl Window {
                 self.unreadable.push(FuncId(self.spec.funcs.len() as u32));
                 self.formula(ExprKind::Bool(true), span)
             }
-            Some(&var) => self.is_in(var, Source::Entry(table), age, span),
-            None => self.flag(Source::Entry(table), age, span),
+            Some(&var) => self.is_in(var, WindowSource::Entry(table), age, span),
+            None => self.flag(WindowSource::Entry(table), age, span),
         };
         let body = if truth { ExprKind::And(vec![entry]) } else { ExprKind::Not(entry) };
         self.past_read(formula, PastRead::Entry { table, age, truth }, body)
@@ -299,8 +301,9 @@ impl Window {
     /// Operators that are written alike share a table.
     fn table_of(&mut self, formula: ExprId, age: usize) -> usize {
         let best = self.best_values.get(&formula).copied();
-        let is_alike =
-            |(&other, table): (&ExprId, &Table)| table.best == best && is_same(&self.spec, other, formula);
+        let is_alike = |(&other, table): (&ExprId, &PastTable)| {
+            table.best == best && is_same(&self.spec, other, formula)
+        };
         if let Some(known) = self.operators.iter().zip(&self.tables).position(is_alike) {
             return known;
         }
@@ -309,10 +312,10 @@ impl Window {
         let mut operands: Vec<_> =
             kind.children().into_iter().map(|operand| self.aged(operand, age)).collect();
         let goal = operands.pop().expect("an operator has an operand");
-        let removals = operands.pop().map(|meanwhile| Change::new(&self.spec, (meanwhile, !truth)));
-        let (vars, additions) = (self.spec.free_vars(formula), Change::new(&self.spec, (goal, truth)));
+        let removals = operands.pop().map(|meanwhile| TableChange::new(&self.spec, (meanwhile, !truth)));
+        let (vars, additions) = (self.spec.free_vars(formula), TableChange::new(&self.spec, (goal, truth)));
         self.operators.push(formula);
-        self.tables.push(Table { vars, removals, additions, age, best, span });
+        self.tables.push(PastTable { vars, removals, additions, age, best, span });
         self.tables.len() - 1
     }
 

@@ -6,8 +6,8 @@
 
 use foldhash::HashSet;
 
-use super::nodes::{Diagram, Level, MAX_DIGITS, Nodes, OTHER, Rank, WIDTH};
-use super::{Diagrams, Ids, MIN_CACHE};
+use super::nodes::{Diagram, DiagramNodes, Level, MAX_DIGITS, OTHER, Rank, WIDTH};
+use super::{Diagrams, MIN_CACHE, ValueIds};
 
 impl Diagrams {
     pub fn node_count(&self) -> usize {
@@ -27,9 +27,9 @@ impl Diagrams {
     }
 
     /// For each id, whether it matters to some node.
-    pub fn ids_that_matter(&self, ids: &Ids) -> Vec<bool> {
+    pub fn ids_that_matter(&self, ids: &ValueIds) -> Vec<bool> {
         let blocks = |digits: u32| vec![false; ids.end().div_ceil(WIDTH.saturating_pow(digits))];
-        let mut search = Search {
+        let mut search = DiagramSearch {
             nodes: &self.nodes,
             matter: (0..=MAX_DIGITS).map(blocks).collect(),
             seen: HashSet::default(),
@@ -52,8 +52,8 @@ impl Diagrams {
     }
 }
 
-struct Search<'a> {
-    nodes: &'a Nodes,
+struct DiagramSearch<'a> {
+    nodes: &'a DiagramNodes,
     /// By a number of last digits, and by the digits in front of them: whether all those ids matter.
     matter: Vec<Vec<bool>>,
     seen: HashSet<(Diagram, Diagram, u32, usize)>,
@@ -61,7 +61,7 @@ struct Search<'a> {
     found: usize,
 }
 
-impl Search<'_> {
+impl DiagramSearch<'_> {
     /// Returns whether all the ids that start with `front` are known to matter.
     fn visit(&mut self, set: Diagram, usual: Diagram, rank: Rank, left: u32, front: usize) -> bool {
         let is_known = self.matter[left as usize].get(front).copied().unwrap_or(true);

@@ -21,16 +21,16 @@ use std::hash::BuildHasher;
 use foldhash::fast::FixedState;
 use smallvec::SmallVec;
 
-pub use self::ids::{Id, Ids, is_tombstone};
-use self::nodes::{Branches, Level, MAX_DIGITS, Nodes, OTHER, WIDTH, digits};
+pub use self::ids::{ValueId, ValueIds, is_tombstone};
+use self::nodes::{Branches, DiagramNodes, Level, MAX_DIGITS, OTHER, WIDTH, digits};
 pub use self::nodes::{Diagram, Rank};
-pub use self::rows::{Infinite, Row, RowCursor};
-use crate::meter::{Meter, OutOfTime};
+pub use self::rows::{IdRow, Infinite, RowCursor};
+use crate::meter::{OutOfTime, WorkMeter};
 
 const MIN_CACHE: usize = 1 << 12;
 
 /// Variables with their ids, in the order of their ranks.
-pub type Equations = SmallVec<[(Rank, Id); 4]>;
+pub type Equations = SmallVec<[(Rank, ValueId); 4]>;
 
 /// An operation and its operands. The last word tells the operations apart.
 type CacheKey = [u32; 3];
@@ -39,19 +39,19 @@ const EXISTS: u32 = u32::MAX - 1;
 const COUNT: u32 = u32::MAX - 2;
 
 pub struct Diagrams {
-    nodes: Nodes,
+    nodes: DiagramNodes,
     /// A new answer replaces whichever was in its place.
     cache: Vec<(CacheKey, u32)>,
     /// How many nodes were left after the last collection.
     survivors: usize,
     /// Each operation that is not found in the cache counts as work.
-    pub meter: Meter,
+    pub meter: WorkMeter,
 }
 
 impl Default for Diagrams {
     fn default() -> Self {
         let cache = vec![Default::default(); MIN_CACHE];
-        Self { nodes: Nodes::default(), cache, survivors: 0, meter: Meter::default() }
+        Self { nodes: DiagramNodes::default(), cache, survivors: 0, meter: WorkMeter::default() }
     }
 }
 
@@ -87,12 +87,12 @@ impl Diagrams {
     }
 
     /// The bindings in which the variable has this id.
-    pub fn point(&mut self, rank: Rank, id: Id) -> Diagram {
+    pub fn point(&mut self, rank: Rank, id: ValueId) -> Diagram {
         self.with(Diagram::FALSE, &[(rank, id)], true)
     }
 
     /// The set with a row added, or else removed. The row must have every variable of the set.
-    pub fn with(&mut self, set: Diagram, row: &[(Rank, Id)], is_member: bool) -> Diagram {
+    pub fn with(&mut self, set: Diagram, row: &[(Rank, ValueId)], is_member: bool) -> Diagram {
         self.merge(set, row, Diagram::TRUE, is_member)
             .expect("a whole row takes one path, which is not metered")
     }
@@ -102,7 +102,7 @@ impl Diagrams {
     pub fn merge(
         &mut self,
         set: Diagram,
-        row: &[(Rank, Id)],
+        row: &[(Rank, ValueId)],
         rest: Diagram,
         is_member: bool,
     ) -> Result<Diagram, OutOfTime> {
@@ -227,7 +227,7 @@ impl Diagrams {
     }
 
     /// As [`Self::given`], for a set that tests no earlier variable. This takes a single path.
-    pub fn given_first(&self, mut set: Diagram, rank: Rank, id: Option<Id>) -> Diagram {
+    pub fn given_first(&self, mut set: Diagram, rank: Rank, id: Option<ValueId>) -> Diagram {
         while self.nodes.level(set).rank() == rank {
             let level = self.nodes.level(set);
             set = self.nodes.branch(set, level, level.branch(id));
@@ -236,12 +236,12 @@ impl Diagrams {
     }
 
     /// The bindings of the other variables that are in the set when this one has the id, or has none.
-    pub fn given(&mut self, set: Diagram, rank: Rank, id: Option<Id>) -> Result<Diagram, OutOfTime> {
+    pub fn given(&mut self, set: Diagram, rank: Rank, id: Option<ValueId>) -> Result<Diagram, OutOfTime> {
         let level = self.nodes.level(set);
         if level.rank() >= rank {
             return Ok(self.given_first(set, rank, id));
         }
-        self.cached_set([set.0, id.unwrap_or(Id::MAX), rank], |this| {
+        self.cached_set([set.0, id.unwrap_or(ValueId::MAX), rank], |this| {
             let branches = this.map(set, |this, branch| this.given(branch, rank, id))?;
             Ok(this.nodes.make(level, branches))
         })
@@ -271,13 +271,13 @@ impl Diagrams {
         }
     }
 
-    pub fn next_row(&self, cursor: &mut RowCursor<'_>) -> Result<Option<Row>, Infinite> {
+    pub fn next_row(&self, cursor: &mut RowCursor<'_>) -> Result<Option<IdRow>, Infinite> {
         cursor.next(&self.nodes)
     }
 
     /// The first rows of a set that tests only these variables, which are in the order of their ranks.
     /// `None` if it meets infinitely many on the way.
-    pub fn rows(&self, set: Diagram, ranks: &[Rank], limit: usize) -> Option<Vec<Row>> {
+    pub fn rows(&self, set: Diagram, ranks: &[Rank], limit: usize) -> Option<Vec<IdRow>> {
         if set == Diagram::FALSE {
             return Some(Vec::new());
         }

@@ -14,7 +14,7 @@ use std::ops::Not;
 use foldhash::fast::FixedState;
 use hashbrown::HashTable;
 
-use super::ids::Id;
+use super::ids::ValueId;
 
 pub const WIDTH: usize = 16;
 /// The branch for a value that has no id.
@@ -81,7 +81,7 @@ impl Level {
         self.0 >> 4
     }
 
-    pub fn branch(self, id: Option<Id>) -> usize {
+    pub fn branch(self, id: Option<ValueId>) -> usize {
         match (id, self.0 & 15) {
             (None, _) => OTHER,
             (Some(id), 0) => digits(id) as usize,
@@ -90,7 +90,7 @@ impl Level {
     }
 }
 
-pub fn digits(id: Id) -> u32 {
+pub fn digits(id: ValueId) -> u32 {
     (id | 1).ilog2() / 4 + 1
 }
 
@@ -103,13 +103,13 @@ struct DiagramNode {
     branches: Branches,
 }
 
-pub struct Nodes {
+pub struct DiagramNodes {
     nodes: Vec<DiagramNode>,
     /// The hash and the index of each node that is not the first parent of its youngest child.
     later_parents: HashTable<(u32, u32)>,
 }
 
-impl Default for Nodes {
+impl Default for DiagramNodes {
     fn default() -> Self {
         let end = DiagramNode { level: Level::END, first_parent: END, branches: [Diagram::FALSE; WIDTH] };
         Self { nodes: vec![end], later_parents: HashTable::new() }
@@ -139,7 +139,7 @@ fn are_equal(a: &Branches, b: &Branches) -> bool {
     a.iter().zip(b).fold(0, |differing, (a, b)| differing | (a.0 ^ b.0)) == 0
 }
 
-impl Nodes {
+impl DiagramNodes {
     pub fn count(&self) -> usize {
         self.nodes.len() - 1
     }

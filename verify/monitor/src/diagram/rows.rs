@@ -5,10 +5,10 @@
 
 use smallvec::SmallVec;
 
-use super::ids::Id;
-use super::nodes::{Diagram, Level, MAX_DIGITS, Nodes, OTHER, Rank, WIDTH};
+use super::ids::ValueId;
+use super::nodes::{Diagram, DiagramNodes, Level, MAX_DIGITS, OTHER, Rank, WIDTH};
 
-pub type Row = SmallVec<[Id; 4]>;
+pub type IdRow = SmallVec<[ValueId; 4]>;
 
 /// Some variable may have any of the values that have no id.
 #[derive(Debug)]
@@ -21,7 +21,7 @@ struct Choice {
     /// The position of the digit that is tested, or `None` for the test of how many there are.
     position: Option<u32>,
     /// The digits in front of that one.
-    front: Id,
+    front: ValueId,
     next_branch: usize,
 }
 
@@ -31,16 +31,16 @@ pub struct RowCursor<'r> {
     /// The whole set, until the first row is asked for.
     start: Option<Diagram>,
     path: SmallVec<[Choice; 16]>,
-    row: Row,
+    row: IdRow,
 }
 
 impl<'r> RowCursor<'r> {
     pub fn new(set: Diagram, ranks: &'r [Rank]) -> Self {
         debug_assert!(ranks.is_sorted());
-        Self { ranks, start: Some(set), path: SmallVec::new(), row: Row::from_elem(0, ranks.len()) }
+        Self { ranks, start: Some(set), path: SmallVec::new(), row: IdRow::from_elem(0, ranks.len()) }
     }
 
-    pub(super) fn next(&mut self, nodes: &Nodes) -> Result<Option<Row>, Infinite> {
+    pub(super) fn next(&mut self, nodes: &DiagramNodes) -> Result<Option<IdRow>, Infinite> {
         if let Some(set) = self.start.take().filter(|&set| set != Diagram::FALSE)
             && self.enter(set, 0, nodes)?
         {
@@ -60,7 +60,7 @@ impl<'r> RowCursor<'r> {
             choice.next_branch = branch + 1;
             let (set, front, digits_left) = match position {
                 None => (branches[branch], 0, branch as u32),
-                Some(position) => (branches[branch], front << 4 | branch as Id, position),
+                Some(position) => (branches[branch], front << 4 | branch as ValueId, position),
             };
             if digits_left > 0 {
                 self.path.push(Choice {
@@ -81,7 +81,7 @@ impl<'r> RowCursor<'r> {
     }
 
     /// Goes on to a variable. Returns whether there is none left, so that the row is complete.
-    fn enter(&mut self, set: Diagram, column: usize, nodes: &Nodes) -> Result<bool, Infinite> {
+    fn enter(&mut self, set: Diagram, column: usize, nodes: &DiagramNodes) -> Result<bool, Infinite> {
         let Some(&rank) = self.ranks.get(column) else {
             debug_assert_eq!(set, Diagram::TRUE, "the set tests a variable that is not listed");
             return Ok(true);

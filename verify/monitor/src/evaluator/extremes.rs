@@ -4,13 +4,13 @@
 //! `all p: Int | waiting[p] implies p <= served` with 3, 8 and 5 waiting, only 3 and 8 are compared.
 
 use embee_spec::VarId;
-use embee_state::Value;
+use embee_state::StateValue;
 use smallvec::SmallVec;
 
 use super::{Attempt, WindowEvaluator};
 use crate::compile::{Claim, MonotoneSearch};
-use crate::diagram::Id;
-use crate::store::Store;
+use crate::diagram::ValueId;
+use crate::store::OracleStore;
 
 /// Up to so many values cost less to compare one by one than to keep sorted.
 const FEW: usize = if cfg!(test) { 1 } else { 8 };
@@ -23,7 +23,7 @@ impl WindowEvaluator<'_> {
         if !self.is_exact() || exprs[body.0].free.iter().any(|&it| it != var && self.value(it).is_empty()) {
             return Ok(None);
         }
-        match self.with(var, Value::EMPTY, |this| this.compare_extremes(var, search)) {
+        match self.with(var, StateValue::EMPTY, |this| this.compare_extremes(var, search)) {
             Err(halt) if !halt.is_fatal() => Ok(None),
             found => found,
         }
@@ -40,7 +40,7 @@ impl WindowEvaluator<'_> {
     }
 
     /// Values that the premises allow, with the extremes among them. `None` if they allow infinitely many.
-    fn candidates(&mut self, var: VarId, search: &MonotoneSearch) -> Attempt<Option<SmallVec<[Id; 8]>>> {
+    fn candidates(&mut self, var: VarId, search: &MonotoneSearch) -> Attempt<Option<SmallVec<[ValueId; 8]>>> {
         let exprs = &self.program.exprs;
         let (allowed, rank) = (self.all(search.premises.iter().copied(), None)?, exprs.rank(var));
         let Some(rows) = self.store.diagrams.rows(allowed, &[rank], FEW + 1) else { return Ok(None) };
@@ -48,7 +48,7 @@ impl WindowEvaluator<'_> {
             return Ok(Some(rows.iter().map(|row| row[0]).collect()));
         }
         let name = (search.comparison.0, search.keys.iter().map(|&key| self.value(key)).collect());
-        let Store { diagrams, ids, indexes, .. } = &mut *self.store;
+        let OracleStore { diagrams, ids, indexes, .. } = &mut *self.store;
         let universe = &self.frames.at(self.step).state.universe;
         let extremes = indexes.extremes(diagrams, name, (allowed, rank), (&*ids, &**universe))?;
         Ok(extremes.map(|ends| SmallVec::from_slice(&ends)))

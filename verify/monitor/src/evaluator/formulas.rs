@@ -7,10 +7,10 @@
 //! guard of `x < 9`, which is therefore tried for the items that have entered, and for no other integer.
 
 use embee_spec::{Decl, ExprId, ExprKind, Quantifier, with_stack};
-use embee_state::{Answer, Value};
+use embee_state::{Answer, StateValue};
 use smallvec::SmallVec;
 
-use super::{Attempt, Cells, Halt, WindowEvaluator};
+use super::{Attempt, OracleHalt, RowCells, WindowEvaluator};
 use crate::compile::{Claim, PastRead, Range};
 use crate::diagram::Diagram;
 
@@ -41,7 +41,7 @@ impl WindowEvaluator<'_> {
             // A test may have no answer for just those values that its guards rule out.
             Err(halt)
                 if guards.is_some()
-                    && !matches!(&halt, Halt::Stop(it) if **it == embee_state::Stop::Timeout) =>
+                    && !matches!(&halt, OracleHalt::Stop(it) if **it == embee_state::Stop::Timeout) =>
             {
                 self.within_guards(formula, guards)?.ok_or(halt)
             }
@@ -113,7 +113,7 @@ impl WindowEvaluator<'_> {
                 ref decls,
                 body,
             } => match self.some(decls, (body, quantifier != Quantifier::All), guards) {
-                Err(Halt::Beyond) => self.split(formula),
+                Err(OracleHalt::Beyond) => self.split(formula),
                 found => Ok(found?.is(quantifier == Quantifier::Some)),
             },
             _ if self.is_closed(formula) => self.test(formula).map(Diagram::constant),
@@ -160,7 +160,7 @@ impl WindowEvaluator<'_> {
             }
         }
         // What is beyond the window evaluator may still be false, so it is the first to be passed on.
-        doubts.sort_by_key(|(.., halt)| !matches!(halt, Halt::Beyond));
+        doubts.sort_by_key(|(.., halt)| !matches!(halt, OracleHalt::Beyond));
         doubts.into_iter().next().map_or(Ok(set), |(.., halt)| Err(halt))
     }
 
@@ -168,12 +168,12 @@ impl WindowEvaluator<'_> {
     fn open_range(&mut self, decl: &Decl, guards: Guards<'_>) -> Attempt<Option<Diagram>> {
         let exprs = &self.program.exprs;
         if decl.higher_order {
-            return Err(Halt::Beyond);
+            return Err(OracleHalt::Beyond);
         }
         if !(exprs.is_endless(decl.var) && self.is_exact()) && self.is_closed(decl.domain) {
             return Ok(None);
         }
-        self.with(decl.var, Value::EMPTY, |this| match exprs.range(decl).ok_or(Halt::Beyond)? {
+        self.with(decl.var, StateValue::EMPTY, |this| match exprs.range(decl).ok_or(OracleHalt::Beyond)? {
             Range::Endless => Ok(Some(Diagram::TRUE)),
             Range::Strings { table, age } => this.read_table(table, age, &[]).map(Some),
             Range::Member(test) => this.formula(test, guards).map(Some),
@@ -190,7 +190,7 @@ impl WindowEvaluator<'_> {
     ) -> Attempt<Diagram> {
         let guard = Guard { set: range, outer };
         let found =
-            self.with(decls[0].var, Value::EMPTY, |this| this.some(&decls[1..], body, Some(&guard)))?;
+            self.with(decls[0].var, StateValue::EMPTY, |this| this.some(&decls[1..], body, Some(&guard)))?;
         Ok(self.store.diagrams.and(range, found)?)
     }
 
@@ -213,7 +213,7 @@ impl WindowEvaluator<'_> {
             self.spend(1)?;
             match self.with(decl.var, value, |this| this.some(rest, body, guards)) {
                 Ok(found) => any = self.store.diagrams.or(any, found)?,
-                Err(halt) if halt.is_fatal() || matches!(halt, Halt::Beyond) => return Err(halt),
+                Err(halt) if halt.is_fatal() || matches!(halt, OracleHalt::Beyond) => return Err(halt),
                 Err(halt) => doubt = doubt.or(Some(halt)),
             }
             if any == Diagram::TRUE {
@@ -227,12 +227,16 @@ impl WindowEvaluator<'_> {
     pub(super) fn count(&mut self, decl: &Decl, body: ExprId) -> Attempt<Option<u32>> {
         let Some(range) = self.open_range(decl, None)? else { return Ok(None) };
         let members = self.open_some(range, std::slice::from_ref(decl), (body, true), None)?;
-        self.store.diagrams.count(members, self.program.exprs.rank(decl.var))?.ok_or(Halt::Beyond).map(Some)
+        self.store
+            .diagrams
+            .count(members, self.program.exprs.rank(decl.var))?
+            .ok_or(OracleHalt::Beyond)
+            .map(Some)
     }
 
     /// Up to `limit` bindings that make the claim true, laid end to end. No other variable may be open.
-    pub(super) fn list(&mut self, decls: &[Decl], body: Claim, limit: usize) -> Attempt<Cells> {
-        let mut found = Cells::new();
+    pub(super) fn list(&mut self, decls: &[Decl], body: Claim, limit: usize) -> Attempt<RowCells> {
+        let mut found = RowCells::new();
         self.extend(decls, 0, body, limit, &mut found).map(|()| found)
     }
 
@@ -242,7 +246,7 @@ impl WindowEvaluator<'_> {
         bound: usize,
         body: Claim,
         limit: usize,
-        found: &mut Cells,
+        found: &mut RowCells,
     ) -> Attempt<()> {
         let Some(decl) = decls.get(bound) else {
             if self.truth(body.0)? == body.1 {
@@ -255,7 +259,7 @@ impl WindowEvaluator<'_> {
             Some(range) => {
                 let fitting = self.open_some(range, &decls[bound..], body, None)?;
                 let rows = self.store.diagrams.rows(fitting, &[self.program.exprs.rank(decl.var)], limit);
-                rows.ok_or(Halt::Beyond)?
+                rows.ok_or(OracleHalt::Beyond)?
                     .iter()
                     .map(|row| self.store.ids.value(row[0]))
                     .collect::<SmallVec<_>>()

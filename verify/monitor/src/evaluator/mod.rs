@@ -18,16 +18,16 @@ use std::cell::OnceCell;
 
 use embee_engine::{Checker, Dispatch, Engine};
 use embee_spec::{Decl, Diagnostic, ExprId, Sort, VarId};
-use embee_state::{Answer, Binding, Deadline, Evaluator, Observation, Stop, Value};
+use embee_state::{Answer, Binding, Deadline, Evaluator, Observation, StateValue, Stop};
 use foldhash::HashMap;
 
-use self::rows::Rows;
+use self::rows::ValueRows;
 use crate::atoms::FRESH;
-use crate::compile::{Program, QueryId};
+use crate::compile::{MonitorProgram, QueryId};
 use crate::diagram::{Diagram, is_tombstone};
 use crate::frames::Frames;
 use crate::meter::OutOfTime;
-use crate::store::Store;
+use crate::store::OracleStore;
 
 /// After this much work on a query, an engine's plan is likely to be quicker.
 const FUEL: usize = 4000;
@@ -37,27 +37,27 @@ const HEAVY: usize = 300;
 const ENGINE_WORK: usize = 20;
 
 /// Why the window evaluator has no answer of its own.
-enum Halt {
+enum OracleHalt {
     /// It would take too much work, an infinite set, or an operator that only the engines have.
     Beyond,
     Stop(Box<Stop>),
 }
 
-type Attempt<T> = Result<T, Halt>;
+type Attempt<T> = Result<T, OracleHalt>;
 
-impl From<Stop> for Halt {
+impl From<Stop> for OracleHalt {
     fn from(stop: Stop) -> Self {
         Self::Stop(Box::new(stop))
     }
 }
 
-impl From<OutOfTime> for Halt {
+impl From<OutOfTime> for OracleHalt {
     fn from(_: OutOfTime) -> Self {
         Stop::Timeout.into()
     }
 }
 
-impl Halt {
+impl OracleHalt {
     /// Whether no other part of a formula may make up for it.
     fn is_fatal(&self) -> bool {
         matches!(self, Self::Stop(stop) if matches!(**stop, Stop::Timeout | Stop::Error(_)))
@@ -65,17 +65,17 @@ impl Halt {
 }
 
 /// The engines at the newest step, and what they have said there.
-struct Engines<'a> {
+struct StepEngines<'a> {
     newest: Dispatch<'a>,
     /// For the expressions that have no variable.
     answers: HashMap<ExprId, Answer>,
 }
 
 pub struct WindowEvaluator<'a> {
-    pub program: &'a Program,
+    pub program: &'a MonitorProgram,
     pub frames: &'a Frames,
     pub checker: &'a Checker,
-    pub store: &'a mut Store,
+    pub store: &'a mut OracleStore,
     pub deadline: Deadline,
     /// The newest step of the window that is being read.
     step: usize,
@@ -86,7 +86,7 @@ pub struct WindowEvaluator<'a> {
     /// The expressions that are left to the engines from now on.
     heavy: Vec<ExprId>,
     view: &'a OnceCell<Observation>,
-    engines: Option<Box<Engines<'a>>>,
+    engines: Option<Box<StepEngines<'a>>>,
     older: Option<Box<(usize, Observation)>>,
     whole: Option<Box<Observation>>,
 }
@@ -94,10 +94,10 @@ pub struct WindowEvaluator<'a> {
 impl<'a> WindowEvaluator<'a> {
     /// `view` is an empty place for the window at the newest step, in case the engines need it.
     pub fn new(
-        program: &'a Program,
+        program: &'a MonitorProgram,
         checker: &'a Checker,
         frames: &'a Frames,
-        store: &'a mut Store,
+        store: &'a mut OracleStore,
         view: &'a OnceCell<Observation>,
         deadline: Deadline,
     ) -> Self {
@@ -144,7 +144,7 @@ impl<'a> WindowEvaluator<'a> {
     fn question<T>(
         &mut self,
         expr: ExprId,
-        scope: &[(VarId, Value)],
+        scope: &[(VarId, StateValue)],
         step: usize,
         ask: impl FnOnce(&mut Self) -> Attempt<T>,
     ) -> Result<T, Stop> {
@@ -153,10 +153,10 @@ impl<'a> WindowEvaluator<'a> {
         self.step = step;
         scope.iter().for_each(|&(var, value)| self.bind(var, value));
         let answer = ask(self);
-        scope.iter().for_each(|&(var, _)| self.bind(var, Value::EMPTY));
+        scope.iter().for_each(|&(var, _)| self.bind(var, StateValue::EMPTY));
         answer.map_err(|halt| match halt {
-            Halt::Stop(stop) => *stop,
-            Halt::Beyond => Stop::Undecided(Box::new(
+            OracleHalt::Stop(stop) => *stop,
+            OracleHalt::Beyond => Stop::Undecided(Box::new(
                 Diagnostic::warning("the answer depends on infinitely many values")
                     .at(self.program.spec[expr].span, "")
                     .help("tie each variable to the events, as in `all x: Int | once Root.item = x implies ...`"),
@@ -164,11 +164,16 @@ impl<'a> WindowEvaluator<'a> {
         })
     }
 
-    pub fn holds(&mut self, id: QueryId, scope: &[(VarId, Value)], step: usize) -> Result<bool, Stop> {
+    pub fn holds(&mut self, id: QueryId, scope: &[(VarId, StateValue)], step: usize) -> Result<bool, Stop> {
         self.is_true(self.program[id].expr, scope, step)
     }
 
-    pub fn is_true(&mut self, formula: ExprId, scope: &[(VarId, Value)], step: usize) -> Result<bool, Stop> {
+    pub fn is_true(
+        &mut self,
+        formula: ExprId,
+        scope: &[(VarId, StateValue)],
+        step: usize,
+    ) -> Result<bool, Stop> {
         self.question(formula, scope, step, |this| this.truth(formula))
     }
 
@@ -178,7 +183,12 @@ impl<'a> WindowEvaluator<'a> {
     }
 
     /// The tuples of a relation, laid end to end.
-    pub fn cells(&mut self, expr: ExprId, scope: &[(VarId, Value)], step: usize) -> Result<Cells, Stop> {
+    pub fn cells(
+        &mut self,
+        expr: ExprId,
+        scope: &[(VarId, StateValue)],
+        step: usize,
+    ) -> Result<RowCells, Stop> {
         self.question(expr, scope, step, |this| this.set(expr)).map(|rows| rows.cells)
     }
 
@@ -187,10 +197,10 @@ impl<'a> WindowEvaluator<'a> {
         &mut self,
         decls: &[Decl],
         body: (ExprId, bool),
-        scope: &[(VarId, Value)],
+        scope: &[(VarId, StateValue)],
         step: usize,
         limit: usize,
-    ) -> Result<Cells, Stop> {
+    ) -> Result<RowCells, Stop> {
         self.question(body.0, scope, step, |this| this.list(decls, body, limit))
     }
 
@@ -210,15 +220,15 @@ impl<'a> WindowEvaluator<'a> {
         self.checker.evaluator(view, step, self.deadline).holds(formula, bindings)
     }
 
-    fn value(&self, var: VarId) -> Value {
+    fn value(&self, var: VarId) -> StateValue {
         self.store.values[var.index()]
     }
 
-    fn bind(&mut self, var: VarId, value: Value) {
+    fn bind(&mut self, var: VarId, value: StateValue) {
         self.store.values[var.index()] = value;
     }
 
-    fn with<T>(&mut self, var: VarId, value: Value, work: impl FnOnce(&mut Self) -> T) -> T {
+    fn with<T>(&mut self, var: VarId, value: StateValue, work: impl FnOnce(&mut Self) -> T) -> T {
         let outer = self.value(var);
         self.bind(var, value);
         let result = work(self);
@@ -233,7 +243,7 @@ impl<'a> WindowEvaluator<'a> {
     fn spend(&mut self, work: usize) -> Attempt<()> {
         if let Some(fuel) = &mut self.fuel {
             *fuel = fuel.saturating_sub(work);
-            (*fuel > 0).then_some(()).ok_or(Halt::Beyond)?;
+            (*fuel > 0).then_some(()).ok_or(OracleHalt::Beyond)?;
         }
         Ok(self.store.diagrams.meter.spend(work)?)
     }
@@ -251,7 +261,7 @@ impl<'a> WindowEvaluator<'a> {
         if self.is_direct && !self.heavy.contains(&expr) {
             self.fuel = Some(FUEL);
             let outcome = own(self);
-            let (left, is_beyond) = (self.fuel.take(), matches!(outcome, Err(Halt::Beyond)));
+            let (left, is_beyond) = (self.fuel.take(), matches!(outcome, Err(OracleHalt::Beyond)));
             if is_beyond || left < Some(FUEL - HEAVY) {
                 self.heavy.push(expr);
             }
@@ -259,7 +269,7 @@ impl<'a> WindowEvaluator<'a> {
                 return outcome;
             }
         }
-        of_answer(self.ask_engines(expr)?).ok_or(Halt::Beyond)
+        of_answer(self.ask_engines(expr)?).ok_or(OracleHalt::Beyond)
     }
 
     fn ask_engines(&mut self, expr: ExprId) -> Attempt<Answer> {
@@ -268,9 +278,9 @@ impl<'a> WindowEvaluator<'a> {
         // One tombstone is as good as a fresh value, unless a table remembers it.
         let tombstones = info.free.iter().filter(|&&var| is_tombstone(self.value(var))).count();
         if tombstones > usize::from(!info.reads_table) {
-            return Err(Halt::Beyond);
+            return Err(OracleHalt::Beyond);
         }
-        let visible = |value| if is_tombstone(value) { Value::atom(FRESH) } else { value };
+        let visible = |value| if is_tombstone(value) { StateValue::atom(FRESH) } else { value };
         let bindings: Vec<_> =
             info.free.iter().map(|&var| Answer::bind(var, visible(self.value(var)))).collect();
         let (step, deadline) = (self.step, self.deadline);
@@ -283,7 +293,7 @@ impl<'a> WindowEvaluator<'a> {
         }
         let engines = self.engines.get_or_insert_with(|| {
             let view = self.view.get_or_init(|| self.frames.view(self.program, self.store, step));
-            Box::new(Engines {
+            Box::new(StepEngines {
                 newest: self.checker.evaluator(view, 0, deadline),
                 answers: HashMap::default(),
             })
@@ -301,12 +311,12 @@ impl<'a> WindowEvaluator<'a> {
     }
 }
 
-pub type Cells = smallvec::SmallVec<[Value; 2]>;
+pub type RowCells = smallvec::SmallVec<[StateValue; 2]>;
 
-pub fn lookup(scope: &[(VarId, Value)], var: VarId) -> Value {
+pub fn lookup(scope: &[(VarId, StateValue)], var: VarId) -> StateValue {
     scope.iter().rfind(|(bound, _)| *bound == var).expect("every free variable is in scope").1
 }
 
-pub fn bindings(scope: &[(VarId, Value)]) -> Vec<Binding> {
+pub fn bindings(scope: &[(VarId, StateValue)]) -> Vec<Binding> {
     scope.iter().map(|&(var, value)| Answer::bind(var, value)).collect()
 }

@@ -3,32 +3,32 @@
 //! The invariant is that the tuples are sorted and distinct. They are laid end to end: `{1->2, 3->4}` is
 //! `[1, 2, 3, 4]`.
 
-use embee_state::{Layout, Relation, Value};
+use embee_state::{Layout, Relation, StateValue};
 
-use super::Cells;
+use super::RowCells;
 
 #[derive(Clone, PartialEq)]
-pub struct Rows {
+pub struct ValueRows {
     pub arity: usize,
-    pub cells: Cells,
+    pub cells: RowCells,
 }
 
-impl Rows {
+impl ValueRows {
     /// From tuples in any order and with repeats.
-    pub fn new(arity: usize, cells: Cells) -> Self {
+    pub fn new(arity: usize, cells: RowCells) -> Self {
         match cells.chunks_exact(arity).is_sorted_by(|a, b| a < b) {
             true => Self { arity, cells },
             false => Self::of(&Relation::from_cells(arity, cells.into_vec())),
         }
     }
 
-    /// The set of a value, which may be [`Value::EMPTY`].
-    pub fn lone(value: Value) -> Self {
-        Self { arity: 1, cells: Cells::from_buf_and_len([value; 2], usize::from(!value.is_empty())) }
+    /// The set of a value, which may be [`StateValue::EMPTY`].
+    pub fn lone(value: StateValue) -> Self {
+        Self { arity: 1, cells: RowCells::from_buf_and_len([value; 2], usize::from(!value.is_empty())) }
     }
 
     pub fn of(relation: &Relation) -> Self {
-        let mut cells = Cells::new();
+        let mut cells = RowCells::new();
         relation.for_each(|tuple| cells.extend_from_slice(tuple));
         Self { arity: relation.arity(), cells }
     }
@@ -37,11 +37,11 @@ impl Rows {
         self.cells.len() / self.arity
     }
 
-    pub fn tuples(&self) -> impl Iterator<Item = &[Value]> {
+    pub fn tuples(&self) -> impl Iterator<Item = &[StateValue]> {
         self.cells.chunks_exact(self.arity)
     }
 
-    pub fn contains(&self, tuple: &[Value]) -> bool {
+    pub fn contains(&self, tuple: &[StateValue]) -> bool {
         debug_assert_eq!(tuple.len(), self.arity);
         starting_with(&self.cells, self.arity, tuple[0]).any(|own| own == tuple)
     }
@@ -80,9 +80,9 @@ impl Rows {
         })
     }
 
-    fn join_by(&self, right_arity: usize, rests: impl Fn(Value, &mut dyn FnMut(&[Value]))) -> Self {
-        let mut cells = Cells::new();
-        for (&key, front) in self.tuples().filter_map(<[Value]>::split_last) {
+    fn join_by(&self, right_arity: usize, rests: impl Fn(StateValue, &mut dyn FnMut(&[StateValue]))) -> Self {
+        let mut cells = RowCells::new();
+        for (&key, front) in self.tuples().filter_map(<[StateValue]>::split_last) {
             rests(key, &mut |rest| cells.extend(front.iter().chain(rest).copied()));
         }
         Self::new(self.arity + right_arity - 2, cells)
@@ -109,7 +109,7 @@ impl Rows {
     }
 }
 
-fn starting_with(cells: &[Value], arity: usize, key: Value) -> impl Iterator<Item = &[Value]> {
+fn starting_with(cells: &[StateValue], arity: usize, key: StateValue) -> impl Iterator<Item = &[StateValue]> {
     let (mut low, mut high) = (0, cells.len() / arity);
     while low < high {
         let middle = low.midpoint(high);

@@ -5,10 +5,10 @@
 //! is not.
 
 use embee_spec::{ArithmeticOp, BinaryOp, Builtin, Constant, ExprId, ExprKind, Sort, UnaryOp, with_stack};
-use embee_state::{Answer, Integers, Layout, Relation, Stop, Value};
+use embee_state::{Answer, Integers, Layout, Relation, StateValue, Stop};
 
-use super::{Attempt, Cells, Halt, Rows, WindowEvaluator};
-use crate::compile::Source;
+use super::{Attempt, OracleHalt, RowCells, ValueRows, WindowEvaluator};
+use crate::compile::WindowSource;
 
 impl<'a> WindowEvaluator<'a> {
     /// A signature or a field as a frame has it. `None` for any other expression.
@@ -17,22 +17,22 @@ impl<'a> WindowEvaluator<'a> {
         let (source, age) = self.program.exprs[expr].stored.filter(|_| self.is_direct)?;
         let frame = self.frames.at(self.step.checked_sub(age)?);
         match source {
-            Source::Part(part) => Some(&frame.state[part]),
-            Source::OwnStrings => Some(&frame.state.strings),
-            Source::Arrived => Some(&frame.arrived),
-            Source::Strings | Source::Exists | Source::Entry(_) => None,
+            WindowSource::Part(part) => Some(&frame.state[part]),
+            WindowSource::OwnStrings => Some(&frame.state.strings),
+            WindowSource::Arrived => Some(&frame.arrived),
+            WindowSource::Strings | WindowSource::Exists | WindowSource::Entry(_) => None,
         }
     }
 
-    /// The member of a set such as `x`, `"open"` or `Root.op`, or else [`Value::EMPTY`] if it has none. `None`
+    /// The member of a set such as `x`, `"open"` or `Root.op`, or else [`StateValue::EMPTY`] if it has none. `None`
     /// if it is not that simple.
-    pub(super) fn single(&self, expr: ExprId) -> Option<Value> {
+    pub(super) fn single(&self, expr: ExprId) -> Option<StateValue> {
         match self.program.spec[expr].kind {
             ExprKind::Var(var) => Some(self.value(var)).filter(|value| !value.is_empty()),
             ExprKind::Binary(BinaryOp::Join, owner, field) => {
                 let Layout::Column { first, values } = self.stored(field)?.layout() else { return None };
                 let place = self.single(owner)?.as_atom().and_then(|owner| owner.checked_sub(*first));
-                Some(place.and_then(|place| values.get(place as usize).copied()).unwrap_or(Value::EMPTY))
+                Some(place.and_then(|place| values.get(place as usize).copied()).unwrap_or(StateValue::EMPTY))
             }
             ExprKind::Sig(_) => match self.stored(expr)?.layout() {
                 Layout::Tuples(members) if members.len() == 1 => Some(members[0]),
@@ -47,11 +47,12 @@ impl<'a> WindowEvaluator<'a> {
         self.frames.at(self.step).state.integers == Integers::Exact
     }
 
-    pub(super) fn set(&mut self, expr: ExprId) -> Attempt<Rows> {
+    pub(super) fn set(&mut self, expr: ExprId) -> Attempt<ValueRows> {
         if let Some(value) = self.single(expr) {
-            return Ok(Rows::lone(value));
+            return Ok(ValueRows::lone(value));
         }
-        let of_answer = |answer| if let Answer::Relation(it) = answer { Some(Rows::of(&it)) } else { None };
+        let of_answer =
+            |answer| if let Answer::Relation(it) = answer { Some(ValueRows::of(&it)) } else { None };
         let own = |this: &mut Self| {
             let rows = with_stack(|| this.own_set(expr))?;
             this.spend(1 + rows.cells.len()).map(|()| rows)
@@ -59,34 +60,34 @@ impl<'a> WindowEvaluator<'a> {
         self.delegating(expr, own, of_answer)
     }
 
-    fn own_set(&mut self, expr: ExprId) -> Attempt<Rows> {
+    fn own_set(&mut self, expr: ExprId) -> Attempt<ValueRows> {
         if let Some(relation) = self.stored(expr) {
-            return self.spend(relation.len()).map(|()| Rows::of(relation));
+            return self.spend(relation.len()).map(|()| ValueRows::of(relation));
         }
         if self.program.exprs[expr].stored.is_some_and(|(_, age)| age > self.step) {
-            return Ok(Rows::new(self.arity(expr), Cells::new()));
+            return Ok(ValueRows::new(self.arity(expr), RowCells::new()));
         }
         Ok(match self.program.spec[expr].kind {
-            ExprKind::Constant(Constant::None) => Rows::lone(Value::EMPTY),
+            ExprKind::Constant(Constant::None) => ValueRows::lone(StateValue::EMPTY),
             ExprKind::Singleton(number) => {
-                Rows::lone(Value::small(self.number(number)?).ok_or(Halt::Beyond)?)
+                ValueRows::lone(StateValue::small(self.number(number)?).ok_or(OracleHalt::Beyond)?)
             }
-            ExprKind::Builtin(builtin, ref args) => Rows::lone(self.builtin(expr, builtin, args)?),
+            ExprKind::Builtin(builtin, ref args) => ValueRows::lone(self.builtin(expr, builtin, args)?),
             ExprKind::If { condition, then, otherwise } => {
                 let chosen = if self.truth(condition)? { then } else { otherwise };
                 self.set(chosen)?
             }
             ExprKind::Comprehension { ref decls, body } => {
-                Rows::new(decls.len(), self.list(decls, (body, true), usize::MAX)?)
+                ValueRows::new(decls.len(), self.list(decls, (body, true), usize::MAX)?)
             }
             ExprKind::Sum { ref decls, body } => {
                 let universe = &self.frames.at(self.step).state.universe;
-                let mut total = Value::index(0);
+                let mut total = StateValue::index(0);
                 self.for_each(decls, &mut |this| {
                     total = universe.add(total, this.builtin(body, Builtin::Sum, &[body])?);
                     Ok(())
                 })?;
-                Rows::lone(total)
+                ValueRows::lone(total)
             }
             ExprKind::Unary(UnaryOp::Transpose, pairs) => self.set(pairs)?.transposed(),
             ExprKind::Unary(UnaryOp::Closure, pairs) => {
@@ -94,11 +95,11 @@ impl<'a> WindowEvaluator<'a> {
                 self.reached(start, pairs)?
             }
             ExprKind::Binary(op, a, b) => self.binary(op, a, b)?,
-            _ => return Err(Halt::Beyond),
+            _ => return Err(OracleHalt::Beyond),
         })
     }
 
-    fn binary(&mut self, op: BinaryOp, a: ExprId, b: ExprId) -> Attempt<Rows> {
+    fn binary(&mut self, op: BinaryOp, a: ExprId, b: ExprId) -> Attempt<ValueRows> {
         match op {
             BinaryOp::Intersection => return self.filter(a, b, true, |tuple| tuple),
             BinaryOp::Difference => return self.filter(a, b, false, |tuple| tuple),
@@ -118,7 +119,7 @@ impl<'a> WindowEvaluator<'a> {
         })
     }
 
-    fn join(&mut self, left: &Rows, right: ExprId) -> Attempt<Rows> {
+    fn join(&mut self, left: &ValueRows, right: ExprId) -> Attempt<ValueRows> {
         if let Some(relation) = self.stored(right) {
             return Ok(left.join_stored(relation));
         }
@@ -128,13 +129,13 @@ impl<'a> WindowEvaluator<'a> {
                 self.reached(start, pairs)
             }
             // `iden` has no pair for an object that is not there, and only the engines know which those are.
-            ExprKind::Unary(UnaryOp::ReflexiveClosure, _) => Err(Halt::Beyond),
+            ExprKind::Unary(UnaryOp::ReflexiveClosure, _) => Err(OracleHalt::Beyond),
             _ => Ok(left.join(&self.set(right)?)),
         }
     }
 
     /// `start`, and all that it reaches by the pairs.
-    fn reached(&mut self, mut start: Rows, pairs: ExprId) -> Attempt<Rows> {
+    fn reached(&mut self, mut start: ValueRows, pairs: ExprId) -> Attempt<ValueRows> {
         loop {
             let more = self.join(&start, pairs)?.union(&start);
             self.spend(1 + more.len())?;
@@ -151,20 +152,25 @@ impl<'a> WindowEvaluator<'a> {
         relation: ExprId,
         test: ExprId,
         is_in: bool,
-        part: fn(&[Value]) -> &[Value],
-    ) -> Attempt<Rows> {
+        part: fn(&[StateValue]) -> &[StateValue],
+    ) -> Attempt<ValueRows> {
         let rows = self.set(relation)?;
-        let (mut listed, mut kept) = (None, Cells::new());
+        let (mut listed, mut kept) = (None, RowCells::new());
         for tuple in rows.tuples() {
             if self.has(test, part(tuple), &mut listed)? == is_in {
                 kept.extend_from_slice(tuple);
             }
         }
-        Ok(Rows { arity: rows.arity, cells: kept })
+        Ok(ValueRows { arity: rows.arity, cells: kept })
     }
 
     /// `listed` keeps the relation for the next call, if it had to be worked out.
-    fn has(&mut self, relation: ExprId, tuple: &[Value], listed: &mut Option<Rows>) -> Attempt<bool> {
+    fn has(
+        &mut self,
+        relation: ExprId,
+        tuple: &[StateValue],
+        listed: &mut Option<ValueRows>,
+    ) -> Attempt<bool> {
         if let Some(relation) = self.stored(relation) {
             return Ok(relation.contains(tuple));
         }
@@ -186,10 +192,10 @@ impl<'a> WindowEvaluator<'a> {
         })
     }
 
-    fn builtin(&mut self, site: ExprId, builtin: Builtin, args: &[ExprId]) -> Attempt<Value> {
+    fn builtin(&mut self, site: ExprId, builtin: Builtin, args: &[ExprId]) -> Attempt<StateValue> {
         let (universe, span) = (&self.frames.at(self.step).state.universe, self.program.spec[site].span);
         let stop = |cause: embee_state::Undefined| -> Stop { cause.into_stop(universe, Some(span)) };
-        let mut values = [Value::EMPTY; 3];
+        let mut values = [StateValue::EMPTY; 3];
         for ((&arg, &operand), value) in args.iter().zip(builtin.operands()).zip(&mut values) {
             *value = universe.operand(operand, &self.set(arg)?.cells).map_err(stop)?;
         }
@@ -212,7 +218,11 @@ impl<'a> WindowEvaluator<'a> {
 
     fn number(&mut self, expr: ExprId) -> Attempt<i64> {
         let of_answer = |answer| if let Answer::Int(number) = answer { number.try_into().ok() } else { None };
-        self.delegating(expr, |this| with_stack(|| this.own_number(expr))?.ok_or(Halt::Beyond), of_answer)
+        self.delegating(
+            expr,
+            |this| with_stack(|| this.own_number(expr))?.ok_or(OracleHalt::Beyond),
+            of_answer,
+        )
     }
 
     fn own_number(&mut self, expr: ExprId) -> Attempt<Option<i64>> {
@@ -260,18 +270,20 @@ impl<'a> WindowEvaluator<'a> {
         Ok(match self.program.spec[formula].kind {
             ExprKind::Bool(truth) => truth,
             ExprKind::Test(multiplicity, relation) => match self.program.exprs[relation].stored {
-                Some((Source::Exists, age)) => age <= self.step,
+                Some((WindowSource::Exists, age)) => age <= self.step,
                 _ => multiplicity.allows(self.size(relation)?),
             },
             ExprKind::Equal(a, b) => self.set(a)? == self.set(b)?,
             ExprKind::In(a, b) => self.filter(a, b, false, |tuple| tuple)?.cells.is_empty(),
             ExprKind::Compare(comparison, a, b) => comparison.accepts(self.number(a)?.cmp(&self.number(b)?)),
-            ExprKind::Builtin(builtin, ref args) => self.builtin(formula, builtin, args)? == Value::index(1),
+            ExprKind::Builtin(builtin, ref args) => {
+                self.builtin(formula, builtin, args)? == StateValue::index(1)
+            }
             ExprKind::Quantified { quantifier, ref decls, body } => {
                 let count = self.list(decls, (body, true), 2)?.len() / decls.len();
                 count == 1 || count == 0 && quantifier == embee_spec::Quantifier::Lone
             }
-            _ => return Err(Halt::Beyond),
+            _ => return Err(OracleHalt::Beyond),
         })
     }
 }

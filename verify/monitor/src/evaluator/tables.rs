@@ -7,16 +7,16 @@
 use std::cmp::Ordering;
 
 use embee_spec::VarId;
-use embee_state::{Stop, Value};
+use embee_state::{StateValue, Stop};
 use smallvec::SmallVec;
 
 use super::formulas::Guard;
 use super::{Attempt, WindowEvaluator};
-use crate::compile::{Change, Claim};
-use crate::diagram::{Diagram, Equations, Id, Rank};
+use crate::compile::{Claim, TableChange};
+use crate::diagram::{Diagram, Equations, Rank, ValueId};
 use crate::indexes::{IndexSettings, NamedSet, SetName};
 use crate::meter::OutOfTime;
-use crate::store::Store;
+use crate::store::OracleStore;
 
 /// A conjunction as the newest step leaves it.
 #[derive(Default)]
@@ -32,7 +32,7 @@ impl<'a> WindowEvaluator<'a> {
         NamedSet { name: SetName::Table(table), rows, ranks: self.program.exprs.table_ranks(table) }
     }
 
-    fn slice(&mut self, set: NamedSet<'_>, known: &[(Rank, Option<Id>)]) -> Result<Diagram, OutOfTime> {
+    fn slice(&mut self, set: NamedSet<'_>, known: &[(Rank, Option<ValueId>)]) -> Result<Diagram, OutOfTime> {
         let settings =
             IndexSettings { first_rank: self.program.exprs.first_rank(), steps: self.frames.len() };
         self.store.indexes.slice(&mut self.store.diagrams, set, known, settings)
@@ -42,7 +42,7 @@ impl<'a> WindowEvaluator<'a> {
     pub fn rows_with(
         &mut self,
         set: NamedSet<'_>,
-        part: &[(Rank, Id)],
+        part: &[(Rank, ValueId)],
     ) -> Result<Option<Vec<Equations>>, OutOfTime> {
         let known: SmallVec<[_; 4]> = part.iter().map(|&(rank, id)| (rank, Some(id))).collect();
         let slice = self.slice(set, &known)?;
@@ -94,14 +94,14 @@ impl<'a> WindowEvaluator<'a> {
     }
 
     /// The set with the bindings of the change added, or else removed.
-    fn apply(&mut self, set: NamedSet<'_>, change: &Change, is_member: bool) -> Attempt<Diagram> {
+    fn apply(&mut self, set: NamedSet<'_>, change: &TableChange, is_member: bool) -> Attempt<Diagram> {
         let mut rows = set.rows;
         for conjunction in &change.alternatives {
             let mut residue = Residue::default();
             let is_possible = rows != Diagram::constant(is_member) && self.reduce(conjunction, &mut residue);
             let changed =
                 is_possible.then(|| self.apply_residue(NamedSet { rows, ..set }, &residue, is_member));
-            residue.bound.iter().for_each(|&var| self.bind(var, Value::EMPTY));
+            residue.bound.iter().for_each(|&var| self.bind(var, StateValue::EMPTY));
             rows = match changed {
                 None => rows,
                 Some(Ok(changed)) => changed,
@@ -175,7 +175,7 @@ impl<'a> WindowEvaluator<'a> {
         new: Diagram,
         (var, better): (VarId, Ordering),
     ) -> Result<Diagram, OutOfTime> {
-        let (Store { diagrams, ids, .. }, rank) = (&mut *self.store, self.program.exprs.rank(var));
+        let (OracleStore { diagrams, ids, .. }, rank) = (&mut *self.store, self.program.exprs.rank(var));
         let universe = &self.frames.at(self.step).state.universe;
         let (mut kept, column) = (old.rows, old.ranks.partition_point(|&other| other < rank));
         let Some(rows) = diagrams.rows(new, old.ranks, usize::MAX) else { return diagrams.or(kept, new) };

@@ -1,18 +1,18 @@
 //! The monitor against the reference evaluator.
 
-use embee_engine::{Engine, Options};
+use embee_engine::{CheckOptions, Engine};
 use embee_reference::Reference;
-use embee_spec::{Constraint, ConstraintKind, ExprId, Sort, Spec};
+use embee_spec::{Constraint, ConstraintKind, ExprId, Sort, TypedSpec};
 use embee_state::{Deadline, Evaluator, State, Trace};
 use embee_testkit::{Case, seeds, show_state};
 use fastrand::Rng;
 
 use super::monitored;
-use crate::{Ending, Status, is_monitored};
+use crate::{Ending, PropertyStatus, is_monitored};
 
 /// A specification whose constraints are these formulas, each named by its text.
 pub struct Trial {
-    spec: Spec,
+    spec: TypedSpec,
     trace: Trace,
     context: String,
     /// What the reference evaluator is asked in the place of the one fact.
@@ -20,7 +20,7 @@ pub struct Trial {
 }
 
 impl Trial {
-    pub fn new(mut spec: Spec, formulas: Vec<(String, ExprId)>, trace: Trace, heading: String) -> Self {
+    pub fn new(mut spec: TypedSpec, formulas: Vec<(String, ExprId)>, trace: Trace, heading: String) -> Self {
         let fact = |(name, formula): (String, ExprId)| Constraint {
             name,
             kind: ConstraintKind::Fact,
@@ -39,19 +39,22 @@ impl Trial {
         let forgets = |fact: &&Constraint| {
             let mut spec = self.spec.clone();
             spec.constraints = vec![(*fact).clone()];
-            crate::run::Run::<String>::new(&spec, self.options(), Ending::Open).program.memory.is_some()
+            crate::run::MonitorRun::<String>::new(&spec, self.options(), Ending::Open)
+                .program
+                .memory
+                .is_some()
         };
         self.spec.constraints.iter().filter(forgets).count()
     }
 
-    fn options(&self) -> Options {
-        Options {
+    fn options(&self) -> CheckOptions {
+        CheckOptions {
             engine: if self.trace.states.len().is_multiple_of(3) {
                 Engine::Reference
             } else {
                 Engine::Planned
             },
-            ..Options::default()
+            ..CheckOptions::default()
         }
     }
 
@@ -67,11 +70,14 @@ impl Trial {
         let ending = if start == last { Ending::Complete } else { Ending::Loop(start) };
         let outcome = monitored(&self.spec, &self.trace.states, self.options(), ending);
         let compare = |fact: &&Constraint| match (outcome.status(&fact.name), self.truth(&self.trace, fact)) {
-            (Some(Status::Undecided), _) | (_, None) => false,
+            (Some(PropertyStatus::Undecided), _) | (_, None) => false,
             (status, Some(truth)) => {
-                let kept =
-                    if self.spec.is_temporal(fact.formula) { Status::Satisfied } else { Status::FirstState };
-                let expected = if truth { kept } else { Status::Violated };
+                let kept = if self.spec.is_temporal(fact.formula) {
+                    PropertyStatus::Satisfied
+                } else {
+                    PropertyStatus::FirstState
+                };
+                let expected = if truth { kept } else { PropertyStatus::Violated };
                 assert_eq!(status, Some(expected), "{}\n{}", self.context, fact.name);
                 let is_reported =
                     outcome.violations().iter().any(|(_, violation)| violation.constraint == fact.name);
@@ -92,8 +98,8 @@ impl Trial {
         for fact in &self.spec.constraints {
             let broken = violations.iter().find(|(_, violation)| violation.constraint == fact.name);
             let (truth, known) = match (outcome.status(&fact.name), broken) {
-                (Some(Status::Violated), Some(&(step, _))) => (false, prefix.len().min(step + 1)),
-                (Some(Status::Satisfied | Status::FirstState), None) => (true, prefix.len()),
+                (Some(PropertyStatus::Violated), Some(&(step, _))) => (false, prefix.len().min(step + 1)),
+                (Some(PropertyStatus::Satisfied | PropertyStatus::FirstState), None) => (true, prefix.len()),
                 _ => continue,
             };
             for _ in 0..3 {
@@ -128,11 +134,11 @@ pub fn check_all(trials: impl Iterator<Item = (u64, Trial)>) {
 
 #[test]
 fn every_operator_on_short_traces() {
-    let options = embee_testkit::Options {
+    let options = embee_testkit::CaseOptions {
         temporal: true,
         unbounded: false,
         atoms: 3,
-        ..embee_testkit::Options::default()
+        ..embee_testkit::CaseOptions::default()
     };
     check_all(
         seeds(25)
@@ -264,9 +270,10 @@ fn formula(rng: &mut Rng, variables: usize, depth: usize) -> String {
 #[test]
 fn two_states_as_one() {
     let mut compared = 0;
-    for case in
-        embee_testkit::cases(30, &embee_testkit::Options { temporal: true, atoms: 3, ..Default::default() })
-    {
+    for case in embee_testkit::cases(
+        30,
+        &embee_testkit::CaseOptions { temporal: true, atoms: 3, ..Default::default() },
+    ) {
         let two = crate::TwoStates::new(
             &case.spec,
             &case.probes.iter().map(|probe| probe.expr).collect::<Vec<_>>(),

@@ -1,15 +1,15 @@
 //! Properties of events that carry numbers and strings.
 
-use embee_engine::{Options, show};
-use embee_spec::Spec;
+use embee_engine::{CheckOptions, show};
+use embee_spec::TypedSpec;
 use embee_state::{Relation, State};
 use embee_testkit::{seeds, spec, trace};
 use fastrand::Rng;
 
 use super::agreement::{Trial, check_all};
 use super::{feed, monitored};
-use crate::run::Run;
-use crate::{Ending, Status};
+use crate::run::MonitorRun;
+use crate::{Ending, PropertyStatus};
 
 pub const EVENTS: &str = "one sig Root { var op: String, var a, b: lone Int }
     pred on[name: String, x: Int] { Root.op = name and Root.a = x }
@@ -26,7 +26,7 @@ fn steps(events: &[String]) -> Vec<String> {
     events.iter().map(step).collect()
 }
 
-pub fn states(spec: &Spec, events: &[String]) -> Vec<State> {
+pub fn states(spec: &TypedSpec, events: &[String]) -> Vec<State> {
     trace(spec, &steps(events).iter().map(String::as_str).collect::<Vec<_>>(), 0).states
 }
 
@@ -96,7 +96,7 @@ fn formula(rng: &mut Rng, variables: usize, depth: usize, may_look_ahead: bool) 
 
 /// The reference evaluator cannot go through `Int`. It gets the numbers of the log and enough others instead,
 /// which is the same where the events bound each variable.
-fn on_a_random_log(blank: &Spec, text: String, seed: u64, rng: &mut Rng) -> Trial {
+fn on_a_random_log(blank: &TypedSpec, text: String, seed: u64, rng: &mut Rng) -> Trial {
     let event = |_| match rng.u8(..8) {
         0 => pick(rng, &["p", "r"]).to_owned(),
         _ => format!("{} {} {}", pick(rng, &["p", "p", "q"]), rng.u8(..4), rng.u8(..3)),
@@ -212,8 +212,8 @@ fn comparisons_counts_and_lookups_by_any_variable() {
 fn first_violation(fact: &str, events: &str, ending: Ending) -> Option<String> {
     let spec = spec(&format!("{EVENTS} fact F {{ {fact} }}"));
     let events: Vec<_> = events.split(", ").map(str::to_owned).collect();
-    let outcome = monitored(&spec, &states(&spec, &events), Options::default(), ending);
-    assert_ne!(outcome.status("F"), Some(Status::Undecided), "{:?}", outcome.conclusion.findings);
+    let outcome = monitored(&spec, &states(&spec, &events), CheckOptions::default(), ending);
+    assert_ne!(outcome.status("F"), Some(PropertyStatus::Undecided), "{:?}", outcome.conclusion.findings);
     let found = outcome.violations();
     found.first().map(|(step, it)| format!("{step}: {}: {}", show::witness(&it.witness), it.message))
 }
@@ -266,7 +266,7 @@ fn work_and_memory_follow_the_open_requests() {
     };
     let mut events: Vec<_> = (0..4000).flat_map(pair).collect();
     events.push("reply 7 4000".to_owned());
-    let mut run = Run::new(&spec, Options::default(), Ending::Open);
+    let mut run = MonitorRun::new(&spec, CheckOptions::default(), Ending::Open);
     (run.slack.nodes, run.slack.ids) = (100, 100);
     for (step, state) in states(&spec, &events).iter().enumerate() {
         let found = feed(&mut run, step, state).findings.violations;

@@ -3,30 +3,30 @@
 use std::collections::BTreeSet;
 
 use embee_spec::ExprId;
-use embee_state::{Universe, Value};
+use embee_state::{StateValue, Universe};
 use embee_testkit::seeds;
 use fastrand::Rng;
 
-use crate::diagram::{Diagram, Diagrams, Id, Ids, Rank};
+use crate::diagram::{Diagram, Diagrams, Rank, ValueId, ValueIds};
 use crate::indexes::{IndexSettings, Indexes, NamedSet, SetName};
 
 const X: Rank = 2;
 const Y: Rank = 3;
 
-type Pairs = BTreeSet<[Id; 2]>;
+type Pairs = BTreeSet<[ValueId; 2]>;
 
-fn listed(diagrams: &Diagrams, set: Diagram, ranks: &[Rank]) -> Vec<Vec<Id>> {
+fn listed(diagrams: &Diagrams, set: Diagram, ranks: &[Rank]) -> Vec<Vec<ValueId>> {
     diagrams.rows(set, ranks, usize::MAX).unwrap().iter().map(|row| row.to_vec()).collect()
 }
 
-fn column(pairs: &Pairs, column: usize, other: Id) -> Vec<Vec<Id>> {
+fn column(pairs: &Pairs, column: usize, other: ValueId) -> Vec<Vec<ValueId>> {
     pairs.iter().filter(|pair| pair[1 - column] == other).map(|pair| vec![pair[column]]).collect()
 }
 
 /// Changes one of the sets and its model in the same way.
 fn change(
     rng: &mut Rng,
-    limits: [Id; 2],
+    limits: [ValueId; 2],
     diagrams: &mut Diagrams,
     sets: &mut [Diagram; 2],
     models: &mut [Pairs; 2],
@@ -67,8 +67,8 @@ fn change(
 fn every_operation_agrees_with_a_set_of_pairs() {
     let universe = Universe::named(Vec::new());
     // The order of the values is not that of their ids.
-    let value = |id: Id| Value::index(id * 37 % 307);
-    let mut ids = Ids::default();
+    let value = |id: ValueId| StateValue::index(id * 37 % 307);
+    let mut ids = ValueIds::default();
     (0..300).for_each(|id| assert_eq!(ids.intern(value(id)), id));
     for seed in seeds(12) {
         let mut rng = Rng::with_seed(seed);

@@ -3,15 +3,15 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use embee_engine::{Checker, Options, show};
+use embee_engine::{CheckOptions, Checker, show};
 use embee_heap::{Heap, Limits, Stencil};
 use embee_mapping::{LineRecipe, LineValues, Mapped, Mapping};
-use embee_spec::Spec;
+use embee_spec::TypedSpec;
 use embee_state::Relation;
 use embee_testkit::seeds;
 use fastrand::Rng;
 
-use crate::{Ending, Monitor, Step, StepTemplate, is_monitored};
+use crate::{Ending, Monitor, MonitorStep, StepTemplate, is_monitored};
 
 struct Learnt {
     stencil: Stencil,
@@ -34,7 +34,7 @@ impl Learnt {
         })
     }
 
-    fn step(&self, line: &str, monitor: &mut Monitor) -> Option<Step> {
+    fn step(&self, line: &str, monitor: &mut Monitor) -> Option<MonitorStep> {
         let (mut fillings, mut values) = (Vec::new(), LineValues::default());
         let fits = self.stencil.read(line.as_bytes(), &mut fillings)
             && self.recipe.fixed.iter().map(|&hole| fillings[hole].text).eq(&self.fixed_text)
@@ -81,7 +81,7 @@ fn state_by_names(monitor: &Monitor) -> Vec<BTreeSet<Vec<String>>> {
     state.sigs.iter().chain(&state.fields).map(tuples).collect()
 }
 
-fn broken(step: &Step) -> Vec<String> {
+fn broken(step: &MonitorStep) -> Vec<String> {
     step.findings
         .violations
         .iter()
@@ -90,9 +90,9 @@ fn broken(step: &Step) -> Vec<String> {
 }
 
 /// Returns how many of sixty lines took the short way.
-fn agree(spec: &Arc<Spec>, mapping: &Mapping, layouts: &[&str], seed: u64) -> usize {
-    let checker = Checker::new(Arc::clone(spec), Options::default());
-    let [mut short, mut long] = [(); 2].map(|()| Monitor::new(spec, Options::default(), Ending::Open));
+fn agree(spec: &Arc<TypedSpec>, mapping: &Mapping, layouts: &[&str], seed: u64) -> usize {
+    let checker = Checker::new(Arc::clone(spec), CheckOptions::default());
+    let [mut short, mut long] = [(); 2].map(|()| Monitor::new(spec, CheckOptions::default(), Ending::Open));
     let (mut rng, mut learnt, mut taken) = (Rng::with_seed(seed), Vec::<Learnt>::new(), 0);
     for step in 0..60 {
         let line = random_line(layouts, step, &mut rng);

@@ -9,21 +9,21 @@ mod verdicts;
 
 use std::sync::Arc;
 
-use embee_engine::{Options, Violation};
-use embee_spec::Spec;
-use embee_state::{Relation, State, Universe, Value};
+use embee_engine::{CheckOptions, FoundViolation};
+use embee_spec::TypedSpec;
+use embee_state::{Relation, State, StateValue, Universe};
 
-use crate::run::{Run, Slack};
-use crate::{Conclusion, Ending, Status, Step};
+use crate::run::{MonitorRun, Slack};
+use crate::{Conclusion, Ending, MonitorStep, PropertyStatus};
 
 struct Outcome {
-    steps: Vec<Step>,
+    steps: Vec<MonitorStep>,
     conclusion: Conclusion,
 }
 
 impl Outcome {
     /// With the step at which each became certain; the end counts as one more.
-    fn violations(&self) -> Vec<(usize, &Violation)> {
+    fn violations(&self) -> Vec<(usize, &FoundViolation)> {
         let findings = self.steps.iter().map(|step| &step.findings).chain([&self.conclusion.findings]);
         findings
             .enumerate()
@@ -31,7 +31,7 @@ impl Outcome {
             .collect()
     }
 
-    fn status(&self, name: &str) -> Option<Status> {
+    fn status(&self, name: &str) -> Option<PropertyStatus> {
         self.conclusion
             .properties
             .iter()
@@ -41,12 +41,12 @@ impl Outcome {
 }
 
 fn monitored<'a>(
-    spec: &Spec,
+    spec: &TypedSpec,
     states: impl IntoIterator<Item = &'a State>,
-    options: Options,
+    options: CheckOptions,
     ending: Ending,
 ) -> Outcome {
-    let mut run = Run::new(spec, options, ending);
+    let mut run = MonitorRun::new(spec, options, ending);
     // Short runs must put obligations to sleep and free what no longer matters, as long ones do.
     run.slack = Slack { awake: 0, nodes: 0, ids: 0, strings: 0, ..Slack::default() };
     let steps = states.into_iter().enumerate().map(|(step, state)| feed(&mut run, step, state)).collect();
@@ -54,15 +54,15 @@ fn monitored<'a>(
 }
 
 /// As a dump does, it shows the monitor only the atoms that the state holds.
-fn feed(run: &mut Run<String>, step: usize, state: &State) -> Step {
+fn feed(run: &mut MonitorRun<String>, step: usize, state: &State) -> MonitorStep {
     let mut atoms: Vec<_> = state.sigs.iter().chain(&state.fields).flat_map(Relation::cells).collect();
     atoms.retain(|value| value.as_atom().is_some());
     atoms.sort_unstable();
     atoms.dedup();
     let names: Vec<_> = atoms.iter().map(|&atom| state.universe.name(atom)).collect();
     let universe = Arc::new(Universe::named(names.clone()));
-    let value = |value: Value| match (atoms.binary_search(&value), state.universe.as_integer(value)) {
-        (Ok(atom), _) => Value::atom(atom as u32),
+    let value = |value: StateValue| match (atoms.binary_search(&value), state.universe.as_integer(value)) {
+        (Ok(atom), _) => StateValue::atom(atom as u32),
         (_, Some(number)) => universe.integer(&number),
         _ => universe.string(&state.universe.as_string(value).unwrap()),
     };

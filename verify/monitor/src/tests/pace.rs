@@ -3,14 +3,14 @@
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use embee_engine::Options;
+use embee_engine::CheckOptions;
 use embee_spec::{Diagnostic, Sources};
 use embee_testkit::spec;
 
 use super::data::{EVENTS, states};
 use super::feed;
-use crate::run::Run;
-use crate::{Ending, Status};
+use crate::run::MonitorRun;
+use crate::{Ending, PropertyStatus};
 
 /// Each of `count` items is added under one of three keys. Then each is taken, in the same order.
 fn queue(count: usize) -> Vec<String> {
@@ -20,9 +20,9 @@ fn queue(count: usize) -> Vec<String> {
         .collect()
 }
 
-fn followed(fact: &str, events: &[String], options: Options) -> Run<String> {
+fn followed(fact: &str, events: &[String], options: CheckOptions) -> MonitorRun<String> {
     let spec = spec(&format!("{EVENTS} fact F {{ {fact} }}"));
-    let mut run = Run::new(&spec, options, Ending::Open);
+    let mut run = MonitorRun::new(&spec, options, Ending::Open);
     (run.slack.work, run.slack.states) = (1000, 100);
     for (step, state) in states(&spec, events).iter().enumerate() {
         assert!(feed(&mut run, step, state).findings.violations.is_empty(), "{fact}, at {step}");
@@ -36,7 +36,11 @@ fn warnings(fact: &str, events: &[String]) -> Vec<String> {
     let on_warning = move |warning: &Diagnostic, sources: &Sources| {
         sink.lock().unwrap().push(format!("{}: {}", warning.message, sources.text(warning.labels[0].span)));
     };
-    followed(fact, events, Options { on_warning: Some(Arc::new(on_warning)), ..Options::default() });
+    followed(
+        fact,
+        events,
+        CheckOptions { on_warning: Some(Arc::new(on_warning)), ..CheckOptions::default() },
+    );
     told.lock().unwrap().clone()
 }
 
@@ -56,10 +60,10 @@ fn four_times_the_events_take_about_four_times_the_work() {
     ];
     for fact in facts.map(|fact| fact.replace("WAITING", WAITING)) {
         let [small, large] = [150, 600].map(|count| {
-            let run = followed(&fact, &queue(count), Options::default());
+            let run = followed(&fact, &queue(count), CheckOptions::default());
             assert!(run.frames.kept() <= 3, "{fact}");
             let work = run.store.diagrams.meter.work();
-            assert_ne!(run.finish().unwrap().properties[0].status, Status::Undecided, "{fact}");
+            assert_ne!(run.finish().unwrap().properties[0].status, PropertyStatus::Undecided, "{fact}");
             work
         });
         assert!(large < small * 6, "{small} and then {large} for {fact}");
@@ -89,8 +93,11 @@ fn the_part_that_keeps_the_states_is_named() {
 fn a_step_that_is_out_of_time_does_only_a_bounded_amount_of_work() {
     let fact = r#"always (Root.op = "take" implies
         all x, y, z: Int | once on["add", x] and once on["add", y] and once on["add", z] implies rem[mul[mul[x, y], z], 2] < 2)"#;
-    let run =
-        followed(fact, &queue(200)[..202], Options { timeout: Some(Duration::ZERO), ..Options::default() });
+    let run = followed(
+        fact,
+        &queue(200)[..202],
+        CheckOptions { timeout: Some(Duration::ZERO), ..CheckOptions::default() },
+    );
     assert!(run.store.diagrams.meter.work() < 20_000, "{}", run.store.diagrams.meter.work());
-    assert_eq!(run.finish().unwrap().properties[0].status, Status::Undecided);
+    assert_eq!(run.finish().unwrap().properties[0].status, PropertyStatus::Undecided);
 }

@@ -1,23 +1,23 @@
 //! What the monitor says, and when.
 
-use embee_engine::{Options, show};
+use embee_engine::{CheckOptions, show};
 use embee_testkit::{spec, trace};
 
 use super::{Outcome, feed, monitored};
-use crate::run::Run;
-use crate::{Ending, Status};
+use crate::run::MonitorRun;
+use crate::{Ending, PropertyStatus};
 
 const JOBS: &str = "var sig Job {}  var sig Open, Done in Job {}\n";
 const REQUESTS: &str = "sig Request {}  var sig Open, Done in Request {}\n";
 
 fn run(text: &str, steps: &[&str], ending: Ending) -> Outcome {
     let spec = spec(text);
-    monitored(&spec, &trace(&spec, steps, 0).states, Options::default(), ending)
+    monitored(&spec, &trace(&spec, steps, 0).states, CheckOptions::default(), ending)
 }
 
 /// The step, the constraint and the witness of each violation.
 fn broken(outcome: &Outcome) -> Vec<String> {
-    let line = |(step, violation): (usize, &embee_engine::Violation)| {
+    let line = |(step, violation): (usize, &embee_engine::FoundViolation)| {
         format!("{step} {} {}", violation.constraint, show::witness(&violation.witness)).trim_end().to_owned()
     };
     outcome.violations().into_iter().map(line).collect()
@@ -35,7 +35,15 @@ fn each_property_has_one_of_four_standings() {
         run(&text, &["Job = a b; Open = a b", "Open = b; Done = a", "Open = a; Done ="], Ending::Open);
     assert_eq!(broken(&outcome), ["2 Violated j = a"]);
     let standings: Vec<_> = outcome.conclusion.properties.iter().map(|property| property.status).collect();
-    assert_eq!(standings, [Status::Violated, Status::Pending, Status::Holding, Status::Satisfied]);
+    assert_eq!(
+        standings,
+        [
+            PropertyStatus::Violated,
+            PropertyStatus::Pending,
+            PropertyStatus::Holding,
+            PropertyStatus::Satisfied
+        ]
+    );
     let owed: Vec<_> = outcome.conclusion.properties[1].owed.iter().map(show::witness).collect();
     assert_eq!(owed, ["j = a", "j = b"]);
 }
@@ -62,7 +70,7 @@ fn a_fact_on_a_much_later_step_names_where_it_started() {
 #[test]
 fn a_loop_beyond_the_run_is_refused() {
     let spec = spec(JOBS);
-    let mut run = Run::new(&spec, Options::default(), Ending::Loop(1));
+    let mut run = MonitorRun::new(&spec, CheckOptions::default(), Ending::Loop(1));
     feed(&mut run, 0, &embee_testkit::state(&spec, ""));
     assert_eq!(
         run.finish().unwrap_err().to_string(),
@@ -150,7 +158,7 @@ fn each_step_is_named_and_a_wrong_one_gets_the_nearest() {
 fn what_a_dump_does_not_tell_is_undecided_and_hides_no_later_violation() {
     let spec = spec(&format!("{JOBS}fact Few {{ always lone Open }}  fact None {{ always no Done }}"));
     let states = trace(&spec, &["Job = a", "Done = a"], 0).states;
-    let mut run = Run::new(&spec, Options::default(), Ending::Open);
+    let mut run = MonitorRun::new(&spec, CheckOptions::default(), Ending::Open);
     feed(&mut run, 0, &states[0]);
     run.skip("a damaged dump");
     assert_eq!(feed(&mut run, 2, &states[1]).findings.violations[0].constraint, "None");
@@ -162,8 +170,8 @@ fn what_a_dump_does_not_tell_is_undecided_and_hides_no_later_violation() {
 fn the_future_inside_an_expression_needs_a_whole_run() {
     let text = format!("{JOBS}fact Two {{ #{{j: Job | eventually j in Done}} = 2 }}");
     let steps = ["Job = a b", "Done = a"];
-    assert_eq!(run(&text, &steps, Ending::Open).status("Two"), Some(Status::Undecided));
-    assert_eq!(run(&text, &steps, Ending::Complete).status("Two"), Some(Status::Violated));
+    assert_eq!(run(&text, &steps, Ending::Open).status("Two"), Some(PropertyStatus::Undecided));
+    assert_eq!(run(&text, &steps, Ending::Complete).status("Two"), Some(PropertyStatus::Violated));
 }
 
 #[test]
@@ -178,7 +186,7 @@ fn objects_that_have_gone_cost_nothing_until_they_return() {
     steps[0] = "Job = j1; Open = j1".to_owned();
     steps.extend(["Job = j50; Open =; Done = j50", "Job = j70; Open = j70; Done ="].map(str::to_owned));
     let states = trace(&spec, &steps.iter().map(String::as_str).collect::<Vec<_>>(), 0).states;
-    let mut run = Run::new(&spec, Options::default(), Ending::Open);
+    let mut run = MonitorRun::new(&spec, CheckOptions::default(), Ending::Open);
     let found: Vec<_> = states
         .iter()
         .enumerate()

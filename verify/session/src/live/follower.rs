@@ -4,12 +4,12 @@ use embee_contracts::Passage;
 use embee_contracts::call::is_under_contract;
 use embee_heap::Limits;
 use embee_heap::kept::{Base, ChangeError, LazyBase, When};
-use embee_incremental::Options;
+use embee_incremental::RecheckOptions;
 
 use super::recheck::{Approval, Recheck};
 use super::routes::Routes;
 use super::steps::PassedStep;
-use crate::{Origin, Verifier};
+use crate::{DumpOrigin, Verifier};
 
 /// The fixed costs of a whole check and of starting a kept state, each as so many objects.
 const CHECK_COST: u64 = 64;
@@ -50,7 +50,7 @@ pub(crate) enum Advance {
 pub(crate) struct Passed {
     pub objects: usize,
     pub scope: usize,
-    pub origin: Origin,
+    pub origin: DumpOrigin,
     pub step: PassedStep,
 }
 
@@ -109,7 +109,7 @@ impl Follower {
         self.conforming = alone.map(|(_, scope)| scope);
 
         // An exempt hit gets no verdict, and no violation is compared with it.
-        let origin = Origin::of(base.metadata());
+        let origin = DumpOrigin::of(base.metadata());
         let may_pass = alone.is_some() && verifier.exemption_of(&origin).is_none() && may_pass(base);
         let related = match &mut self.recheck {
             Some(recheck) => recheck.relate(verifier, base, may_pass),
@@ -129,7 +129,7 @@ impl Follower {
     }
 
     /// The dump must be the base's present one.
-    pub fn approve(&mut self, approval: &Approval<'_>, options: Options) {
+    pub fn approve(&mut self, approval: &Approval<'_>, options: RecheckOptions) {
         let &Approval { verifier, whole, .. } = approval;
         // Such a dump has more in it than the state that the base keeps.
         if self.base().is_some_and(|base| base.step().is_some() && base.detached().is_none()) {

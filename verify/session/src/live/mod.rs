@@ -13,9 +13,9 @@ mod routes;
 mod steps;
 
 use embee_contracts::call::is_under_contract;
-use embee_heap::kept::{Base, ChangeError, Forgotten, Role, When};
+use embee_heap::kept::{Base, ChangeError, DumpRole, Forgotten, When};
 use embee_heap::{Event, Limits, Metadata, Process};
-use embee_incremental::Options;
+use embee_incremental::RecheckOptions;
 use foldhash::HashMap;
 
 use self::follower::Follower;
@@ -28,7 +28,7 @@ pub struct Hit {
     /// What reports call its dump.
     pub name: String,
     pub process: u64,
-    pub role: Role,
+    pub role: DumpRole,
     /// Without the mark of its role.
     pub bytes: Vec<u8>,
     /// The bases that were given up before it.
@@ -46,7 +46,7 @@ pub struct Live {
     /// The entries of calls under contract that passed without a dump, by their process and number.
     entries: HashMap<(Option<Process>, u64), PassedEntry>,
     is_eager: bool,
-    options: Options,
+    options: RecheckOptions,
     routes: Routes,
     /// Present if the caller wants the whole dumps that were checked.
     dumps: Option<Vec<Vec<u8>>>,
@@ -81,7 +81,7 @@ impl Live {
     /// Keeps each view that a large state would have, however small the state is. This is for tests.
     #[must_use]
     pub fn with_all_views(self) -> Self {
-        Self { options: Options { cheap_steps: 0, patience: 1, ..self.options }, ..self }
+        Self { options: RecheckOptions { cheap_steps: 0, patience: 1, ..self.options }, ..self }
     }
 
     /// Keeps each dump that is checked whole, for [`Self::take_dumps`].
@@ -124,7 +124,7 @@ impl Live {
         hit.forgotten.drain(..).for_each(|forgotten| self.forget(forgotten));
         let bytes = std::mem::take(&mut hit.bytes);
         let Some(key) = hit.key() else { return Ok(self.whole(bytes)) };
-        let is_change = matches!(hit.role, Role::Change(_));
+        let is_change = matches!(hit.role, DumpRole::Change(_));
         if !is_change {
             self.build_entries(key);
         }
@@ -238,8 +238,8 @@ impl Live {
 impl Hit {
     pub(crate) fn key(&self) -> Option<BaseKey> {
         match self.role {
-            Role::Alone => None,
-            Role::Base(number) | Role::Change(number) => Some((self.process, number)),
+            DumpRole::Alone => None,
+            DumpRole::Base(number) | DumpRole::Change(number) => Some((self.process, number)),
         }
     }
 }

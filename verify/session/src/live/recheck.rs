@@ -5,11 +5,11 @@ use std::sync::Arc;
 use embee_contracts::{KeptCalls, KeptHit, Passage};
 use embee_engine::{Checker, Coverage};
 use embee_heap::kept::Base;
-use embee_incremental::{Incremental, Options, TupleChange};
-use embee_mapping::{KeptState, Lost, Mapped, Progress};
+use embee_incremental::{Incremental, RecheckOptions, TupleChange};
+use embee_mapping::{KeptState, Lost, Mapped, Novelty};
 use embee_monitor::Routine;
-use embee_spec::{ConstraintKind, SigId, Spec};
-use embee_state::{Evaluator, Observation, Part, Value};
+use embee_spec::{ConstraintKind, SigId, TypedSpec};
+use embee_state::{Evaluator, Observation, Part, StateValue};
 
 use super::steps::{KeptRun, PassedStep};
 use crate::Verifier;
@@ -33,7 +33,7 @@ pub(super) struct Recheck {
     unreached: Vec<usize>,
     evaluator: Incremental,
     in_doubt: Vec<usize>,
-    options: Options,
+    options: RecheckOptions,
     /// The latest hit's changes, if there are runs or contracts to tell of them.
     changes: Option<Vec<TupleChange>>,
     run: Option<KeptRun>,
@@ -44,7 +44,7 @@ pub(super) struct Recheck {
 
 impl Recheck {
     /// The dump must be the base's present one.
-    pub fn new(approval: &Approval<'_>, base: &Base, options: Options) -> Result<Self, Lost> {
+    pub fn new(approval: &Approval<'_>, base: &Base, options: RecheckOptions) -> Result<Self, Lost> {
         let &Approval { verifier, coverage, whole, .. } = approval;
         let (mut state, first) = KeptState::new(&verifier.mapping, base, whole)?;
         let unreached = coverage.unreached();
@@ -84,7 +84,7 @@ impl Recheck {
         })?;
         self.in_doubt = evaluator.recheck();
         self.age += 1;
-        if !has_conformed || progress == Progress::Novel || self.state.is_worn() {
+        if !has_conformed || progress == Novelty::Novel || self.state.is_worn() {
             return Ok(None);
         }
         if self.in_doubt.is_empty() {
@@ -121,7 +121,7 @@ impl Recheck {
         };
         let Some(calls) = &mut self.calls else { return step };
         let admits =
-            &mut |guests: &[(SigId, Value)]| admits(&mut self.evaluator, self.checker.spec(), guests);
+            &mut |guests: &[(SigId, StateValue)]| admits(&mut self.evaluator, self.checker.spec(), guests);
         let hit =
             KeptHit { base, state: &mut self.state, changes: &changes, may_pass: step.is_some(), admits };
         calls.follow(hit).zip(step).map(|(of_call, (of_step, step))| (of_call.max(of_step), step))
@@ -163,14 +163,14 @@ impl Recheck {
 }
 
 /// `spec` has the verifier's constraints first.
-fn without_monitored(verifier: &Verifier, mut spec: Spec) -> Spec {
+fn without_monitored(verifier: &Verifier, mut spec: TypedSpec) -> TypedSpec {
     let mut is_monitored = verifier.run_rules.iter().flat_map(|rules| &rules.is_monitored);
     spec.constraints.retain(|_| is_monitored.next() != Some(&true));
     spec
 }
 
 /// Whether the fields' declarations surely hold with these atoms added. All the constraints must hold without them.
-fn admits(evaluator: &mut Incremental, spec: &Spec, guests: &[(SigId, Value)]) -> bool {
+fn admits(evaluator: &mut Incremental, spec: &TypedSpec, guests: &[(SigId, StateValue)]) -> bool {
     if guests.is_empty() {
         return true;
     }

@@ -9,10 +9,10 @@ use std::sync::Arc;
 
 use embee_contracts::Passage;
 use embee_engine::Checker;
-use embee_incremental::{Options, Transition, Transitions, TupleChange};
+use embee_incremental::{RecheckOptions, Transition, Transitions, TupleChange};
 use embee_monitor::{Checklist, Routine};
 use embee_spec::{ExprId, SigKind};
-use embee_state::{Answer, Evaluator, Observation, Part, State, Universe, Value};
+use embee_state::{Answer, Evaluator, Observation, Part, State, StateValue, Universe};
 use foldhash::HashSet;
 
 use crate::Verifier;
@@ -26,7 +26,7 @@ pub(super) struct KeptRun {
     /// Whether the invariants are known to hold in the present state.
     has_invariants: bool,
     /// The strings of the steps so far, if the routine remembers them.
-    strings: HashSet<Value>,
+    strings: HashSet<StateValue>,
 }
 
 /// What the monitor would have made of a step that passed.
@@ -50,8 +50,8 @@ impl KeptRun {
         verifier: &Verifier,
         routine: &Routine,
         state: &State,
-        literals: &[Value],
-        options: Options,
+        literals: &[StateValue],
+        options: RecheckOptions,
     ) -> Self {
         let checklist = routine.checklist();
         Self {

@@ -3,15 +3,15 @@
 use std::hash::BuildHasher;
 use std::sync::Arc;
 
-use embee_engine::Violation;
-use embee_heap::{Format, Heap, ObjectIndex, Value, Word};
+use embee_engine::FoundViolation;
+use embee_heap::{Heap, HeapFormat, HeapValue, ObjectIndex, Word};
 use embee_mapping::{Mapped, Mapping};
 use foldhash::HashSet;
 use foldhash::quality::FixedState;
 
 use super::members::ReadMembers;
 use super::spell::Speller;
-use crate::{Change, Changes, DumpOutcome};
+use crate::{DumpOutcome, ObjectChange, ObjectChanges};
 
 const CHANGES_SHOWN: usize = 4;
 
@@ -41,7 +41,7 @@ impl LastConforming {
     }
 }
 
-struct Comparison<'a> {
+struct HeapComparison<'a> {
     members: ReadMembers<'a>,
     /// By object of the new heap.
     reads_contents: Vec<bool>,
@@ -49,7 +49,7 @@ struct Comparison<'a> {
     new: &'a Heap,
     spell_old: Speller<'a>,
     spell_new: Speller<'a>,
-    changes: Changes,
+    changes: ObjectChanges,
 }
 
 /// `None` where ids mean nothing from one file to the next.
@@ -58,20 +58,23 @@ fn changes(
     old: &Heap,
     members: ReadMembers<'_>,
     mapped: &Mapped,
-    violations: &[Violation],
-) -> Option<Changes> {
+    violations: &[FoundViolation],
+) -> Option<ObjectChanges> {
     let new = &*mapped.heap;
-    if [old, new].iter().any(|heap| !matches!(heap.metadata().format, Format::Dump | Format::HeapSnapshot)) {
+    if [old, new]
+        .iter()
+        .any(|heap| !matches!(heap.metadata().format, HeapFormat::Dump | HeapFormat::HeapSnapshot))
+    {
         return None;
     }
-    let changes = Changes { since: since.to_owned(), shown: Vec::new(), count: 0 };
+    let changes = ObjectChanges { since: since.to_owned(), shown: Vec::new(), count: 0 };
     let mut reads_contents = members.containers();
     if members.reads_own_contents() {
         (0..)
             .zip(&mut reads_contents)
             .for_each(|(object, is_read)| *is_read |= mapped.atom(object).is_some());
     }
-    let mut comparison = Comparison {
+    let mut comparison = HeapComparison {
         members,
         reads_contents,
         old,
@@ -93,7 +96,7 @@ fn changes(
                 kept[before as usize] = true;
                 comparison.compare_objects(before, object);
             }
-            None => comparison.record(|this| Change {
+            None => comparison.record(|this| ObjectChange {
                 object: this.spell_new.object(object),
                 field: None,
                 old: None,
@@ -102,7 +105,7 @@ fn changes(
         }
     }
     for gone in (0..old.object_count()).filter(|&object| !kept[object as usize]) {
-        comparison.record(|this| Change {
+        comparison.record(|this| ObjectChange {
             object: this.spell_old.object(gone),
             field: None,
             old: Some(String::new()),
@@ -112,8 +115,8 @@ fn changes(
     Some(comparison.changes)
 }
 
-impl Comparison<'_> {
-    fn record(&mut self, change: impl FnOnce(&Self) -> Change) {
+impl HeapComparison<'_> {
+    fn record(&mut self, change: impl FnOnce(&Self) -> ObjectChange) {
         self.changes.count += 1;
         if self.changes.shown.len() < CHANGES_SHOWN {
             self.changes.shown.push(change(self));
@@ -138,7 +141,7 @@ impl Comparison<'_> {
         if fingerprint(self.old, before) == fingerprint(self.new, after) {
             return;
         }
-        let change = |this: &Self, old, new| Change {
+        let change = |this: &Self, old, new| ObjectChange {
             object: this.spell_new.object(owner),
             field: Some(field.to_owned()),
             old,
@@ -167,8 +170,8 @@ impl Comparison<'_> {
 /// The items of a collection, or the entries of a map.
 fn members(heap: &Heap, word: Word) -> std::slice::Chunks<'_, Word> {
     match heap.value(word) {
-        Value::List(items) | Value::Set(items) => items.chunks(1),
-        Value::Map(entries) => entries.as_flattened().chunks(2),
+        HeapValue::List(items) | HeapValue::Set(items) => items.chunks(1),
+        HeapValue::Map(entries) => entries.as_flattened().chunks(2),
         _ => [].chunks(1),
     }
 }
@@ -185,19 +188,19 @@ fn members_only_in<'a>(
 fn fingerprint(heap: &Heap, word: Word) -> u64 {
     let hasher = FixedState::default();
     match heap.value(word) {
-        Value::Absent | Value::Null => 0,
-        Value::Cut | Value::Unknown => 1,
-        Value::Bool(truth) => 2 + u64::from(truth),
-        Value::Int(number) => hasher.hash_one(('i', number)),
-        Value::BigInt(number) => hasher.hash_one(number),
-        Value::Fraction(text) => hasher.hash_one(('d', text)),
-        Value::NonFinite(number) => hasher.hash_one(('f', number.to_bits())),
-        Value::Str(text) => hasher.hash_one(('s', text)),
-        Value::Enum(text) | Value::Invalid(text) => hasher.hash_one(('e', text)),
-        Value::Ref(object) => hasher.hash_one(heap.id(object)),
-        Value::Interior { object, path } => hasher.hash_one((heap.id(object), path)),
-        Value::List(items) | Value::Tuple(items) => in_order(heap, items),
-        Value::Set(_) | Value::Map(_) => {
+        HeapValue::Absent | HeapValue::Null => 0,
+        HeapValue::Cut | HeapValue::Unknown => 1,
+        HeapValue::Bool(truth) => 2 + u64::from(truth),
+        HeapValue::Int(number) => hasher.hash_one(('i', number)),
+        HeapValue::BigInt(number) => hasher.hash_one(number),
+        HeapValue::Fraction(text) => hasher.hash_one(('d', text)),
+        HeapValue::NonFinite(number) => hasher.hash_one(('f', number.to_bits())),
+        HeapValue::Str(text) => hasher.hash_one(('s', text)),
+        HeapValue::Enum(text) | HeapValue::Invalid(text) => hasher.hash_one(('e', text)),
+        HeapValue::Ref(object) => hasher.hash_one(heap.id(object)),
+        HeapValue::Interior { object, path } => hasher.hash_one((heap.id(object), path)),
+        HeapValue::List(items) | HeapValue::Tuple(items) => in_order(heap, items),
+        HeapValue::Set(_) | HeapValue::Map(_) => {
             members(heap, word).fold(4, |sum, member| sum.wrapping_add(in_order(heap, member)))
         }
     }

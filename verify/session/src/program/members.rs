@@ -3,7 +3,7 @@
 use embee_heap::{Heap, ObjectIndex, Word};
 use embee_mapping::{Mapped, Mapping};
 use embee_spec::FieldId;
-use embee_state::{Atom, Value};
+use embee_state::{Atom, StateValue};
 
 #[derive(Clone, Copy)]
 pub struct ReadMembers<'a> {
@@ -32,7 +32,7 @@ impl<'a> ReadMembers<'a> {
 
     fn matched_by_name(self, atom: Atom) -> Vec<&'a str> {
         let (spec, mapped) = (self.mapping.spec(), self.mapped);
-        let is_owner = |field: FieldId| mapped.state[spec[field].owner].contains(&[Value::atom(atom)]);
+        let is_owner = |field: FieldId| mapped.state[spec[field].owner].contains(&[StateValue::atom(atom)]);
         let fields = spec
             .field_ids()
             .filter(|&field| is_owner(field))
@@ -85,8 +85,8 @@ pub fn for_each_target(heap: &Heap, word: Word, visit: &mut impl FnMut(ObjectInd
     let word = heap.plain(word);
     if let Some(object) = word.as_object() {
         visit(object);
-    } else if word.kind() == embee_heap::Kind::Interior
-        && let embee_heap::Value::Interior { object, .. } = heap.value(word)
+    } else if word.kind() == embee_heap::WordKind::Interior
+        && let embee_heap::HeapValue::Interior { object, .. } = heap.value(word)
     {
         visit(object);
     } else {

@@ -5,11 +5,11 @@ mod members;
 mod paths;
 mod spell;
 
-use embee_engine::{Object, Violation};
+use embee_engine::{FoundViolation, ShownObject};
 use embee_heap::ObjectIndex;
 use embee_mapping::{Mapped, Mapping};
 use embee_spec::FieldId;
-use embee_state::{Atom, Value};
+use embee_state::{Atom, StateValue};
 
 pub use self::changes::LastConforming;
 pub use self::members::ReadMembers;
@@ -19,7 +19,7 @@ pub use self::spell::Speller;
 const OBJECTS_SHOWN: usize = 4;
 const FIELDS_SHOWN: usize = 4;
 
-pub fn describe_objects(mapping: &Mapping, mapped: &Mapped, violations: &mut [Violation]) {
+pub fn describe_objects(mapping: &Mapping, mapped: &Mapped, violations: &mut [FoundViolation]) {
     let wanted: Vec<_> = violations
         .iter()
         .flat_map(|violation| blamed(mapped, violation).take(OBJECTS_SHOWN))
@@ -50,7 +50,7 @@ pub fn describe_objects(mapping: &Mapping, mapped: &Mapped, violations: &mut [Vi
                 (!contents.is_nothing() && members.reads_own_contents())
                     .then(|| ("contents".to_owned(), speller.word(contents))),
             );
-            Object {
+            ShownObject {
                 name: speller.object(object),
                 type_name: mapped.heap.type_of(object).name().to_owned(),
                 fields,
@@ -62,17 +62,17 @@ pub fn describe_objects(mapping: &Mapping, mapped: &Mapped, violations: &mut [Vi
 }
 
 /// Renumbers the atoms at fault, from one state to another of the same run.
-pub fn carry_atoms(from: &Mapped, to: &Mapped, violations: &mut [Violation]) {
-    let carried = |value: Value| {
+pub fn carry_atoms(from: &Mapped, to: &Mapped, violations: &mut [FoundViolation]) {
+    let carried = |value: StateValue| {
         let object = to.heap.find(from.heap.id(from.object(value.as_atom()?)?))?;
-        to.atom(object).map(Value::atom)
+        to.atom(object).map(StateValue::atom)
     };
     violations.iter_mut().for_each(|violation| violation.explanation.renumber(carried));
 }
 
 fn blamed<'a>(
     mapped: &'a Mapped,
-    violation: &'a Violation,
+    violation: &'a FoundViolation,
 ) -> impl Iterator<Item = (Atom, ObjectIndex)> + 'a {
     let atoms = violation.explanation.atoms.iter().filter_map(|value| value.as_atom());
     atoms

@@ -2,7 +2,7 @@
 
 use std::cell::OnceCell;
 
-use embee_heap::{Heap, ObjectIndex, Value, Word};
+use embee_heap::{Heap, HeapValue, ObjectIndex, Word};
 
 use super::members::{ReadMembers, for_each_target};
 use super::spell::Speller;
@@ -103,13 +103,15 @@ impl<'a> Paths<'a> {
     fn inside(&self, word: Word, target: ObjectIndex, spell_key: &dyn Fn(Word) -> String) -> Option<String> {
         let within = |&item: &Word| self.inside(item, target, spell_key);
         match self.heap.value(word) {
-            Value::Ref(object) | Value::Interior { object, .. } => (object == target).then(String::new),
-            Value::List(items) | Value::Tuple(items) => items
+            HeapValue::Ref(object) | HeapValue::Interior { object, .. } => {
+                (object == target).then(String::new)
+            }
+            HeapValue::List(items) | HeapValue::Tuple(items) => items
                 .iter()
                 .enumerate()
                 .find_map(|(index, item)| within(item).map(|rest| format!("[{index}]{rest}"))),
-            Value::Set(items) => items.iter().find_map(within).map(|rest| format!("[*]{rest}")),
-            Value::Map(entries) => entries.iter().find_map(|[key, value]| {
+            HeapValue::Set(items) => items.iter().find_map(within).map(|rest| format!("[*]{rest}")),
+            HeapValue::Map(entries) => entries.iter().find_map(|[key, value]| {
                 within(value)
                     .map(|rest| format!("[{}]{rest}", spell_key(*key)))
                     .or_else(|| within(key).map(|rest| format!(".keys[*]{rest}")))

@@ -1,7 +1,7 @@
 //! A program's values as short text.
 
 use embee_engine::show;
-use embee_heap::{Heap, ObjectIndex, Value, Word};
+use embee_heap::{Heap, HeapValue, ObjectIndex, Word};
 use embee_mapping::{Mapped, simple_name};
 
 const ITEMS_SHOWN: usize = 2;
@@ -26,7 +26,7 @@ impl<'a> Speller<'a> {
 
     pub fn object(&self, object: ObjectIndex) -> String {
         let as_atom = self.mapped.and_then(|mapped| {
-            Some(show::value(&mapped.state.universe, embee_state::Value::atom(mapped.atom(object)?)))
+            Some(show::value(&mapped.state.universe, embee_state::StateValue::atom(mapped.atom(object)?)))
         });
         as_atom.unwrap_or_else(|| {
             let simple = simple_name(self.heap.type_of(object).name());
@@ -43,32 +43,32 @@ impl<'a> Speller<'a> {
         let entry = |[key, value]: &[Word; 2]| format!("{}: {}", item(key), item(value));
         let room = if depth < DEPTH_SHOWN { ITEMS_SHOWN } else { 0 };
         match self.heap.value(word) {
-            Value::Absent | Value::Null => "null".to_owned(),
-            Value::Bool(truth) => truth.to_string(),
-            Value::Int(number) => number.to_string(),
-            Value::BigInt(number) => show::shortened(&number.to_string(), MAX_NAME_CHARS),
-            Value::Fraction(text) => show::shortened(&text, MAX_NAME_CHARS),
-            Value::NonFinite(number) => format!("{number:?}"),
-            Value::Str(text) => show::string(text),
-            Value::Enum(name) => show::shortened(name, MAX_NAME_CHARS),
+            HeapValue::Absent | HeapValue::Null => "null".to_owned(),
+            HeapValue::Bool(truth) => truth.to_string(),
+            HeapValue::Int(number) => number.to_string(),
+            HeapValue::BigInt(number) => show::shortened(&number.to_string(), MAX_NAME_CHARS),
+            HeapValue::Fraction(text) => show::shortened(&text, MAX_NAME_CHARS),
+            HeapValue::NonFinite(number) => format!("{number:?}"),
+            HeapValue::Str(text) => show::string(text),
+            HeapValue::Enum(name) => show::shortened(name, MAX_NAME_CHARS),
             // A collection is told better by what it holds than by its id.
-            Value::Ref(object) if depth == 0 && self.is_plain_container(object) => {
+            HeapValue::Ref(object) if depth == 0 && self.is_plain_container(object) => {
                 self.word(self.heap.contents(object))
             }
-            Value::Ref(object) => self.object(object),
-            Value::Interior { object, path } => format!("&{}.{path}", self.object(object)),
-            Value::Invalid(address) => format!("invalid pointer {address}"),
-            Value::Cut | Value::Unknown => "?".to_owned(),
-            Value::List(items) => format!("[{}]", listed(items, room, item)),
-            Value::Tuple(items) => format!("({})", listed(items, room, item)),
-            Value::Set(items) => format!("{{{}}}", listed(items, room, item)),
-            Value::Map(entries) => format!("{{{}}}", listed(entries, room, entry)),
+            HeapValue::Ref(object) => self.object(object),
+            HeapValue::Interior { object, path } => format!("&{}.{path}", self.object(object)),
+            HeapValue::Invalid(address) => format!("invalid pointer {address}"),
+            HeapValue::Cut | HeapValue::Unknown => "?".to_owned(),
+            HeapValue::List(items) => format!("[{}]", listed(items, room, item)),
+            HeapValue::Tuple(items) => format!("({})", listed(items, room, item)),
+            HeapValue::Set(items) => format!("{{{}}}", listed(items, room, item)),
+            HeapValue::Map(entries) => format!("{{{}}}", listed(entries, room, entry)),
         }
     }
 
     fn is_plain_container(&self, object: ObjectIndex) -> bool {
         let contents = self.heap.value(self.heap.contents(object));
-        matches!(contents, Value::List(_) | Value::Set(_) | Value::Map(_))
+        matches!(contents, HeapValue::List(_) | HeapValue::Set(_) | HeapValue::Map(_))
             && self.mapped.is_none_or(|mapped| mapped.atom(object).is_none())
     }
 }

@@ -10,7 +10,7 @@
 
 use embee_heap::{Filling, Source, Stencil};
 use embee_mapping::{LineRecipe, LineValues, Mapped};
-use embee_monitor::{Monitor, Step, StepTemplate};
+use embee_monitor::{Monitor, MonitorStep, StepTemplate};
 use foldhash::HashMap;
 
 /// A line is tried against one layout after another, so they must stay few.
@@ -66,7 +66,7 @@ fn fixed_text(fixed: &[usize], line: &[Filling<'_>], text: &mut Vec<u8>) {
 
 impl Forms {
     /// Takes the step, if the line has a known form.
-    pub fn step(&mut self, source: &Source, monitor: &mut Monitor) -> Option<(Step, LineSize)> {
+    pub fn step(&mut self, source: &Source, monitor: &mut Monitor) -> Option<(MonitorStep, LineSize)> {
         let line = self.read(source.bytes()?)?;
         let found = self.find(&line, monitor)?;
         let form = Some(&self.forms[found]).filter(|form| form.is_confirmed)?;

@@ -16,7 +16,7 @@ use std::time::Duration;
 use embee_engine::Findings;
 use embee_heap::{Process, Source};
 use embee_mapping::{Identity, Mapped, Mapping};
-use embee_monitor::{Conclusion, Ending, Monitor, Property, Routine, Step};
+use embee_monitor::{Conclusion, Ending, Monitor, MonitorStep, Property, Routine};
 use embee_spec::{Diagnostic, Diagnostics};
 use embee_state::{Answer, Evaluator, State, Zones};
 
@@ -24,27 +24,27 @@ use self::forms::{Forms, LineSize};
 use self::receivers::Receivers;
 pub use self::rules::RunRules;
 use self::sequence::{Break, Sequence};
-use crate::{Loaded, Verifier, program};
+use crate::{LoadedState, Verifier, program};
 
-pub struct Runs<'a> {
+pub struct ProcessRuns<'a> {
     verifier: &'a Verifier,
     rules: &'a RunRules,
     sequence: Sequence,
-    runs: Vec<Run>,
+    runs: Vec<ProcessRun>,
     /// The position of the run that has taken the latest step.
     latest: usize,
     /// A step that was taken by its form, and has findings that its dump is still to describe.
-    taken: Option<Step>,
+    taken: Option<MonitorStep>,
 }
 
-struct Run {
+struct ProcessRun {
     process: Option<Process>,
     monitor: Monitor,
     forms: Forms,
     receivers: Receivers,
     steps: usize,
     /// The latest step, in whose terms the end of the run is explained.
-    last: Option<Arc<Loaded>>,
+    last: Option<Arc<LoadedState>>,
     /// Those of [`RunRules::first_ranges`], by position, that have been empty at every step.
     empty_ranges: Vec<usize>,
     /// The kinds of time at every step so far, since a property may compare any two steps.
@@ -60,7 +60,7 @@ pub fn follows_objects(mapping: &Mapping) -> bool {
     RunRules::new(mapping).is_some_and(|rules| !rules.followed.is_empty())
 }
 
-impl<'a> Runs<'a> {
+impl<'a> ProcessRuns<'a> {
     /// `None` if each dump is a state of its own.
     pub fn new(verifier: &'a Verifier) -> Option<Self> {
         let rules = verifier.run_rules.as_ref()?;
@@ -77,7 +77,7 @@ impl<'a> Runs<'a> {
     fn position_of(&mut self, process: Option<&Process>) -> usize {
         let Verifier { checker, settings, .. } = self.verifier;
         self.runs.iter().position(|run| run.process.as_ref() == process).unwrap_or_else(|| {
-            self.runs.push(Run {
+            self.runs.push(ProcessRun {
                 process: process.cloned(),
                 monitor: Monitor::new(checker.spec(), settings.check.clone(), settings.ending),
                 forms: Forms::default(),
@@ -116,10 +116,10 @@ impl<'a> Runs<'a> {
     pub fn step(
         &mut self,
         name: &str,
-        own: &Arc<Loaded>,
+        own: &Arc<LoadedState>,
         mapped: &Mapped,
         spent: Duration,
-    ) -> Result<Step, Diagnostics> {
+    ) -> Result<MonitorStep, Diagnostics> {
         let (verifier, metadata) = (self.verifier, mapped.heap.metadata());
         let followed = self.sequence.check(metadata);
         self.sequence.record(metadata);
@@ -155,7 +155,7 @@ impl<'a> Runs<'a> {
     }
 
     /// The one run of a log, if a step of it needs no check but the monitor's.
-    fn log(&mut self) -> Option<&mut Run> {
+    fn log(&mut self) -> Option<&mut ProcessRun> {
         let [run] = &mut self.runs[..] else { return None };
         let is_plain = run.process.is_none() && run.empty_ranges.is_empty() && self.rules.is_endless();
         is_plain.then_some(run)
@@ -177,7 +177,7 @@ impl<'a> Runs<'a> {
     }
 
     /// For a line that conformed by itself, and was the latest step.
-    pub fn learn_form(&mut self, source: &Source, loaded: &Arc<Loaded>, scope: usize) {
+    pub fn learn_form(&mut self, source: &Source, loaded: &Arc<LoadedState>, scope: usize) {
         let run = self.log().filter(|run| run.last.as_ref().is_some_and(|last| Arc::ptr_eq(last, loaded)));
         if let Some((run, mapped)) = run.zip(loaded.mapped.as_ref()) {
             run.forms.learn(source, mapped, scope, &mut run.monitor);
@@ -189,7 +189,7 @@ impl<'a> Runs<'a> {
     }
 
     /// For the dump of a step that was taken by its form.
-    pub fn replace_last(&mut self, loaded: &Arc<Loaded>) {
+    pub fn replace_last(&mut self, loaded: &Arc<LoadedState>) {
         self.log().into_iter().for_each(|run| run.last = Some(Arc::clone(loaded)));
     }
 
@@ -233,7 +233,7 @@ impl<'a> Runs<'a> {
         self.sequence = Sequence::default();
         let mut whole =
             Conclusion { findings: Findings::default(), properties: Vec::new(), notes: Vec::new() };
-        for Run { mut monitor, last, .. } in std::mem::take(&mut self.runs) {
+        for ProcessRun { mut monitor, last, .. } in std::mem::take(&mut self.runs) {
             ending.into_iter().for_each(|ending| monitor.set_ending(ending));
             let Conclusion { mut findings, properties, notes } =
                 monitor.finish().map_err(|error| Diagnostic::error(error.to_string()))?;
@@ -251,8 +251,13 @@ impl<'a> Runs<'a> {
     }
 }
 
-impl Run {
-    fn mixed_zones(&mut self, verifier: &Verifier, rules: &RunRules, loaded: &Loaded) -> Option<Diagnostic> {
+impl ProcessRun {
+    fn mixed_zones(
+        &mut self,
+        verifier: &Verifier,
+        rules: &RunRules,
+        loaded: &LoadedState,
+    ) -> Option<Diagnostic> {
         let (constraints, states) = (&verifier.spec().constraints, &loaded.observation.trace.states);
         let mut monitored =
             constraints.iter().zip(&rules.is_monitored).filter(|&(_, &is_monitored)| is_monitored);
@@ -266,7 +271,12 @@ impl Run {
     }
 
     /// Refuses a range that was empty in the first state, where it is read, and has objects now.
-    fn filled_range(&mut self, verifier: &Verifier, rules: &RunRules, loaded: &Loaded) -> Option<Diagnostic> {
+    fn filled_range(
+        &mut self,
+        verifier: &Verifier,
+        rules: &RunRules,
+        loaded: &LoadedState,
+    ) -> Option<Diagnostic> {
         if self.empty_ranges.is_empty() {
             return None;
         }

@@ -1,12 +1,12 @@
 //! Refuses a step of a native program at which ids may have passed from some objects to others.
 
 use embee_mapping::Mapped;
-use embee_spec::{Diagnostic, Spec};
-use embee_state::Value;
+use embee_spec::{Diagnostic, TypedSpec};
+use embee_state::StateValue;
 
 use super::rules::RunRules;
 
-pub fn refusal(spec: &Spec, rules: &RunRules, earlier: &Mapped, later: &Mapped) -> Option<Diagnostic> {
+pub fn refusal(spec: &TypedSpec, rules: &RunRules, earlier: &Mapped, later: &Mapped) -> Option<Diagnostic> {
     let &(_, first) = rules.followed.first()?;
     if later.heap.metadata().stale_ids {
         let error =
@@ -17,7 +17,8 @@ pub fn refusal(spec: &Spec, rules: &RunRules, earlier: &Mapped, later: &Mapped) 
     }
     let moved = earlier.heap.moves_until(&later.heap).moved;
     let atoms = moved.into_iter().filter_map(|object| earlier.atom(object));
-    let atoms: Vec<_> = atoms.filter(|&atom| earlier.is_known_by_address(atom)).map(Value::atom).collect();
+    let atoms: Vec<_> =
+        atoms.filter(|&atom| earlier.is_known_by_address(atom)).map(StateValue::atom).collect();
     let &(sig, span) = rules
         .followed
         .iter()

@@ -8,8 +8,8 @@ use std::sync::Arc;
 
 use embee_heap::{Heap, IdScope, ObjectIndex};
 use embee_mapping::Mapped;
-use embee_spec::{Multiplicity, Spec};
-use embee_state::Value;
+use embee_spec::{Multiplicity, TypedSpec};
+use embee_state::StateValue;
 
 #[derive(Default)]
 pub struct Receivers {
@@ -19,7 +19,7 @@ pub struct Receivers {
 
 impl Receivers {
     /// The dump's heap with the earlier receivers added, if it lacks some.
-    pub fn carry_into(&mut self, spec: &Spec, mapped: &Mapped) -> Option<Arc<Heap>> {
+    pub fn carry_into(&mut self, spec: &TypedSpec, mapped: &Mapped) -> Option<Arc<Heap>> {
         let own = &mapped.heap;
         let earlier = self.last.take().filter(|_| own.metadata().ids == IdScope::Run);
         let carried = earlier.as_ref().and_then(|(older, receivers)| {
@@ -52,10 +52,10 @@ impl Receivers {
 }
 
 /// The specification says that a `one sig` has no second object, so a new one takes the old one's place.
-fn is_sole(spec: &Spec, mapped: &Mapped, object: ObjectIndex) -> bool {
+fn is_sole(spec: &TypedSpec, mapped: &Mapped, object: ObjectIndex) -> bool {
     let Some(atom) = mapped.atom(object) else { return false };
     spec.primary_sigs().any(|sig| {
         matches!(spec[sig].multiplicity, Some(Multiplicity::One | Multiplicity::Lone))
-            && mapped.state[sig].contains(&[Value::atom(atom)])
+            && mapped.state[sig].contains(&[StateValue::atom(atom)])
     })
 }

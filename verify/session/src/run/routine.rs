@@ -7,16 +7,16 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use embee_heap::kept::{Base, When};
-use embee_heap::{Event, Format, IdScope, Metadata};
+use embee_heap::{Event, HeapFormat, IdScope, Metadata};
 use embee_mapping::Mapped;
-use embee_monitor::{Routine, Step};
-use embee_spec::Spec;
+use embee_monitor::{MonitorStep, Routine};
+use embee_spec::TypedSpec;
 
-use super::{Run, Runs};
-use crate::Loaded;
+use super::{ProcessRun, ProcessRuns};
+use crate::LoadedState;
 
-impl Runs<'_> {
-    fn latest_run(&self) -> Option<&Run> {
+impl ProcessRuns<'_> {
+    fn latest_run(&self) -> Option<&ProcessRun> {
         self.runs.get(self.latest)
     }
 
@@ -32,7 +32,7 @@ impl Runs<'_> {
         self.latest_run()?.monitor.routine_of_first_step()
     }
 
-    fn is_self_contained(&self, run: &Run) -> bool {
+    fn is_self_contained(&self, run: &ProcessRun) -> bool {
         self.rules.is_endless() && run.empty_ranges.is_empty() && run.receivers.has_no_other()
     }
 
@@ -40,7 +40,7 @@ impl Runs<'_> {
     /// same base.
     pub fn may_pass(&self, base: &Base) -> bool {
         let metadata = base.metadata();
-        let is_routine = |run: &Run| {
+        let is_routine = |run: &ProcessRun| {
             run.routine.is_some() && run.process == metadata.process && self.is_self_contained(run)
         };
         self.latest_run().is_some_and(is_routine)
@@ -60,7 +60,7 @@ impl Runs<'_> {
     }
 
     /// Takes the dump of the latest step that was only counted.
-    pub fn catch_up(&mut self, name: &str, loaded: Arc<Loaded>) {
+    pub fn catch_up(&mut self, name: &str, loaded: Arc<LoadedState>) {
         let Some(mapped) = &loaded.mapped else { return self.skip(name) };
         let Some(run) = self.runs.get_mut(self.latest) else {
             let step = self.step(name, &loaded, mapped, Duration::ZERO);
@@ -84,16 +84,16 @@ impl Runs<'_> {
     }
 }
 
-impl Run {
+impl ProcessRun {
     /// Gives the monitor a dump as its next step.
     ///
     /// Of several witnesses a report shows that with the lowest atom, and the monitor numbers atoms as it meets them.
     /// So a step that ends a routine is taken again with the atoms numbered afresh. Its report is then the same
     /// whether or not the monitor has seen the steps before it.
-    pub(super) fn advance(&mut self, spec: &Spec, name: &str, mapped: &Mapped) -> Step {
+    pub(super) fn advance(&mut self, spec: &TypedSpec, name: &str, mapped: &Mapped) -> MonitorStep {
         let metadata = mapped.heap.metadata();
         let (mut step, earlier) = (self.monitor_step(name, mapped), self.routine.take());
-        if metadata.format != Format::Dump || metadata.ids != IdScope::Run {
+        if metadata.format != HeapFormat::Dump || metadata.ids != IdScope::Run {
             return step;
         }
         self.routine = self.monitor.routine();
@@ -110,7 +110,7 @@ impl Run {
         step
     }
 
-    fn monitor_step(&mut self, name: &str, mapped: &Mapped) -> Step {
+    fn monitor_step(&mut self, name: &str, mapped: &Mapped) -> MonitorStep {
         match mapped.heap.metadata().event {
             Some(Event::End) => self.monitor.step_if_changed(name, mapped),
             _ => self.monitor.step(name, mapped),

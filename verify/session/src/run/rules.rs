@@ -2,7 +2,7 @@
 
 use embee_engine::Inliner;
 use embee_mapping::Mapping;
-use embee_spec::{Constraint, Diagnostic, ExprId, ExprKind, Kind, Quantifier, SigId, Sort, Span, Spec};
+use embee_spec::{Constraint, Diagnostic, ExprId, ExprKind, Kind, Quantifier, SigId, Sort, Span, TypedSpec};
 use embee_spec::{TemporalOp, Types, with_stack};
 use foldhash::HashMap;
 
@@ -64,8 +64,8 @@ impl RunRules {
 }
 
 /// How many steps ahead the constraints look, if the prime is their only temporal operator. `n'' > n` gives 2.
-fn primes_at_most(spec: &Spec) -> Option<usize> {
-    fn depth(spec: &Spec, expr: ExprId, known: &mut HashMap<ExprId, Option<usize>>) -> Option<usize> {
+fn primes_at_most(spec: &TypedSpec) -> Option<usize> {
+    fn depth(spec: &TypedSpec, expr: ExprId, known: &mut HashMap<ExprId, Option<usize>>) -> Option<usize> {
         if !spec.is_temporal(expr) {
             return Some(0);
         }
@@ -102,7 +102,7 @@ fn first_states_only(constraint: &Constraint, primes: usize) -> Diagnostic {
 
 /// Whether the formula only asks for something of each state alone. If it is false in some of the steps,
 /// it is then false in all of them together.
-fn is_invariant(spec: &Spec, formula: ExprId) -> bool {
+fn is_invariant(spec: &TypedSpec, formula: ExprId) -> bool {
     let is_static = |expr: ExprId| !spec.is_temporal(expr);
     is_static(formula)
         || with_stack(|| match spec[formula].kind {
@@ -122,7 +122,7 @@ fn is_invariant(spec: &Spec, formula: ExprId) -> bool {
 }
 
 /// The ranges that are read in the first state alone: `Job` in `all j: Job | always j.cost > 0`, if it is `var`.
-fn first_ranges(spec: &Spec, formula: ExprId) -> Vec<ExprId> {
+fn first_ranges(spec: &TypedSpec, formula: ExprId) -> Vec<ExprId> {
     with_stack(|| match spec[formula].kind {
         ExprKind::And(ref lines) => lines.iter().flat_map(|&line| first_ranges(spec, line)).collect(),
         ExprKind::Call { func, ref args } if args.is_empty() && !spec[func].is_recursive => {
@@ -142,7 +142,7 @@ fn first_ranges(spec: &Spec, formula: ExprId) -> Vec<ExprId> {
 
 /// An object crosses from one step to another in two ways: as the value of a variable that is used under a
 /// temporal operator, or in a primed relation. `#Job'` and `some Job'` only count the objects, so they are free.
-fn followed(spec: &Spec, formulas: impl Iterator<Item = ExprId>) -> Vec<(SigId, Span)> {
+fn followed(spec: &TypedSpec, formulas: impl Iterator<Item = ExprId>) -> Vec<(SigId, Span)> {
     let mut inliner = Inliner::new(spec);
     let roots: Vec<_> = formulas.map(|formula| inliner.inline(formula)).collect();
     let spec = &inliner.spec;

@@ -7,8 +7,8 @@ use embee_monitor::Ending;
 use embee_spec::Diagnostic;
 
 use super::Session;
-use crate::prepare::Scope;
-use crate::{DumpOutcome, ProgramEnd, Summary, Verdict, run};
+use crate::prepare::SessionScope;
+use crate::{DumpOutcome, ProgramEnd, SessionVerdict, Summary, run};
 
 impl Session<'_> {
     pub(super) fn end_runs(&mut self, ending: Option<Ending>) {
@@ -25,7 +25,7 @@ impl Session<'_> {
             .into_iter()
             .for_each(|property| run::keep_worst(&mut summary.properties, property));
         summary.notes.extend(conclusion.notes);
-        summary.verdict = summary.verdict.max(Verdict::of(&conclusion.findings));
+        summary.verdict = summary.verdict.max(SessionVerdict::of(&conclusion.findings));
         if let Some(latest) = self.latest.as_mut().filter(|_| !conclusion.findings.is_empty()) {
             latest.outcome.findings.absorb(conclusion.findings);
             latest.is_reported = false;
@@ -58,7 +58,10 @@ impl Session<'_> {
             summary.errors.items.splice(..0, end.errors.into_iter().map(Diagnostic::error));
         }
         if let Some((used, known)) = summary.baseline.as_mut().zip(self.verifier.checker.baseline()) {
-            used.finish(known, !is_stopped && summary.shard.is_none() && summary.verdict < Verdict::Error);
+            used.finish(
+                known,
+                !is_stopped && summary.shard.is_none() && summary.verdict < SessionVerdict::Error,
+            );
         }
         let exempted: usize = summary.exempted.iter().map(|(_, dumps)| dumps).sum();
         if summary.dumps_listed == exempted && summary.errors.items.is_empty() {
@@ -66,12 +69,12 @@ impl Session<'_> {
             summary.errors.items.push(Diagnostic::error(format!("there was no state to check{why}")));
         }
         // A program that fails does not hide a violation, which may well be the cause.
-        let has_failed =
-            summary.program_exit.is_some_and(|code| code != 0) && summary.verdict != Verdict::Violation;
+        let has_failed = summary.program_exit.is_some_and(|code| code != 0)
+            && summary.verdict != SessionVerdict::Violation;
         if has_failed || !summary.errors.items.is_empty() {
-            summary.verdict = Verdict::Error;
+            summary.verdict = SessionVerdict::Error;
         } else if summary.strict && summary.gaps.as_ref().is_some_and(|gaps| !gaps.is_empty()) {
-            summary.verdict = summary.verdict.max(Verdict::Violation);
+            summary.verdict = summary.verdict.max(SessionVerdict::Violation);
         }
         summary.total_time = self.started.elapsed() + summary.parse_time + summary.mapping_time;
         summary
@@ -81,16 +84,17 @@ impl Session<'_> {
     fn review(&mut self) {
         let (summary, settings) = (&mut self.summary, &self.verifier.settings);
         // A type that no dump had forbids a pass. It need not hide a violation, which is sure either way.
-        let is_whole = !matches!(self.scope, Scope::Hook(_)) && summary.verdict < Verdict::Violation;
+        let is_whole =
+            !matches!(self.scope, SessionScope::Hook(_)) && summary.verdict < SessionVerdict::Violation;
         let (errors, warnings) = self.states.findings(if is_whole { Extent::Whole } else { Extent::Part });
         // The errors are a dump's own if it is the only one, or if its violation rests on them.
         if let Some(latest) = self.latest.as_mut().filter(|latest| !latest.is_reported && !errors.is_empty())
             && (summary.dumps_listed == 1 && latest.outcome.verdict().conforms()
-                || latest.outcome.verdict() == Verdict::Violation)
+                || latest.outcome.verdict() == SessionVerdict::Violation)
         {
             (latest.outcome.findings, latest.outcome.error) =
                 (Findings::default(), Some(self.verifier.diagnostics(errors)));
-            summary.verdict = Verdict::Error;
+            summary.verdict = SessionVerdict::Error;
         } else {
             summary.errors.items.extend(errors);
         }
@@ -100,13 +104,13 @@ impl Session<'_> {
         let tally = self.contracts.take().map(Contracts::finish).unwrap_or_default();
         summary.notes.extend(tally.notes);
         match &self.scope {
-            Scope::Hook(suite) => return suite.evidence.absorb(&self.states.evidence),
-            Scope::All(coverage) if !summary.stopped_early => {
+            SessionScope::Hook(suite) => return suite.evidence.absorb(&self.states.evidence),
+            SessionScope::All(coverage) if !summary.stopped_early => {
                 summary.errors.items.extend(tally.errors.into_iter().chain(self.pairs.refusals()));
                 summary.vacuous_facts = coverage.vacuous_facts();
                 summary.gaps = (settings.coverage || settings.strict).then(|| coverage.gaps());
             }
-            Scope::All(_) | Scope::OneDump => {}
+            SessionScope::All(_) | SessionScope::OneDump => {}
         }
         summary.warnings.items.extend(warnings);
     }

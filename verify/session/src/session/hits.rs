@@ -17,8 +17,8 @@ use embee_spec::Severity;
 use super::Session;
 use crate::live::{Advance, Approval, BaseKey, Hit, Live, Passed, Terms};
 use crate::ordered::map_in_order;
-use crate::prepare::{Prepared, Scope, prepare};
-use crate::{DumpOutcome, Loaded, input};
+use crate::prepare::{Prepared, SessionScope, prepare};
+use crate::{DumpOutcome, LoadedState, input};
 
 /// Whole dumps wait to be checked side by side until they have so many bytes.
 const MOST_WAITING_BYTES: u64 = 8 << 20;
@@ -87,7 +87,7 @@ impl Session<'_> {
     }
 
     fn is_hook(&self) -> bool {
-        matches!(self.scope, Scope::Hook(_))
+        matches!(self.scope, SessionScope::Hook(_))
     }
 
     /// Whether the base's latest hit stands in such a relation to the earlier ones that it needs no dump.
@@ -172,7 +172,7 @@ impl Session<'_> {
         }
         let deadline = self.verifier.checker.deadline();
         let loaded = unbuilt
-            .and_then(|(name, heap)| Some((name, Loaded::from(self.states.map(heap, deadline).ok()?))));
+            .and_then(|(name, heap)| Some((name, LoadedState::from(self.states.map(heap, deadline).ok()?))));
         match (&mut self.runs, loaded) {
             (Some(runs), Some((name, loaded))) => runs.catch_up(&name, Arc::new(loaded)),
             (Some(runs), None) => runs.skip("the hit before"),
@@ -195,11 +195,11 @@ impl Session<'_> {
         let (verifier, runs) = (self.verifier, self.runs.as_ref());
         let has_conformed = self.latest_verdict.conforms();
         match &self.scope {
-            Scope::All(coverage) => {
+            SessionScope::All(coverage) => {
                 let routine = runs.and_then(|runs| runs.routine());
                 live.approve(key, &Approval { verifier, coverage, whole, has_conformed, routine });
             }
-            Scope::Hook(suite) if has_conformed && self.passes_review(whole) => {
+            SessionScope::Hook(suite) if has_conformed && self.passes_review(whole) => {
                 let has_conformed =
                     self.contracts.is_some() && self.states.findings(Extent::Part).0.is_empty();
                 let routine = runs.and_then(|runs| runs.routine_of_first_step());
@@ -209,7 +209,7 @@ impl Session<'_> {
                     &Approval { verifier, coverage: &suite.coverage, whole, has_conformed, routine },
                 );
             }
-            Scope::Hook(_) | Scope::OneDump => {}
+            SessionScope::Hook(_) | SessionScope::OneDump => {}
         }
     }
 

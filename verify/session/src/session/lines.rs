@@ -11,20 +11,20 @@ use std::time::Instant;
 use embee_heap::Source;
 
 use super::Session;
-use crate::prepare::{Prepared, Scope, prepare};
+use crate::prepare::{Prepared, SessionScope, prepare};
 use crate::{DumpOutcome, input};
 
 /// After so many inputs in a row without a known form, the rest are better checked in parallel.
 const PATIENCE: usize = 600;
 
 #[derive(Default)]
-pub struct Lines {
+pub struct LogLines {
     misses: usize,
     /// The latest input, if it has no heap yet.
     unread: Option<Source>,
 }
 
-impl Lines {
+impl LogLines {
     pub fn note_heap(&mut self) {
         self.unread = None;
     }
@@ -51,9 +51,9 @@ impl Session<'_> {
         let Some(runs) = &mut self.runs else { return ControlFlow::Continue(()) };
         if let Some((operations, size)) = runs.step_by_form(&source) {
             let coverage = match &self.scope {
-                Scope::All(coverage) => Some(&**coverage),
-                Scope::Hook(suite) => Some(&suite.coverage),
-                Scope::OneDump => None,
+                SessionScope::All(coverage) => Some(&**coverage),
+                SessionScope::Hook(suite) => Some(&suite.coverage),
+                SessionScope::OneDump => None,
             };
             if let Some((coverage, state)) = coverage.filter(|it| !it.is_complete()).zip(runs.latest_state())
             {
@@ -63,7 +63,7 @@ impl Session<'_> {
             (outcome.operations, outcome.scope, outcome.objects) = (operations, size.scope, size.objects);
             outcome.timing.check = started.map(|started| started.elapsed()).unwrap_or_default();
             self.make_latest(outcome, None, outcomes);
-            self.lines = Lines { misses: 0, unread: Some(source) };
+            self.lines = LogLines { misses: 0, unread: Some(source) };
             return ControlFlow::Continue(());
         }
         self.lines.misses += 1;

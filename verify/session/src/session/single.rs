@@ -6,8 +6,8 @@ use embee_heap::{Heap, Source};
 use embee_spec::Diagnostics;
 
 use super::Session;
-use crate::input::{self, Content};
-use crate::prepare::Scope;
+use crate::input::{self, InputContent};
+use crate::prepare::SessionScope;
 use crate::{CheckedDump, Verifier};
 
 impl Verifier {
@@ -18,14 +18,14 @@ impl Verifier {
 
     /// As [`Self::check_dump`], for a heap that is already in memory.
     pub fn check_heap(&self, name: &str, heap: Arc<Heap>) -> Result<CheckedDump, Diagnostics> {
-        self.check_one(name, Content::Heap(heap))
+        self.check_one(name, InputContent::Heap(heap))
     }
 
-    fn check_one(&self, name: &str, content: Content) -> Result<CheckedDump, Diagnostics> {
-        if let Content::Trace(_) = content {
+    fn check_one(&self, name: &str, content: InputContent) -> Result<CheckedDump, Diagnostics> {
+        if let InputContent::Trace(_) = content {
             return Err(input::not_one_state(name));
         }
-        let (mut session, mut outcomes) = (Session::new(self, Scope::OneDump), Vec::new());
+        let (mut session, mut outcomes) = (Session::new(self, SessionScope::OneDump), Vec::new());
         let _ = session.check_content(name, || Ok(content), &mut outcomes);
         let summary = session.finish(None, &mut outcomes);
         let mut outcome = outcomes.swap_remove(0);

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use embee_heap::kept::Role;
+use embee_heap::kept::DumpRole;
 use fastrand::Rng;
 use serde_json::{Value, json};
 
@@ -82,7 +82,7 @@ pub struct Agent {
 }
 
 impl Agent {
-    pub fn send(&mut self, program: &Program, rng: &mut Rng) -> (Role, Vec<u8>) {
+    pub fn send(&mut self, program: &Program, rng: &mut Rng) -> (DumpRole, Vec<u8>) {
         let is_base = self.hits == 0 || rng.u8(..40) == 0;
         self.hits += 1;
         let head =
@@ -103,7 +103,7 @@ impl Agent {
         mut line: Value,
         is_base: bool,
         rng: &mut Rng,
-    ) -> (Role, Vec<u8>) {
+    ) -> (DumpRole, Vec<u8>) {
         if is_base {
             self.shadow.clear();
         }
@@ -125,7 +125,7 @@ impl Agent {
         if self.is_redacted {
             line["redacted"] = true.into();
         }
-        (if is_base { Role::Base(0) } else { Role::Change(0) }, line.to_string().into_bytes())
+        (if is_base { DumpRole::Base(0) } else { DumpRole::Change(0) }, line.to_string().into_bytes())
     }
 }
 

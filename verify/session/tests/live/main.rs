@@ -8,10 +8,10 @@ mod methods;
 mod related;
 mod worlds;
 
-use embee_heap::kept::{Bases, Role};
+use embee_heap::kept::{Bases, DumpRole};
 use embee_heap::{Input, Limits, Source};
 use embee_mapping::Mapping;
-use embee_session::{DumpOutcome, Hit, Live, Routes, Settings, Suite, Summary, Verifier};
+use embee_session::{DumpOutcome, Hit, Live, Routes, Suite, Summary, Verifier, VerifierSettings};
 use fastrand::Rng;
 
 use self::agent::{Agent, Program};
@@ -89,7 +89,7 @@ fn seeds() -> std::ops::Range<u64> {
 
 fn verifier_of(spec: &str, mapping: &str, coverage: bool) -> Verifier {
     let spec = embee_spec::load_str("spec.als", spec).unwrap_or_else(|error| panic!("{error}"));
-    let settings = Settings { coverage, ..Settings::default() };
+    let settings = VerifierSettings { coverage, ..VerifierSettings::default() };
     Verifier::with_mapping(spec, |spec| Mapping::parse(spec, "spec.toml", mapping), settings)
         .unwrap_or_else(|error| panic!("{error}"))
 }
@@ -148,8 +148,13 @@ fn constants_strings_decimals_and_times() {
 fn a_change_without_its_base_is_an_error() {
     let (verifier, mut live) = (verifier(&worlds::LINKS, false), Live::new(Limits::default()));
     let bytes = br#"{"embee":1,"roots":{}}"#.to_vec();
-    let hit =
-        Hit { name: "1.json".to_owned(), process: 0, role: Role::Change(2), bytes, forgotten: Vec::new() };
+    let hit = Hit {
+        name: "1.json".to_owned(),
+        process: 0,
+        role: DumpRole::Change(2),
+        bytes,
+        forgotten: Vec::new(),
+    };
     let error = verifier.session().check_hits(&mut live, vec![hit], false, &mut Vec::new()).unwrap_err();
     assert!(error.to_string().contains("the base 2, which was never sent"), "{error}");
 }

@@ -1,6 +1,6 @@
 //! Runs and contracts by their changes, against the same on whole dumps.
 
-use embee_heap::kept::{Bases, Role};
+use embee_heap::kept::{Bases, DumpRole};
 use embee_heap::{Input, Limits, Source};
 use embee_session::{DumpOutcome, Hit, Live, Routes, Session, Suite, Verifier};
 use fastrand::Rng;
@@ -13,7 +13,7 @@ use crate::{seeds, shown, summed_up, verifier_of};
 /// What an agent sends of one hit, with the dump that it stands for.
 struct Sent {
     name: String,
-    role: Role,
+    role: DumpRole,
     line: Vec<u8>,
     dump: Vec<u8>,
 }
@@ -88,7 +88,7 @@ impl Recorder {
         self.send(head, false);
         if depth == 0 && self.rng.u8(..30) == 0 {
             let sent = self.sent.last_mut().unwrap();
-            (sent.role, sent.line) = (Role::Base(0), sent.dump.clone());
+            (sent.role, sent.line) = (DumpRole::Base(0), sent.dump.clone());
             self.bases.whole(0, sent.role, sent.line.clone()).unwrap();
             self.agent.forget_garbage(&self.program);
         }

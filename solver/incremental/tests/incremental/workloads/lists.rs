@@ -1,27 +1,27 @@
 //! Doubly linked lists.
 
-use embee_state::Value;
+use embee_state::StateValue;
 
 use super::{NIL, Operation, World, int};
 
-fn join(world: &mut World, list: Value, before: Value, after: Value) {
+fn join(world: &mut World, list: StateValue, before: StateValue, after: StateValue) {
     let (owner, field) = if before == NIL { (list, "head") } else { (before, "next") };
     world.set(owner, field, after);
     let (owner, field) = if after == NIL { (list, "tail") } else { (after, "prev") };
     world.set(owner, field, before);
 }
 
-fn unlink(world: &mut World, list: Value, node: Value) {
+fn unlink(world: &mut World, list: StateValue, node: StateValue) {
     join(world, list, world.get(node, "prev"), world.get(node, "next"));
 }
 
-fn link_before(world: &mut World, list: Value, node: Value, after: Value) {
+fn link_before(world: &mut World, list: StateValue, node: StateValue, after: StateValue) {
     let before = if after == NIL { world.get(list, "tail") } else { world.get(after, "prev") };
     join(world, list, before, node);
     join(world, list, node, after);
 }
 
-fn dlist(world: &mut World, size: usize) -> (Value, Vec<Value>) {
+fn dlist(world: &mut World, size: usize) -> (StateValue, Vec<StateValue>) {
     let list = world.create("DList");
     let nodes: Vec<_> = (0..size).map(|_| world.create("Node")).collect();
     for &node in &nodes {

@@ -7,11 +7,11 @@ mod trees;
 use std::sync::Arc;
 
 use embee_incremental::Incremental;
-use embee_spec::{SigId, Spec};
-use embee_state::{AtomNames, Integers, Part, State, Universe, Value};
+use embee_spec::{SigId, TypedSpec};
+use embee_state::{AtomNames, Integers, Part, State, StateValue, Universe};
 use fastrand::Rng;
 
-pub const NIL: Value = Value::EMPTY;
+pub const NIL: StateValue = StateValue::EMPTY;
 
 pub type Operation = Box<dyn FnMut(&mut World)>;
 
@@ -60,20 +60,20 @@ impl AtomNames for Numbered {
 }
 
 pub struct World {
-    pub spec: Arc<Spec>,
+    pub spec: Arc<TypedSpec>,
     pub rng: Rng,
     pub incremental: Incremental,
     /// These are told of each change too.
     pub followers: Vec<Incremental>,
     universe: Arc<Universe>,
     /// By field and atom, for the fields that have one value.
-    columns: Vec<Vec<Value>>,
+    columns: Vec<Vec<StateValue>>,
     atoms: u32,
-    free: Vec<Value>,
+    free: Vec<StateValue>,
 }
 
-pub fn int(number: usize) -> Value {
-    Value::index(number as u32)
+pub fn int(number: usize) -> StateValue {
+    StateValue::index(number as u32)
 }
 
 impl Workload {
@@ -110,8 +110,8 @@ impl World {
         self.spec.sig_ids().find(|&sig| self.spec[sig].name == name).unwrap()
     }
 
-    pub fn create(&mut self, sig: &str) -> Value {
-        let atom = self.free.pop().unwrap_or(Value::atom(self.atoms));
+    pub fn create(&mut self, sig: &str) -> StateValue {
+        let atom = self.free.pop().unwrap_or(StateValue::atom(self.atoms));
         self.atoms = self.atoms.max(atom.bits() as u32 + 1);
         self.spec
             .clone()
@@ -120,30 +120,30 @@ impl World {
         atom
     }
 
-    pub fn destroy(&mut self, sig: &str, atom: Value) {
+    pub fn destroy(&mut self, sig: &str, atom: StateValue) {
         self.spec.clone().fields.iter().for_each(|field| self.set(atom, &field.name, NIL));
         self.write(Incremental::remove, Part::Sig(self.sig(sig)), &[atom]);
         self.free.push(atom);
     }
 
     /// The atoms of the specification's one enum.
-    pub fn enumeration<const N: usize>(&mut self, names: [&str; N]) -> [Value; N] {
+    pub fn enumeration<const N: usize>(&mut self, names: [&str; N]) -> [StateValue; N] {
         let (atoms, holder) = (names.map(|name| self.create(name)), self.create("Ord"));
         self.add("First", &[holder, atoms[0]]);
         atoms.windows(2).for_each(|pair| self.add("Next", &[holder, pair[0], pair[1]]));
         atoms
     }
 
-    pub fn get(&self, atom: Value, field: &str) -> Value {
+    pub fn get(&self, atom: StateValue, field: &str) -> StateValue {
         self.columns[self.field(field).index()].get(atom.bits() as usize).copied().unwrap_or(NIL)
     }
 
-    pub fn number(&self, atom: Value, field: &str) -> usize {
+    pub fn number(&self, atom: StateValue, field: &str) -> usize {
         self.get(atom, field).as_small().unwrap_or(0) as usize
     }
 
     /// Does nothing to `NIL`.
-    pub fn set(&mut self, atom: Value, field: &str, value: Value) {
+    pub fn set(&mut self, atom: StateValue, field: &str, value: StateValue) {
         let (old, at) = (self.get(atom, field), self.field(field).index());
         if atom != NIL && old != value {
             self.columns[at].resize(self.atoms as usize, NIL);
@@ -153,21 +153,21 @@ impl World {
         }
     }
 
-    pub fn add(&mut self, field: &str, tuple: &[Value]) {
+    pub fn add(&mut self, field: &str, tuple: &[StateValue]) {
         self.write(Incremental::insert, Part::Field(self.field(field)), tuple);
     }
 
-    pub fn take(&mut self, field: &str, tuple: &[Value]) {
+    pub fn take(&mut self, field: &str, tuple: &[StateValue]) {
         self.write(Incremental::remove, Part::Field(self.field(field)), tuple);
     }
 
-    fn write(&mut self, how: fn(&mut Incremental, Part, &[Value]), part: Part, tuple: &[Value]) {
+    fn write(&mut self, how: fn(&mut Incremental, Part, &[StateValue]), part: Part, tuple: &[StateValue]) {
         if !tuple.contains(&NIL) {
             self.followers.iter_mut().chain([&mut self.incremental]).for_each(|it| how(it, part, tuple));
         }
     }
 
-    pub fn pick(&mut self, values: &[Value]) -> Value {
+    pub fn pick(&mut self, values: &[StateValue]) -> StateValue {
         values[self.rng.usize(..values.len())]
     }
 }

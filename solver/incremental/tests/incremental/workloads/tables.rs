@@ -1,19 +1,19 @@
 //! Structures that are made of maps, arrays and sets.
 
-use embee_state::Value;
+use embee_state::StateValue;
 
 use super::{NIL, Operation, World, int};
 
 const PLENTY: usize = 1 << 30;
 
 struct Shop {
-    statuses: [Value; 3],
-    products: Vec<Value>,
+    statuses: [StateValue; 3],
+    products: Vec<StateValue>,
     /// Each with its order.
-    lines: Vec<(Value, Value)>,
+    lines: Vec<(StateValue, StateValue)>,
 }
 
-fn set_quantity(world: &mut World, (line, order): (Value, Value), quantity: usize) {
+fn set_quantity(world: &mut World, (line, order): (StateValue, StateValue), quantity: usize) {
     let amount = quantity * world.number(world.get(line, "product"), "price");
     world.set(order, "total", int(world.number(order, "total") + amount - world.number(line, "amount")));
     world.set(line, "quantity", int(quantity));
@@ -22,7 +22,7 @@ fn set_quantity(world: &mut World, (line, order): (Value, Value), quantity: usiz
 
 fn shop(world: &mut World, size: usize) -> Shop {
     let statuses = world.enumeration(["OPEN", "PAID", "SHIPPED"]);
-    let mut named = |sig, name, limit| -> Vec<Value> {
+    let mut named = |sig, name, limit| -> Vec<StateValue> {
         let one = |at| {
             let atom = world.create(sig);
             world.set(atom, name, world.universe.string(&format!("{name} {at}")));
@@ -76,7 +76,7 @@ pub fn hashtable(world: &mut World, objects: usize) -> Operation {
     let mut chains = vec![Vec::new(); capacity];
     world.set(table, "capacity", int(capacity));
     let mut toggle = move |world: &mut World, hash: usize| {
-        let (bucket, chain): (_, &mut Vec<Value>) = (int(hash % capacity), &mut chains[hash % capacity]);
+        let (bucket, chain): (_, &mut Vec<StateValue>) = (int(hash % capacity), &mut chains[hash % capacity]);
         let (head, length) = (chain.first().copied().unwrap_or(NIL), chain.len());
         if let Some(at) =
             chain.iter().position(|&entry| world.number(world.get(entry, "key"), "hash") == hash)
@@ -106,7 +106,7 @@ pub fn hashtable(world: &mut World, objects: usize) -> Operation {
 
 pub fn heap(world: &mut World, size: usize) -> Operation {
     let (heap, mut items) = (world.create("Heap"), vec![NIL; size]);
-    let place = move |world: &mut World, items: &mut [Value], at: usize, item: Value| {
+    let place = move |world: &mut World, items: &mut [StateValue], at: usize, item: StateValue| {
         world.take("items", &[heap, int(at), std::mem::replace(&mut items[at], item)]);
         world.add("items", &[heap, int(at), item]);
         world.set(item, "position", int(at));

@@ -2,18 +2,18 @@
 
 use std::ops::Range;
 
-use embee_state::Value;
+use embee_state::StateValue;
 
 use super::{NIL, Operation, World, int};
 
 const SIDES: [&str; 2] = ["left", "right"];
 
-fn attach(world: &mut World, parent: Value, side: usize, child: Value) {
+fn attach(world: &mut World, parent: StateValue, side: usize, child: StateValue) {
     world.set(parent, SIDES[side], child);
     world.set(child, "parent", parent);
 }
 
-fn children(world: &World, node: Value) -> [Value; 2] {
+fn children(world: &World, node: StateValue) -> [StateValue; 2] {
     SIDES.map(|side| world.get(node, side))
 }
 
@@ -23,8 +23,8 @@ fn balanced(
     keys: Range<usize>,
     spacing: usize,
     depth: u32,
-    finish: &mut dyn FnMut(&mut World, Value, u32),
-) -> Value {
+    finish: &mut dyn FnMut(&mut World, StateValue, u32),
+) -> StateValue {
     if keys.is_empty() {
         return NIL;
     }
@@ -39,7 +39,7 @@ fn balanced(
 }
 
 /// The colours, and all nodes but the root, which is the last to be finished.
-fn rbtree(world: &mut World, size: usize) -> ([Value; 2], Vec<Value>) {
+fn rbtree(world: &mut World, size: usize) -> ([StateValue; 2], Vec<StateValue>) {
     let ([red, black], tree, mut nodes) =
         (world.enumeration(["RED", "BLACK"]), world.create("Tree"), Vec::new());
     let root = balanced(world, 0..size, 2, 0, &mut |world, node, depth| {
@@ -86,17 +86,17 @@ pub fn rbtree_colours(world: &mut World, size: usize) -> Operation {
     })
 }
 
-fn heights(world: &World, node: Value) -> [usize; 2] {
+fn heights(world: &World, node: StateValue) -> [usize; 2] {
     children(world, node).map(|child| world.number(child, "height"))
 }
 
-fn measure(world: &mut World, node: Value) {
+fn measure(world: &mut World, node: StateValue) {
     let [left, right] = heights(world, node);
     world.set(node, "height", int(1 + left.max(right)));
 }
 
 /// Lifts the child on this side, and gives it.
-fn rotate(world: &mut World, node: Value, side: usize) -> Value {
+fn rotate(world: &mut World, node: StateValue, side: usize) -> StateValue {
     let child = children(world, node)[side];
     attach(world, node, side, children(world, child)[1 - side]);
     attach(world, child, 1 - side, node);
@@ -105,7 +105,7 @@ fn rotate(world: &mut World, node: Value, side: usize) -> Value {
     child
 }
 
-fn rebalance(world: &mut World, node: Value) -> Value {
+fn rebalance(world: &mut World, node: StateValue) -> StateValue {
     measure(world, node);
     let own = heights(world, node);
     let Some(side) = (0..2).find(|&side| own[side] > own[1 - side] + 1) else { return node };
@@ -118,7 +118,7 @@ fn rebalance(world: &mut World, node: Value) -> Value {
 }
 
 /// Removes the key if it is there, and else inserts it. Gives the subtree's new root.
-fn toggle(world: &mut World, node: Value, mut key: usize, size: &mut usize) -> Value {
+fn toggle(world: &mut World, node: StateValue, mut key: usize, size: &mut usize) -> StateValue {
     if node == NIL {
         let leaf = world.create("Node");
         world.set(leaf, "key", int(key));

@@ -6,12 +6,12 @@ mod results;
 use std::io::{self, BufRead, IsTerminal};
 use std::path::PathBuf;
 
-use embee_session::{Explorer, Settings, Verifier};
+use embee_session::{Explorer, Verifier, VerifierSettings};
 
 use crate::exit::{Exit, Failure};
 use crate::options::{self, EngineOption, LimitOptions, MappingOption, ReportOptions, TimeoutOption};
 use crate::{files, inputs, output};
-use results::Results;
+use results::EvalResults;
 
 /// Evaluate expressions over a state
 #[derive(clap::Args)]
@@ -67,7 +67,7 @@ impl Args {
         }
         let verifier = self.verifier()?;
         let explorer = self.explorer(&verifier)?;
-        let mut results = Results::new(&self.report)?;
+        let mut results = EvalResults::new(&self.report)?;
         if !self.expr.is_empty() {
             self.expr.iter().try_for_each(|text| results.add(text, explorer.evaluate(text)))?;
         } else if io::stdin().is_terminal() {
@@ -87,7 +87,7 @@ impl Args {
     }
 
     fn verifier(&self) -> Result<Verifier, Failure> {
-        let check = embee_engine::Options {
+        let check = embee_engine::CheckOptions {
             engine: self.engine.engine(),
             timeout: self.timeout.timeout,
             max_circuit: self.limits.max_circuit,
@@ -95,7 +95,7 @@ impl Args {
         };
         options::load_verifier(
             &self.spec,
-            Settings { mapping: self.mapping.path(&self.spec), check, ..Settings::default() },
+            VerifierSettings { mapping: self.mapping.path(&self.spec), check, ..VerifierSettings::default() },
         )
     }
 

@@ -12,15 +12,15 @@ use rustyline::history::FileHistory;
 use rustyline::validate::Validator;
 use rustyline::{CompletionType, Config, Context, Editor, Helper};
 
-use super::results::Results;
+use super::results::EvalResults;
 use crate::exit::Failure;
 use crate::output;
 
 const MOST_COMPLETIONS: usize = 100;
 
-struct Names<'a>(&'a Explorer<'a>);
+struct NameCompleter<'a>(&'a Explorer<'a>);
 
-impl Completer for Names<'_> {
+impl Completer for NameCompleter<'_> {
     type Candidate = String;
 
     fn complete(&self, line: &str, cursor: usize, _: &Context) -> rustyline::Result<(usize, Vec<String>)> {
@@ -34,13 +34,13 @@ impl Completer for Names<'_> {
     }
 }
 
-impl Hinter for Names<'_> {
+impl Hinter for NameCompleter<'_> {
     type Hint = String;
 }
 
-impl Highlighter for Names<'_> {}
-impl Validator for Names<'_> {}
-impl Helper for Names<'_> {}
+impl Highlighter for NameCompleter<'_> {}
+impl Validator for NameCompleter<'_> {}
+impl Helper for NameCompleter<'_> {}
 
 /// Where the name at the end of the text starts. A leading `#` counts, and is not part of it.
 fn name_start(text: &str) -> usize {
@@ -55,10 +55,10 @@ fn history_file() -> Option<PathBuf> {
     Some(state.join("embee/history"))
 }
 
-pub fn converse(explorer: &Explorer, results: &mut Results) -> Result<(), Failure> {
+pub fn converse(explorer: &Explorer, results: &mut EvalResults) -> Result<(), Failure> {
     let config = Config::builder().completion_type(CompletionType::List).auto_add_history(true).build();
-    let mut editor: Editor<Names, FileHistory> = Editor::with_config(config)?;
-    editor.set_helper(Some(Names(explorer)));
+    let mut editor: Editor<NameCompleter, FileHistory> = Editor::with_config(config)?;
+    editor.set_helper(Some(NameCompleter(explorer)));
     let history = history_file();
     // The prompt works without a history, so a missing or read-only file is no fault.
     if let Some(file) = &history {

@@ -5,7 +5,7 @@ use std::io::Write;
 use embee_report::printable;
 use embee_session::Evaluation;
 use embee_spec::Diagnostics;
-use embee_state::{Answer, Universe, Value};
+use embee_state::{Answer, StateValue, Universe};
 use serde::Serialize;
 use serde_json::value::{RawValue, to_raw_value};
 
@@ -16,16 +16,16 @@ use crate::output::{self, Sink};
 /// A terminal shows this many tuples of a value; a pipe or a file gets them all.
 const TUPLES_ON_A_TERMINAL: usize = 200;
 
-pub struct Results {
+pub struct EvalResults {
     sink: Sink,
     format: PlainFormat,
     most_tuples: usize,
-    entries: Vec<Entry>,
+    entries: Vec<EvalEntry>,
     exit: Exit,
 }
 
 #[derive(Default, Serialize)]
-struct Entry {
+struct EvalEntry {
     expr: String,
     /// Raw, since an integer may have any number of digits.
     value: Option<Box<RawValue>>,
@@ -36,11 +36,11 @@ struct Entry {
 }
 
 #[derive(Serialize)]
-struct Report {
-    results: Vec<Entry>,
+struct EvalReport {
+    results: Vec<EvalEntry>,
 }
 
-impl Results {
+impl EvalResults {
     pub fn new(options: &ReportOptions) -> Result<Self, Failure> {
         let on_terminal = options.output.is_none() && std::io::IsTerminal::is_terminal(&std::io::stdout());
         Ok(Self {
@@ -53,7 +53,7 @@ impl Results {
     }
 
     pub fn add(&mut self, text: &str, outcome: Result<Evaluation, Diagnostics>) -> Result<(), Failure> {
-        let mut entry = Entry { expr: text.to_owned(), ..Entry::default() };
+        let mut entry = EvalEntry { expr: text.to_owned(), ..EvalEntry::default() };
         match outcome {
             Err(errors) => {
                 entry.error = errors.items.first().map(|error| error.message.clone());
@@ -93,7 +93,7 @@ impl Results {
 
     pub fn finish(mut self) -> Result<Exit, Failure> {
         if self.format == PlainFormat::Json {
-            serde_json::to_writer(&mut self.sink, &Report { results: self.entries })?;
+            serde_json::to_writer(&mut self.sink, &EvalReport { results: self.entries })?;
             writeln!(self.sink)?;
         }
         self.sink.finish()?;
@@ -120,7 +120,7 @@ fn as_text(universe: &Universe, answer: &Answer, most_tuples: usize) -> String {
         Answer::Relation(relation) if relation.is_empty() => return "none".to_owned(),
         Answer::Relation(relation) => relation,
     };
-    let name = |&value: &Value| {
+    let name = |&value: &StateValue| {
         universe.as_string(value).map_or_else(|| universe.name(value), |text| format!("{text:?}"))
     };
     let mut shown = Vec::new();

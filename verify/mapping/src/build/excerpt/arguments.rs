@@ -6,22 +6,22 @@
 use std::sync::Arc;
 
 use embee_heap::Heap;
-use embee_state::{Relation, Universe, Value};
+use embee_state::{Relation, StateValue, Universe};
 
-use super::{Sink, Teller};
+use super::{ExcerptSink, Teller};
 use crate::build::convert::Converter;
 use crate::build::notes::Notes;
-use crate::build::{Census, Request, Surroundings};
+use crate::build::{Census, MappingRequest, Surroundings};
 use crate::lost::Lost;
 use crate::relations::HeapStrings;
 
 /// The heap must have in full whatever the mapping reads for the parameters. The result is by
-/// [`crate::Parameter::slot`], in the sink's values.
+/// [`crate::ContractParameter::slot`], in the sink's values.
 pub(crate) fn map_arguments(
-    request: &Request<'_>,
+    request: &MappingRequest<'_>,
     heap: Heap,
     surroundings: &Surroundings<'_>,
-    sink: &mut impl Sink,
+    sink: &mut impl ExcerptSink,
 ) -> Result<Vec<Option<Relation>>, Lost> {
     let heap = Arc::new(heap);
     let (reader, instance) = request.open_excerpt(&heap, surroundings.shape);
@@ -35,7 +35,7 @@ pub(crate) fn map_arguments(
     let census = Arc::new(census);
     let universe = Universe::new(census.clone(), Some(Arc::new(HeapStrings(heap.clone()))));
     let converter = Converter { job: &job, census: &census, universe: &universe, keys: &[] };
-    let lasting = vec![(Value::EMPTY, false); universe.atom_count() as usize];
+    let lasting = vec![(StateValue::EMPTY, false); universe.atom_count() as usize];
     let mut teller = Teller { converter, surroundings, members: &[], lasting, sink };
     let mut arguments = Vec::with_capacity(given.len());
     for given in &given {
@@ -50,7 +50,7 @@ pub(crate) fn map_arguments(
     Ok(arguments)
 }
 
-impl<S: Sink> Teller<'_, S> {
+impl<S: ExcerptSink> Teller<'_, S> {
     /// A relation of the excerpt, in lasting values.
     fn relation(&mut self, relation: &Relation) -> Result<Relation, Lost> {
         let mut cells = relation.cells();

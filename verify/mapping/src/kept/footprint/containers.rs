@@ -4,25 +4,25 @@
 //! its rows by itself. An entry of a map does. An item of a `seq` does so with its index, so removing the
 //! second of five items takes the last four.
 
-use embee_heap::kept::{Form, Items, Slot};
+use embee_heap::kept::{RecordForm, Slot, WantedItems};
 
-use super::walk::{Found, Walk};
+use super::walk::{FootprintWalk, Found};
 use crate::kept::change::BOTH;
 use crate::kept::trail::DEEPEST;
 use crate::lost::Lost;
-use crate::target::Target;
+use crate::target::ColumnTarget;
 
 /// The columns that a value may still fill.
 #[derive(Clone, Copy)]
-pub(super) struct Room<'t> {
+pub(super) struct ColumnsLeft<'t> {
     /// At most so many.
     pub columns: usize,
     /// The last of them. `None` within a tuple or an array in place, which may be compared as a whole.
-    pub last: Option<&'t Target>,
+    pub last: Option<&'t ColumnTarget>,
 }
 
-impl<'t> Room<'t> {
-    pub fn of(targets: &'t [Target]) -> Self {
+impl<'t> ColumnsLeft<'t> {
+    pub fn of(targets: &'t [ColumnTarget]) -> Self {
         Self { columns: targets.len(), last: targets.last() }
     }
 
@@ -35,13 +35,13 @@ impl<'t> Room<'t> {
     }
 }
 
-impl Walk<'_> {
+impl FootprintWalk<'_> {
     /// The whole value of a field.
-    pub fn value(&mut self, found: Found<'_>, targets: &[Target]) -> Result<(), Lost> {
+    pub fn value(&mut self, found: Found<'_>, targets: &[ColumnTarget]) -> Result<(), Lost> {
         let is_steady = found.is_steady && self.base.reference(found.text).is_some();
         for object in self.change.references(found.text) {
             match found.is_inline() {
-                true => self.unfold(object, Room::of(targets).inline(), found.through, 0)?,
+                true => self.unfold(object, ColumnsLeft::of(targets).inline(), found.through, 0)?,
                 false => self.whole(object, targets, is_steady, found.through)?,
             }
         }
@@ -52,7 +52,7 @@ impl Walk<'_> {
     pub fn whole(
         &mut self,
         object: Slot,
-        targets: &[Target],
+        targets: &[ColumnTarget],
         is_steady: bool,
         through: Slot,
     ) -> Result<(), Lost> {
@@ -66,26 +66,26 @@ impl Walk<'_> {
     pub fn container(
         &mut self,
         object: Slot,
-        targets: &[Target],
+        targets: &[ColumnTarget],
         is_steady: bool,
         through: Slot,
     ) -> Result<(), Lost> {
-        let (form, room) = (self.form(object), Room::of(targets));
-        if form == Form::Plain || !self.may_unfold(object, room.columns) {
+        let (form, room) = (self.form(object), ColumnsLeft::of(targets));
+        if form == RecordForm::Plain || !self.may_unfold(object, room.columns) {
             return self.unfold(object, room, through, 0);
         }
-        let is_bare = matches!(form, Form::List | Form::Set) && !self.layout(object).has_fields();
+        let is_bare = matches!(form, RecordForm::List | RecordForm::Set) && !self.layout(object).has_fields();
         if matches!(targets, [only] if !(only.many && is_bare)) {
             self.cell(object, false, through)?;
         }
         self.open(object, through)?;
         let is_steady = is_steady && self.setting.standings.is_same(object);
-        let wanted = if is_steady { self.separable(object, form, targets)? } else { Items::All };
+        let wanted = if is_steady { self.separable(object, form, targets)? } else { WantedItems::All };
         self.unfold_items(object, wanted, room, 0)
     }
 
     /// Whether the object fills the last column as one atom, even if it is a container.
-    pub fn is_one_atom(&self, object: Slot, target: &Target) -> bool {
+    pub fn is_one_atom(&self, object: Slot, target: &ColumnTarget) -> bool {
         if !self.may_unfold(object, 1) {
             return true;
         }
@@ -93,7 +93,8 @@ impl Walk<'_> {
         let takes = |top: &embee_spec::SigId| {
             let family = &self.layouts.plan.families[top.index()];
             let adopts_any = family.is_open && !family.needs_members && target.keys.is_empty();
-            claimants.contains(top) || adopts_any && claimants.is_empty() && self.form(object) != Form::Opaque
+            claimants.contains(top)
+                || adopts_any && claimants.is_empty() && self.form(object) != RecordForm::Opaque
         };
         !target.many && target.tops.iter().any(takes)
     }
@@ -101,16 +102,21 @@ impl Walk<'_> {
     /// Whether the mapping may look into the object with so many columns left to fill.
     fn may_unfold(&self, object: Slot, columns: usize) -> bool {
         match self.form(object) {
-            Form::Map => columns > 1,
-            Form::Plain => columns > 1 && self.layout(object).is_record,
+            RecordForm::Map => columns > 1,
+            RecordForm::Plain => columns > 1 && self.layout(object).is_record,
             _ => true,
         }
     }
 
     /// The fewest items from which the change in a container's rows can be told.
-    fn separable(&self, container: Slot, form: Form, targets: &[Target]) -> Result<Items, Lost> {
+    fn separable(
+        &self,
+        container: Slot,
+        form: RecordForm,
+        targets: &[ColumnTarget],
+    ) -> Result<WantedItems, Lost> {
         // Gives these items if none of them is written in place, or is a container of such a form.
-        let unless_any = |items: Items, forms: &[Form]| -> Result<Items, Lost> {
+        let unless_any = |items: WantedItems, forms: &[RecordForm]| -> Result<WantedItems, Lost> {
             let (choice, mut is_found) = (self.change.choice(container, items, self.setting.held)?, false);
             for when in BOTH {
                 self.base.each_item(container, when, &choice, |item| {
@@ -120,27 +126,36 @@ impl Walk<'_> {
                     });
                 });
             }
-            Ok(if is_found { Items::All } else { items })
+            Ok(if is_found { WantedItems::All } else { items })
         };
-        let is_numbered = |index: &Target| index.tops.iter().any(|top| self.layouts.numbered.contains(top));
+        let is_numbered =
+            |index: &ColumnTarget| index.tops.iter().any(|top| self.layouts.numbered.contains(top));
         match (form, targets) {
-            (Form::Map | Form::Set, [_, _, ..]) => Ok(Items::Edited),
+            (RecordForm::Map | RecordForm::Set, [_, _, ..]) => Ok(WantedItems::Edited),
             // A list that occurs twice within another is unfolded once.
-            (Form::List | Form::Set, [only]) if only.many => {
-                unless_any(Items::Edited, &[Form::List, Form::Set, Form::Opaque])
+            (RecordForm::List | RecordForm::Set, [only]) if only.many => {
+                unless_any(WantedItems::Edited, &[RecordForm::List, RecordForm::Set, RecordForm::Opaque])
             }
-            (Form::List, [index, _, ..]) if index.seq => Ok(Items::Moved),
+            (RecordForm::List, [index, _, ..]) if index.seq => Ok(WantedItems::Moved),
             // A tuple in a list may be a row by itself, which it never is in the map that stands for the list.
-            (Form::List, [index, _, ..]) if index.int => unless_any(Items::Moved, &[Form::Opaque]),
-            (Form::List, [index, _, ..]) if is_numbered(index) => {
-                unless_any(Items::Moved, &[Form::Opaque, Form::List])
+            (RecordForm::List, [index, _, ..]) if index.int => {
+                unless_any(WantedItems::Moved, &[RecordForm::Opaque])
             }
-            _ => Ok(Items::All),
+            (RecordForm::List, [index, _, ..]) if is_numbered(index) => {
+                unless_any(WantedItems::Moved, &[RecordForm::Opaque, RecordForm::List])
+            }
+            _ => Ok(WantedItems::All),
         }
     }
 
     /// An object that may be a cell, or a container whose items all count.
-    pub fn unfold(&mut self, object: Slot, room: Room<'_>, through: Slot, depth: usize) -> Result<(), Lost> {
+    pub fn unfold(
+        &mut self,
+        object: Slot,
+        room: ColumnsLeft<'_>,
+        through: Slot,
+        depth: usize,
+    ) -> Result<(), Lost> {
         self.cell(object, room.last.is_none(), through)?;
         let is_atom = room.columns == 1 && room.last.is_some_and(|last| self.is_one_atom(object, last));
         if is_atom || !self.may_unfold(object, room.columns) {
@@ -148,8 +163,8 @@ impl Walk<'_> {
         }
         Lost::DEEP.unless(depth < DEEPEST)?;
         let through = self.open(object, through)?;
-        if self.form(object) != Form::Plain {
-            return self.unfold_items(object, Items::All, room, depth);
+        if self.form(object) != RecordForm::Plain {
+            return self.unfold_items(object, WantedItems::All, room, depth);
         }
         let fields = self.base.fields(object, self.when);
         self.change.spend(fields.len() / 8)?;
@@ -163,12 +178,12 @@ impl Walk<'_> {
     fn unfold_items(
         &mut self,
         container: Slot,
-        wanted: Items,
-        room: Room<'_>,
+        wanted: WantedItems,
+        room: ColumnsLeft<'_>,
         depth: usize,
     ) -> Result<(), Lost> {
         // An entry of a map has a bracket of its own.
-        let own_brackets = usize::from(self.form(container) == Form::Map);
+        let own_brackets = usize::from(self.form(container) == RecordForm::Map);
         for item in self.items(container, wanted)? {
             let is_inline = || item.text.iter().filter(|&&byte| byte == b'[').count() > own_brackets;
             for object in self.change.references(item.text) {

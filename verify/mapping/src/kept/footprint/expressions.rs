@@ -10,16 +10,16 @@
 
 use std::collections::VecDeque;
 
-use embee_heap::kept::{Form, Items, Slot, entry_parts};
+use embee_heap::kept::{RecordForm, Slot, WantedItems, entry_parts};
 use foldhash::HashSet;
 
-use super::containers::Room;
-use super::walk::{Found, Walk};
+use super::containers::ColumnsLeft;
+use super::walk::{FootprintWalk, Found};
 use crate::kept::change::WHOLE_TYPES;
 use crate::kept::readers::DIRECTLY;
 use crate::lost::Lost;
-use crate::raw::{Hop, HopKind, Locality, RawQuery};
-use crate::target::Target;
+use crate::raw::{HopKind, Locality, RawQuery, RouteHop};
+use crate::target::ColumnTarget;
 
 /// What becomes of an object that an expression gives.
 #[derive(Clone, Copy)]
@@ -27,15 +27,15 @@ pub(super) enum End<'t> {
     Nothing,
     KeyPart,
     /// It is the whole value of a field with these columns.
-    Whole(&'t [Target]),
+    Whole(&'t [ColumnTarget]),
     /// It is one of several values.
-    Among(Room<'t>),
+    Among(ColumnsLeft<'t>),
 }
 
 impl<'t> End<'t> {
-    fn with_room(self, change: impl FnOnce(Room<'t>) -> Room<'t>) -> Self {
+    fn with_room(self, change: impl FnOnce(ColumnsLeft<'t>) -> ColumnsLeft<'t>) -> Self {
         match self {
-            Self::Whole(targets) => Self::Among(change(Room::of(targets))),
+            Self::Whole(targets) => Self::Among(change(ColumnsLeft::of(targets))),
             Self::Among(room) => Self::Among(change(room)),
             Self::Nothing | Self::KeyPart => self,
         }
@@ -45,7 +45,7 @@ impl<'t> End<'t> {
 /// The objects that an expression has reached, each with the steps that it may still take. Those never rise.
 type Frontier = VecDeque<(Slot, usize)>;
 
-impl Walk<'_> {
+impl FootprintWalk<'_> {
     pub fn expression(
         &mut self,
         owner: Slot,
@@ -72,12 +72,12 @@ impl Walk<'_> {
     fn route(
         &mut self,
         object: Slot,
-        hops: &[Hop],
+        hops: &[RouteHop],
         end: End<'_>,
         is_steady: bool,
         through: Slot,
     ) -> Result<(), Lost> {
-        let Some((Hop { kind, .. }, rest)) = hops.split_first() else {
+        let Some((RouteHop { kind, .. }, rest)) = hops.split_first() else {
             return self.end(object, end, is_steady, through);
         };
         if let HopKind::Member(member) = kind {
@@ -85,30 +85,31 @@ impl Walk<'_> {
             return values.into_iter().try_for_each(|found| self.route_from(found, rest, end));
         }
         let form = self.form(object);
-        if form == Form::Plain && !self.layout(object).is_record {
+        if form == RecordForm::Plain && !self.layout(object).is_record {
             return Ok(());
         }
         let onward = self.open(object, through)?;
-        let end = if let HopKind::At = kind { end.with_room(Room::within) } else { end };
+        let end = if let HopKind::At = kind { end.with_room(ColumnsLeft::within) } else { end };
         let (gives_keys, gives_items) =
             (!matches!(kind, HopKind::Elems), matches!(kind, HopKind::Elems | HopKind::At));
         let wanted = match (kind, form) {
-            (_, Form::Plain) => {
+            (_, RecordForm::Plain) => {
                 let text = if gives_items { self.base.fields(object, self.when) } else { &[] };
                 self.change.spend(self.base.values(object, self.when).count())?;
                 return self.route_from(Found { text, is_steady: false, through: onward }, rest, end);
             }
-            (HopKind::Count, Form::List | Form::Set) => {
+            (HopKind::Count, RecordForm::List | RecordForm::Set) => {
                 self.side.counted.push(object);
                 return Ok(());
             }
-            (HopKind::Count, _) | (_, Form::Opaque) => Items::All,
-            _ if !is_steady => Items::All,
-            (HopKind::Elems, _) | (_, Form::Map) => Items::Edited,
-            _ => Items::Moved,
+            (HopKind::Count, _) | (_, RecordForm::Opaque) => WantedItems::All,
+            _ if !is_steady => WantedItems::All,
+            (HopKind::Elems, _) | (_, RecordForm::Map) => WantedItems::Edited,
+            _ => WantedItems::Moved,
         };
         for item in self.items(object, wanted)? {
-            let parts = if form == Form::Map { entry_parts(item.text) } else { Some([&[][..], item.text]) };
+            let parts =
+                if form == RecordForm::Map { entry_parts(item.text) } else { Some([&[][..], item.text]) };
             let [key, value] = parts.ok_or(Lost::UNREAD)?;
             for (text, is_given) in [(key, gives_keys), (value, gives_items)] {
                 if is_given {
@@ -119,7 +120,7 @@ impl Walk<'_> {
         Ok(())
     }
 
-    fn route_from(&mut self, found: Found<'_>, hops: &[Hop], end: End<'_>) -> Result<(), Lost> {
+    fn route_from(&mut self, found: Found<'_>, hops: &[RouteHop], end: End<'_>) -> Result<(), Lost> {
         let is_steady = found.is_steady && self.base.reference(found.text).is_some();
         for object in self.change.references(found.text) {
             if !found.is_inline() {
@@ -129,7 +130,7 @@ impl Walk<'_> {
             // Any number of the hops may have been taken within the text.
             self.cell(object, true, found.through)?;
             for taken in 0..=hops.len() {
-                self.route(object, &hops[taken..], end.with_room(Room::inline), false, found.through)?;
+                self.route(object, &hops[taken..], end.with_room(ColumnsLeft::inline), false, found.through)?;
             }
         }
         Ok(())
@@ -156,10 +157,10 @@ impl Walk<'_> {
             for member in &locality.members {
                 values.extend(self.member(object, member, false, through)?.iter().map(|found| found.text));
             }
-            if locality.reads_items && self.form(object) != Form::Plain {
+            if locality.reads_items && self.form(object) != RecordForm::Plain {
                 self.open(object, through)?;
-                let is_map = self.form(object) == Form::Map;
-                for item in self.items(object, Items::All)? {
+                let is_map = self.form(object) == RecordForm::Map;
+                for item in self.items(object, WantedItems::All)? {
                     match is_map {
                         true => values.extend(entry_parts(item.text).ok_or(Lost::UNREAD)?),
                         false => values.push(item.text),

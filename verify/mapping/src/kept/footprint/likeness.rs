@@ -4,18 +4,18 @@
 //! For `order.price = Money(5, currency)` with a record `Money`, the order opens the money, and the currency
 //! too if that is a record. If either changes, the order is mapped again.
 
-use embee_heap::kept::{Form, Items, Slot};
+use embee_heap::kept::{RecordForm, Slot, WantedItems};
 use embee_spec::SigId;
 use smallvec::SmallVec;
 
 use super::expressions::End;
-use super::walk::Walk;
+use super::walk::FootprintWalk;
 use crate::kept::layouts::Attribute;
 use crate::kept::readers::DIRECTLY;
 use crate::kept::trail::DEEPEST;
 use crate::lost::Lost;
 
-impl Walk<'_> {
+impl FootprintWalk<'_> {
     /// Whether more than the object's identity may decide which atom it is in a column.
     pub fn is_compared(&self, object: Slot) -> bool {
         self.is_compared_by_value(object) || !self.equal_tops(object).is_empty()
@@ -80,7 +80,7 @@ impl Walk<'_> {
     /// In a key, a container counts by its contents.
     pub fn key_part(&mut self, object: Slot, through: Slot) -> Result<(), Lost> {
         let layout = self.layout(object);
-        let has_contents = layout.is_value || layout.is_record || self.form(object) != Form::Plain;
+        let has_contents = layout.is_value || layout.is_record || self.form(object) != RecordForm::Plain;
         if has_contents { self.contents(object, through, 0) } else { Ok(()) }
     }
 
@@ -89,14 +89,14 @@ impl Walk<'_> {
         Lost::DEEP.unless(depth < DEEPEST)?;
         let through = self.open(object, through)?;
         let mut parts = self.change.references(self.base.fields(object, self.when));
-        if self.form(object) != Form::Plain {
-            self.items(object, Items::All)?
+        if self.form(object) != RecordForm::Plain {
+            self.items(object, WantedItems::All)?
                 .iter()
                 .for_each(|item| parts.extend(self.change.references(item.text)));
         }
         for part in parts {
             let layout = self.layout(part);
-            if layout.is_value || self.form(part) != Form::Plain && !layout.has_fields() {
+            if layout.is_value || self.form(part) != RecordForm::Plain && !layout.has_fields() {
                 self.contents(part, through, depth + 1)?;
             }
         }

@@ -20,13 +20,13 @@ mod owners;
 mod walk;
 
 use embee_heap::TypeIndex;
-use embee_heap::kept::{ItemChoice, Items, Slot, Wanted, When};
+use embee_heap::kept::{ItemChoice, Slot, Wanted, WantedItems, When};
 use foldhash::{HashMap, HashSet};
 
 pub(super) use self::walk::Setting;
-use self::walk::{Choices, Side, Walk};
+use self::walk::{FootprintWalk, WalkChoices, WalkSide};
 use super::change::BOTH;
-use super::readers::Read;
+use super::readers::ObjectRead;
 use crate::build::Skipped;
 use crate::lost::Lost;
 use crate::plan::ArgumentSource;
@@ -34,7 +34,7 @@ use crate::rules::Contract;
 
 /// What the owners are to be asked.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Question {
+pub(super) enum OwnerQuestion {
     /// Which objects they supply to signatures, and what they equal if they may be repeats.
     Supplies,
     /// Which tuples they give.
@@ -43,13 +43,13 @@ pub(super) enum Question {
 
 pub(super) struct Footprint {
     /// By [`When`].
-    sides: [Side; 2],
+    sides: [WalkSide; 2],
     /// The items that are wanted of each container. They are the same in both states.
     items: HashMap<Slot, ItemChoice>,
 }
 
 /// What an excerpt of one state must have.
-pub(super) struct Contents<'a> {
+pub(super) struct ExcerptContents<'a> {
     /// Distinct objects. The first are the owners.
     pub objects: Vec<Wanted>,
     /// By owner.
@@ -66,18 +66,18 @@ impl Footprint {
     /// constants. Those that have no answer to the question are passed over.
     pub fn of<Candidates: Iterator<Item = (Slot, bool)>>(
         setting: Setting<'_>,
-        question: Question,
+        question: OwnerQuestion,
         candidates: impl Fn(When) -> Candidates,
     ) -> Result<Self, Lost> {
-        let mut choices = Choices::default();
+        let mut choices = WalkChoices::default();
         loop {
-            let mut sides = [Side::default(), Side::default()];
+            let mut sides = [WalkSide::default(), WalkSide::default()];
             for (when, side) in BOTH.into_iter().zip(&mut sides) {
-                let mut walk = Walk::new(setting, when, side, &mut choices);
+                let mut walk = FootprintWalk::new(setting, when, side, &mut choices);
                 for (candidate, is_lasting) in candidates(when) {
                     match question {
-                        Question::Supplies => walk.supplier(candidate, is_lasting)?,
-                        Question::Tuples => walk.owner(candidate, is_lasting)?,
+                        OwnerQuestion::Supplies => walk.supplier(candidate, is_lasting)?,
+                        OwnerQuestion::Tuples => walk.owner(candidate, is_lasting)?,
                     }
                 }
             }
@@ -93,23 +93,23 @@ impl Footprint {
         contract: &Contract,
         sources: &[ArgumentSource],
     ) -> Result<Vec<Wanted>, Lost> {
-        let (mut side, mut choices) = (Side::default(), Choices::default());
-        let mut walk = Walk::new(setting, When::After, &mut side, &mut choices);
+        let (mut side, mut choices) = (WalkSide::default(), WalkChoices::default());
+        let mut walk = FootprintWalk::new(setting, When::After, &mut side, &mut choices);
         for (parameter, source) in contract.parameters().zip(sources) {
             walk.argument(source, &parameter.targets)?;
         }
         Lost("a `bind` line reads a static field").unless(side.statics.is_empty())?;
-        Ok(Self { sides: [Side::default(), side], items: choices.items }.objects(When::After))
+        Ok(Self { sides: [WalkSide::default(), side], items: choices.items }.objects(When::After))
     }
 
     /// `None` if there is no owner in that state.
-    pub fn contents(&self, when: When) -> Option<Contents<'_>> {
-        let Side { owners, statics, counted, has_constants, .. } = &self.sides[when as usize];
+    pub fn contents(&self, when: When) -> Option<ExcerptContents<'_>> {
+        let WalkSide { owners, statics, counted, has_constants, .. } = &self.sides[when as usize];
         if owners.is_empty() && !has_constants {
             return None;
         }
         let skipped = owners.iter().map(|owner| owner.skipped).collect();
-        Some(Contents {
+        Some(ExcerptContents {
             objects: self.objects(when),
             skipped,
             statics,
@@ -119,11 +119,11 @@ impl Footprint {
     }
 
     fn objects(&self, when: When) -> Vec<Wanted> {
-        let Side { owners, opened, .. } = &self.sides[when as usize];
+        let WalkSide { owners, opened, .. } = &self.sides[when as usize];
         let mut unlisted: HashSet<_> = opened.iter().copied().collect();
         let wanted = |object, blanks| Wanted {
             object,
-            items: self.items.get(&object).cloned().unwrap_or(Items::None.into()),
+            items: self.items.get(&object).cloned().unwrap_or(WantedItems::None.into()),
             blanks,
         };
         let mut objects = Vec::with_capacity(owners.len() + unlisted.len());
@@ -136,7 +136,7 @@ impl Footprint {
     }
 
     /// By [`When`].
-    pub fn into_reads(self) -> [Vec<Read>; 2] {
+    pub fn into_reads(self) -> [Vec<ObjectRead>; 2] {
         self.sides.map(|side| side.reads)
     }
 }

@@ -3,19 +3,19 @@
 //! Invariant: a field is skipped only if it gives the same rows in both states. When a node's `key` changes
 //! and its `next` does not, only `key` is mapped again.
 
-use embee_heap::kept::{Form, Items, ROOTS, Slot, When};
+use embee_heap::kept::{ROOTS, RecordForm, Slot, WantedItems, When};
 use embee_spec::{FieldId, SigId};
 
 use super::expressions::End;
-use super::walk::{Found, Owner, Walk};
+use super::walk::{FootprintWalk, Found, Owner};
 use crate::build::Skipped;
 use crate::kept::readers::DIRECTLY;
 use crate::lost::Lost;
 use crate::member::Member;
-use crate::plan::{ArgumentSource, Merging, Source};
-use crate::target::Target;
+use crate::plan::{ArgumentSource, Merging, ValueSource};
+use crate::target::ColumnTarget;
 
-impl Walk<'_> {
+impl FootprintWalk<'_> {
     fn start(&mut self, owner: Slot) {
         // A length applies to an array in place only if the excerpt has both.
         let may_blank = owner == ROOTS || self.layout(owner).limits.is_empty();
@@ -72,10 +72,10 @@ impl Walk<'_> {
             // A container is adopted for its members only if it is a dictionary.
             if adopted.contains(&top)
                 && layouts.plan.families[top.index()].needs_members
-                && self.form(object) != Form::Plain
+                && self.form(object) != RecordForm::Plain
             {
                 has_work = true;
-                self.items(object, Items::All)?;
+                self.items(object, WantedItems::All)?;
             }
             for &field in &duties.fields {
                 let is_sure = self.is_surely_in(layouts.rules.spec[field].owner, top);
@@ -110,18 +110,18 @@ impl Walk<'_> {
         let targets = &layouts.rules.targets[field.index()][..];
         self.aim(field);
         match &layouts.plan.fields[field.index()] {
-            Some(Source::Member(member))
+            Some(ValueSource::Member(member))
                 if is_steady && self.is_untouched(field, member) && skipped.add(field) =>
             {
                 return Ok(false);
             }
-            Some(Source::Member(member)) => {
+            Some(ValueSource::Member(member)) => {
                 for found in self.member(owner, member, is_steady, DIRECTLY)? {
                     self.value(found, targets)?;
                 }
             }
-            Some(Source::This) => self.container(owner, targets, is_steady, DIRECTLY)?,
-            Some(Source::Expression(query)) => {
+            Some(ValueSource::This) => self.container(owner, targets, is_steady, DIRECTLY)?,
+            Some(ValueSource::Expression(query)) => {
                 self.expression(owner, query, End::Whole(targets), is_steady)?
             }
             None => {}
@@ -145,7 +145,7 @@ impl Walk<'_> {
     }
 
     /// A parameter of a contract, which has these columns.
-    pub fn argument(&mut self, source: &ArgumentSource, targets: &[Target]) -> Result<(), Lost> {
+    pub fn argument(&mut self, source: &ArgumentSource, targets: &[ColumnTarget]) -> Result<(), Lost> {
         self.start(ROOTS);
         match source {
             ArgumentSource::Root(name) => {
@@ -170,11 +170,11 @@ impl Walk<'_> {
             let targets = &layouts.rules.targets[field.index()][..];
             self.aim(field);
             match &layouts.plan.fields[field.index()] {
-                Some(Source::Member(member @ Member { class: Some(ty), .. })) => {
+                Some(ValueSource::Member(member @ Member { class: Some(ty), .. })) => {
                     let found = self.static_value(member, *ty, is_lasting, DIRECTLY)?;
                     self.value(found, targets)?;
                 }
-                Some(Source::Expression(query)) => {
+                Some(ValueSource::Expression(query)) => {
                     let locality = query.locality.as_deref().ok_or(Lost::TYPES)?;
                     self.steps(None, locality, End::Whole(targets), DIRECTLY)?;
                 }

@@ -5,15 +5,17 @@
 //! steady. If `a.items` has become another list, all the items of both are taken.
 
 use embee_heap::TypeIndex;
-use embee_heap::kept::{Base, ChosenItem, Form, ItemChoice, Items, Slot, When, entry_parts, plain_string};
+use embee_heap::kept::{
+    Base, ChosenItem, ItemChoice, RecordForm, Slot, WantedItems, When, entry_parts, plain_string,
+};
 use embee_spec::SigId;
 use foldhash::{HashMap, HashSet};
 use smallvec::{SmallVec, smallvec};
 
 use crate::build::Skipped;
-use crate::kept::change::{BOTH, Change};
-use crate::kept::layouts::{Layout, Layouts};
-use crate::kept::readers::{DIRECTLY, Read};
+use crate::kept::change::{BOTH, HeapChange};
+use crate::kept::layouts::{Layouts, MappedLayout};
+use crate::kept::readers::{DIRECTLY, ObjectRead};
 use crate::kept::standings::Standings;
 use crate::lost::Lost;
 use crate::member::Member;
@@ -22,7 +24,7 @@ use crate::names;
 /// What a walk needs to know beside the heap.
 #[derive(Clone, Copy)]
 pub(in crate::kept) struct Setting<'a> {
-    pub change: &'a Change<'a>,
+    pub change: &'a HeapChange<'a>,
     pub standings: &'a Standings,
     /// The objects of either state whose whole type some expression reads.
     pub in_whole_types: &'a HashSet<Slot>,
@@ -40,10 +42,10 @@ pub(super) struct Owner {
 
 /// What the walk of one state has found.
 #[derive(Default)]
-pub(super) struct Side {
+pub(super) struct WalkSide {
     pub owners: Vec<Owner>,
     pub has_constants: bool,
-    pub reads: Vec<Read>,
+    pub reads: Vec<ObjectRead>,
     pub opened: Vec<Slot>,
     pub statics: Vec<TypeIndex>,
     pub counted: Vec<Slot>,
@@ -51,7 +53,7 @@ pub(super) struct Side {
 
 /// What the walks of both states must agree on.
 #[derive(Default)]
-pub(super) struct Choices {
+pub(super) struct WalkChoices {
     pub items: HashMap<Slot, ItemChoice>,
     /// More items are wanted of a container than an earlier part of the walk has looked at.
     pub is_stale: bool,
@@ -62,7 +64,7 @@ pub(super) struct Choices {
 pub(super) struct Found<'a> {
     pub text: &'a [u8],
     pub is_steady: bool,
-    /// See [`Read::through`].
+    /// See [`ObjectRead::through`].
     pub through: Slot,
 }
 
@@ -73,14 +75,14 @@ impl Found<'_> {
     }
 }
 
-pub(super) struct Walk<'a> {
+pub(super) struct FootprintWalk<'a> {
     pub setting: Setting<'a>,
-    pub change: &'a Change<'a>,
+    pub change: &'a HeapChange<'a>,
     pub base: &'a Base,
     pub layouts: &'a Layouts,
     pub when: When,
-    pub side: &'a mut Side,
-    choices: &'a mut Choices,
+    pub side: &'a mut WalkSide,
+    choices: &'a mut WalkChoices,
     pub owner: Slot,
     /// The owner's fields that nothing has read so far.
     pub blanks: u64,
@@ -88,8 +90,13 @@ pub(super) struct Walk<'a> {
     pub meets_open_equal: bool,
 }
 
-impl<'a> Walk<'a> {
-    pub fn new(setting: Setting<'a>, when: When, side: &'a mut Side, choices: &'a mut Choices) -> Self {
+impl<'a> FootprintWalk<'a> {
+    pub fn new(
+        setting: Setting<'a>,
+        when: When,
+        side: &'a mut WalkSide,
+        choices: &'a mut WalkChoices,
+    ) -> Self {
         let Setting { change, .. } = setting;
         let (base, layouts) = (change.base, change.layouts[when as usize]);
         Self {
@@ -106,11 +113,11 @@ impl<'a> Walk<'a> {
         }
     }
 
-    pub fn layout(&self, object: Slot) -> &'a Layout {
+    pub fn layout(&self, object: Slot) -> &'a MappedLayout {
         self.layouts.get(self.base.layout(object, self.when))
     }
 
-    pub fn form(&self, object: Slot) -> Form {
+    pub fn form(&self, object: Slot) -> RecordForm {
         self.base.form(object, self.when)
     }
 
@@ -127,7 +134,7 @@ impl<'a> Walk<'a> {
 
     /// Notes that the owner must be mapped again when the record is touched.
     pub fn depend_on(&mut self, opened: Slot, through: Slot) -> Result<(), Lost> {
-        self.side.reads.push(Read { opened, owner: self.owner, through });
+        self.side.reads.push(ObjectRead { opened, owner: self.owner, through });
         self.change.spend(1)
     }
 
@@ -138,11 +145,11 @@ impl<'a> Walk<'a> {
     }
 
     /// Gives at least the `wanted` items of a container that is opened, or is the owner.
-    pub fn items(&mut self, container: Slot, wanted: Items) -> Result<Vec<ChosenItem<'a>>, Lost> {
+    pub fn items(&mut self, container: Slot, wanted: WantedItems) -> Result<Vec<ChosenItem<'a>>, Lost> {
         let known = self.choices.items.get(&container).map(|choice| choice.items);
-        if known != Some(wanted) && known != Some(Items::All) {
+        if known != Some(wanted) && known != Some(WantedItems::All) {
             self.choices.is_stale |= known.is_some();
-            let items = if known.is_some() { Items::All } else { wanted };
+            let items = if known.is_some() { WantedItems::All } else { wanted };
             self.choices.items.insert(container, self.change.choice(container, items, self.setting.held)?);
         }
         self.change.items(container, self.when, &self.choices.items[&container])
@@ -170,10 +177,10 @@ impl<'a> Walk<'a> {
         if member.is_static(layout.ty) {
             return Ok(smallvec![self.static_value(member, layout.ty, is_steady, through)?]);
         }
-        if self.form(object) != Form::Map {
+        if self.form(object) != RecordForm::Map {
             return Ok(SmallVec::new());
         }
-        self.items(object, Items::All)?;
+        self.items(object, WantedItems::All)?;
         let is_steady =
             is_steady && self.change.has_same_layout(object) && self.has_same_entry(object, &member.name);
         let entries = self.entries(object, self.when, &member.name).into_iter();
@@ -203,7 +210,7 @@ impl<'a> Walk<'a> {
     /// The keys and values of the entries that could be the member of this name.
     fn entries(&self, map: Slot, when: When, name: &str) -> SmallVec<[[&'a [u8]; 2]; 1]> {
         let mut entries = SmallVec::new();
-        self.base.each_item(map, when, &Items::All.into(), |item| {
+        self.base.each_item(map, when, &WantedItems::All.into(), |item| {
             let may_fit = |[key, _]: &[&[u8]; 2]| match plain_string(key) {
                 Some(key) => key == name || names::is_alike(&key, name),
                 None => key.starts_with(b"{") && self.base.reference(key).is_none(),
