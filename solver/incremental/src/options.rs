@@ -1,4 +1,7 @@
-//! Settings that affect only the cost of a recheck. Tests vary them, to reach each rule on small states.
+//! Settings that affect the cost of a recheck, and never its answer.
+//!
+//! Tests vary them to reach each rule on small states. With `cheap_steps` at 0, for example, even the count of a set
+//! of three objects gets a view.
 
 #[derive(Clone, Copy, Debug)]
 pub struct RecheckOptions {

@@ -1,4 +1,7 @@
 //! Why a state cannot be kept, so that its heap must be mapped whole.
+//!
+//! This is never a verdict or an error for the user. If a change puts a string into an `Int` field, the kept mapping
+//! only gives up with `UNFIT`, and the whole mapping then reports the field.
 
 use std::fmt;
 

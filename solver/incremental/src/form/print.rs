@@ -1,4 +1,6 @@
-//! Nodes as text, for the log. `t3` is a table, and `t3'` its old rows.
+//! Prints nodes for the log. Nothing reads this text back, so it may change freely.
+//!
+//! `t3` is a table and `t3'` its old rows, so "`v0` is a row that `t3` has gained" is `(t3(v0) and Not(t3'(v0)))`.
 
 use std::fmt;
 

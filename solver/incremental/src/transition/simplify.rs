@@ -1,4 +1,11 @@
-//! Rewrites of a formula that take no look at the state.
+//! Rewrites a formula without looking at the state.
+//!
+//! Each function says how its result relates to its input: it is equivalent, or weaker, or stronger.
+//!
+//! ```text
+//! before    f(x) ∧ (¬f(x) ∨ x = c)
+//! after     f(x) ∧ x = c
+//! ```
 
 use crate::form::*;
 

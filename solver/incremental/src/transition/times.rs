@@ -1,4 +1,7 @@
-//! The times at which a node reads its tables.
+//! Finds and replaces the times at which a node reads its tables: before the change, or after it.
+//!
+//! A replacement changes only the tables and times, and never the node's shape. At the old time, `old f(x) = new f(x)`
+//! becomes `old f(x) = old f(x)`.
 
 use crate::form::{LiveNode, LiveOp};
 use crate::store::{KeptTableId, Time};

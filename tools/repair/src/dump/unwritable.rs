@@ -1,4 +1,7 @@
 //! Why a repair cannot be written as a dump.
+//!
+//! Such a repair is still reported, but no file is written. With `Node.prev = "~next"` in the mapping, for example, a
+//! change to `prev` has no field of the program to go to.
 
 use embee_heap::BuildError;
 use embee_spec::Diagnostics;

@@ -1,4 +1,7 @@
 //! The states that a repair may reach ([`RepairSpace`]), and the one that the search is looking at ([`Draft`]).
+//!
+//! The space never changes during a search, and a draft always lies within it. With `--fix next`, the space has no
+//! change to `next`, so every draft has the original `next`.
 
 mod draft;
 mod space;

@@ -2,6 +2,9 @@
 //!
 //! A name that the heap's types lack is read as a type or a field, whichever fits the expression. So is a
 //! name that is both, as `orders` is in `{"orders": [{}]}`.
+//!
+//! One query serves all the owners of a field. `Book.copies = "this.stock.total"` becomes the relation that pairs
+//! each book with its `stock.total`.
 
 use std::sync::Arc;
 
