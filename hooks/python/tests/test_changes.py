@@ -424,6 +424,20 @@ def test_dead_cycles_are_freed_without_a_full_collection(monkeypatch, specificat
     assert walkers[0].identities.of_held(kept[0]) == first
 
 
+def test_a_last_look_does_not_bring_a_cycle_back_to_life(spec):
+    class Looped:
+        def touch(self):
+            self.n = 1
+
+    with embee.watch(spec("sig Looped { n: Int }"), Looped):
+        looped = Looped()
+        looped.touch()
+        looped.views = [looped]
+        del looped
+        gc.collect()
+        assert not any(type(one) is Looped for one in gc.get_objects())
+
+
 def test_values_keep_their_ids_in_bounded_memory(spec, monkeypatch):
     monkeypatch.setattr(identity, "_MOST_CONTENT", 1000)
     path = spec("sig Pair {} sig Plain { a, b: Pair } fact { all p: Plain | p.a != p.b }")

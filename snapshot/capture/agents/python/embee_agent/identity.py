@@ -5,6 +5,8 @@ death. Where the type refuses one, the keeper holds the object until nothing els
 """
 
 import weakref
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from . import collector, keeper
@@ -47,17 +49,29 @@ class Identities:
         self._held: dict[int, int] = {}
         self._by_content: dict[str, int] = {}
         self._content_size = self._walked = 0
-        self.is_walking_garbage = False
-        """Whether the collector has just cleared the references to the objects that are walked."""
+        self._in_garbage: dict[int, tuple[int, object]] | None = None
         keeper.users.add(self)
         collector.follow()
+
+    @contextmanager
+    def walking_garbage(self) -> Iterator[None]:
+        """For walks of objects to which the collector has just cleared the references.
+
+        An object that they meet for the first time is held only meanwhile, since the keeper
+        would bring the garbage back to life.
+        """
+        self._in_garbage = {}
+        try:
+            yield
+        finally:
+            self._in_garbage = None
 
     def of_weak(self, value: object) -> int:
         """The number of an object that accepts weak references."""
         entry = self._weak.get(id(value))
         if entry is not None and entry() is value:
             return entry.number
-        number = entry.number if entry is not None and self.is_walking_garbage else 0
+        number = entry.number if entry is not None and self._in_garbage is not None else 0
         if not number:
             number = self._last = self._last + 1
         entry = self._weak[id(value)] = Reference(value, _cleared.append)
@@ -67,6 +81,11 @@ class Identities:
     def of_held(self, value: object) -> int:
         """The number of an object that refuses weak references."""
         number = self._held.get(id(value))
+        if number is None and self._in_garbage is not None:
+            if id(value) not in self._in_garbage:
+                self._last += 1
+                self._in_garbage[id(value)] = (self._last, value)
+            return self._in_garbage[id(value)][0]
         if number is None:
             keeper.kept[id(value)] = value
             number = self._held[id(value)] = self._last = self._last + 1

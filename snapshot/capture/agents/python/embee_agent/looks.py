@@ -14,6 +14,7 @@ and that is no fault. `_subject` tells such debris from a structure that dies wh
 import functools
 import gc
 from collections.abc import Container, Mapping
+from contextlib import nullcontext
 
 from . import collector, finalizers, garbage, keeper, overlaps, untraced
 from .calls import Header, OpenCalls, Output, Point
@@ -134,7 +135,9 @@ class Looks:
             instance.has_had_last_look = True
 
     def _at_freed(self, point: Point, value: object) -> None:
-        with self._walker.exclusive():
+        is_collected = id(value) in point.instances.collected
+        numbering = self._walker.identities.walking_garbage() if is_collected else nullcontext()
+        with self._walker.exclusive(), numbering:
             self._at_dying(point, value, ())
         self._output.after_freeing()
 
@@ -166,11 +169,7 @@ class Looks:
         if instance is None or any(key in one.touched.get(point, ()) for one in self._open.here()):
             return
         is_collected = key in instances.collected
-        self._walker.identities.is_walking_garbage = is_collected
-        try:
-            walk = self._walk(point, instance, value, _when_freed(point), is_last=True)
-        finally:
-            self._walker.identities.is_walking_garbage = False
+        walk = self._walk(point, instance, value, _when_freed(point), is_last=True)
         if walk is None:
             return
         linked = instances.within(walk.reached)
