@@ -438,6 +438,17 @@ def test_a_last_look_does_not_bring_a_cycle_back_to_life(spec):
         assert not any(type(one) is Looped for one in gc.get_objects())
 
 
+def test_one_collection_frees_what_the_list_of_a_dead_cycle_holds(spec):
+    class Owner:
+        def __init__(self, parts):
+            self.me, self.parts = self, parts
+
+    with embee.watch(spec("sig Owner { me: Owner }"), Owner):
+        Owner([Owner([])])
+        gc.collect()
+        assert not any(type(one) is Owner for one in gc.get_objects())
+
+
 def test_values_keep_their_ids_in_bounded_memory(spec, monkeypatch):
     monkeypatch.setattr(identity, "_MOST_CONTENT", 1000)
     path = spec("sig Pair {} sig Plain { a, b: Pair } fact { all p: Plain | p.a != p.b }")

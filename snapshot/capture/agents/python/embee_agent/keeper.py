@@ -39,6 +39,8 @@ class User(Protocol):
 kept: dict[int, object] = {}
 users: weakref.WeakSet[User] = weakref.WeakSet()
 listeners: list[Listener] = []
+owners: list[Callable[[], Mapping[int, object]]] = []
+"""Each gives, by `id`, objects that may be garbage although they still refer to kept ones."""
 
 
 class _Schedule:
@@ -111,7 +113,13 @@ def _release_unreferenced() -> None:
 
 
 def _release_cycles() -> None:
-    dead, _schedule.survivors = garbage.among(kept.copy(), [kept])
+    suspects = kept.copy()
+    # The lists of a dead cycle look alive unless the search has that cycle too. What they hold
+    # would then outlive one collection, which a test of leaks notices.
+    for find_owners in list(owners) if collector.is_asked_for() else ():
+        suspects.update(find_owners())
+    dead, _schedule.survivors = garbage.among(suspects, [kept])
+    del suspects
     if dead and threading.active_count() > 1:
         # A thread that moves a reference during the search can make an object look dead.
         dead = garbage.among(dead, [kept]).garbage

@@ -42,6 +42,7 @@ class Looks:
         """From now on, looks at a breakpoint's instances of a class before they are freed."""
         if not self._points:
             keeper.listeners.append(self._before_release)
+            keeper.owners.append(self._instances_by_id)
         self._points[point] = None
         if id(cls) not in self._classes:
             self._classes[id(cls)] = cls
@@ -54,6 +55,7 @@ class Looks:
         finalizers.stop(self._before_freeing)
         if self._before_release in keeper.listeners:
             keeper.listeners.remove(self._before_release)
+            keeper.owners.remove(self._instances_by_id)
         self._postponed = []
 
     def at_all(
@@ -73,8 +75,7 @@ class Looks:
         """The last look. `moment` says in a report when it was taken."""
         self._walker.drop_shadows()
         # Garbage that the collector has not got to yet is treated as if it had.
-        seen = (one.get() for point in list(self._points) for one in point.instances.latest_first())
-        found = {id(value): value for value in seen if value is not None}
+        found = self._instances_by_id()
         most = _LEAST_SEARCH + _SEARCH_RATIO * len(found)
         self._before_release(garbage.among(found, [keeper.kept], most=most).garbage)
         del found
@@ -86,6 +87,10 @@ class Looks:
                 instances.sort(key=lambda instance: -instance.dump if instance.digest else 0)
                 self.at_all(point, instances, {"at": f"{point.text}, {moment}"}, is_last=True)
         freed.clear()
+
+    def _instances_by_id(self) -> dict[int, object]:
+        seen = (one.get() for point in list(self._points) for one in point.instances.latest_first())
+        return {id(value): value for value in seen if value is not None}
 
     def at_postponed(self) -> list[object]:
         """Looks at the garbage that was kept, and gives it, to be freed once no lock is held."""
