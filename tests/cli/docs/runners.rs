@@ -208,10 +208,6 @@ pub const RUNNERS: &[(&str, Runner)] = &[
         },
     ),
     (
-        "java perf/capture/BigTreeMap.java 1000000 big.hprof",
-        In("perf/tenfold.py", r#"["java", BIG_TREE_MAP"#),
-    ),
-    (
         "perf/capture/tree.py 200000",
         Here {
             needs: &["python3"],
