@@ -98,3 +98,14 @@ fn a_failing_step_is_reported_before_the_next_and_counted_once() {
         } | embee check s.als - --complete >report; cat report"#;
     scratch.sh(script).says("early").says("Grows is false").says("2 dumps checked, 1 with a violation");
 }
+
+#[test]
+fn a_long_run_of_few_objects_is_not_called_slow() {
+    if !crate::support::has("python3") {
+        return;
+    }
+    let [script, spec] = ["locks/long_run.py", "locks/locks.als"].map(crate::support::fixture);
+    let command = format!("python3 '{script}' 600 | embee check '{spec}' -");
+    let ran = crate::support::Scratch::with(&[]).sh(&command).exits(0);
+    assert!(!ran.stderr.contains("slow"), "{}", ran.stderr);
+}

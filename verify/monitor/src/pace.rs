@@ -12,6 +12,8 @@ use foldhash::HashMap;
 
 const ALLOWANCE_PER_STEP: u64 = 256;
 const ALLOWANCE_PER_TUPLE: u64 = 16;
+/// Trying each operation on each object reads the whole state each time. On a small state that is quick.
+const MOST_ALLOWANCE_FOR_PAIRS: u64 = 1 << 16;
 
 #[derive(Default)]
 pub struct MonitorPace {
@@ -30,7 +32,8 @@ fn warn(options: &CheckOptions, spec: &TypedSpec, warning: &Diagnostic) {
 impl MonitorPace {
     pub fn begin_step(&mut self, state: &State) {
         let tuples: usize = state.sigs.iter().chain(&state.fields).map(Relation::len).sum();
-        self.step_allowance = ALLOWANCE_PER_STEP + ALLOWANCE_PER_TUPLE * tuples as u64;
+        let pairs = (tuples as u64).saturating_pow(2).min(MOST_ALLOWANCE_FOR_PAIRS);
+        self.step_allowance = ALLOWANCE_PER_STEP + ALLOWANCE_PER_TUPLE * tuples as u64 + pairs;
         self.total_allowance += self.step_allowance;
     }
 
