@@ -60,6 +60,7 @@ pub use embee_derive::Snapshot;
 /// `[[contract]]` that the mapping has for it; its arguments and result must be [`trait@Snapshot`].
 ///
 /// ```
+/// #[embee::invariant("stack.als")]
 /// #[derive(embee::Snapshot)]
 /// pub struct Stack { items: Vec<i64>, size: usize }
 ///

@@ -320,9 +320,11 @@ impl<'a, 'c> ser::Serializer for &'a mut Capture<'c> {
 
     fn serialize_newtype_struct<T: Serialize + ?Sized>(
         self,
-        _: &'static str,
+        name: &'static str,
         value: &T,
     ) -> Result<Word, Error> {
+        let ty = self.builder.type_named(name);
+        self.builder.set_inline(ty);
         self.value(value)
     }
 

@@ -239,8 +239,13 @@ impl Walker {
         value
     }
 
+    /// `of` is its enum, if no variant of that is an object.
     #[doc(hidden)]
-    pub fn constant(&mut self, name: &str) -> Value {
+    pub fn constant(&mut self, name: &str, of: Option<&'static str>) -> Value {
+        if let Some(of) = of {
+            let ty = self.type_named(of, None);
+            self.builder.set_inline(ty);
+        }
         Value(self.builder.enum_constant(name))
     }
 

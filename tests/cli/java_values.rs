@@ -59,7 +59,8 @@ fn numbers_times_and_texts_are_written_exactly() {
 fn constants_value_types_and_what_is_not_stored_are_marked() {
     for bench in Bench::all() {
         let dumps = bench.captured("--break constants --break objects --break collections", "Data");
-        let constants = json!([{"enum": "LOW", "value": 10}, {"enum": "A_MINUS", "value": "A-"}, {"enum": "OPEN"},
+        let constants = json!([{"enum": "LOW", "value": 10, "object": {"ref": 2}},
+            {"enum": "A_MINUS", "value": "A-", "object": {"ref": 3}}, {"enum": "OPEN", "object": {"ref": 4}},
             {"enum": "TUESDAY", "value": 2}]);
         assert_eq!(json!(arguments(&dumps, "constants")), constants);
 

@@ -108,6 +108,29 @@ fn a_value_gets_a_last_look_before_it_is_dropped() {
     assert_eq!(panic_message(unwinding), "the test's own");
 }
 
+#[test]
+fn a_signature_for_a_type_that_is_written_as_a_value_is_refused() {
+    #[derive(serde::Serialize)]
+    struct Price(i64);
+    #[derive(serde::Serialize, embee::Snapshot)]
+    enum Level {
+        Low,
+    }
+    #[derive(serde::Serialize, embee::Snapshot)]
+    struct Item<T> {
+        part: T,
+    }
+    let spec = |text| Spec::parse(format!("sig Item {{}} {text}")).unwrap();
+    let refusal = |text, item: &dyn Fn(&Spec)| panic_message(|| item(&spec(text)));
+    let price = |spec: &Spec| embee::assert_conforms!(spec, &Item { part: Price(-1) });
+    let level = |spec: &Spec| embee::assert_conforms!(spec, &Item { part: Level::Low });
+    assert!(refusal("sig Price { cents: Int }", &price).contains("plain value"));
+    assert!(refusal("sig Level { weight: Int }", &level).contains("plain value"));
+    assert!(
+        refusal("abstract sig Level {} sig Low extends Level {} fact { no Low }", &level).contains("one sig")
+    );
+}
+
 pub struct Unbounded<T>(T);
 
 #[embee::invariant(SPEC)]

@@ -81,6 +81,21 @@ test('a call that cannot be checked is no pass', (context) => {
   );
 });
 
+test('an older reference to a built-in method is found by the last look', (context) => {
+  run(
+    context,
+    `class Sack extends Array { size = 0; items = this; count() { return this.length; } }
+    Object.defineProperty(Sack, 'name', { value: 'Bag' });
+    const sack = new Sack();
+    for (const push of [bag.items.push.bind(bag.items), sack.push.bind(sack)]) {
+      const watching = watch('bag.als', Bag, Sack);
+      new Bag();
+      push(1);
+      assert.throws(() => watching.stop(), /Counted/);
+    }`,
+  );
+});
+
 test('an older instance gets the last look if it has changed', (context) => {
   run(
     context,

@@ -81,13 +81,17 @@ pub fn derive(mut input: DeriveInput) -> Result<TokenStream> {
             &mut captured_types,
         )?],
         Data::Enum(data) => {
+            let plain_enum = match data.variants.iter().all(|variant| variant.fields.is_empty()) {
+                true => quote!(::core::option::Option::Some(#full_name)),
+                false => quote!(::core::option::Option::None),
+            };
             let arm = |variant: &syn::Variant| {
                 let (ident, name) = (
                     &variant.ident,
                     SnapshotAttributes::parse(&variant.attrs, AttributeSite::Variant)?.name(&variant.ident),
                 );
                 if variant.fields.is_empty() {
-                    return Ok(quote!(Self::#ident { .. } => walker.constant(#name),));
+                    return Ok(quote!(Self::#ident { .. } => walker.constant(#name, #plain_enum),));
                 }
                 let (own_name, parent) = (
                     quote!(::core::concat!(#full_name, "::", #name)),

@@ -317,6 +317,20 @@ def test_every_write_to_a_slot_is_seen():
         assert len(launcher.lines[-1]["objects"]) == len(written) + 2 - step % 2
 
 
+def test_every_write_to_one_of_many_dicts_is_seen():
+    rng = random.Random(17)
+    rows = [dict.fromkeys(range(60 * (number % 100 == 0))) for number in range(2500)]
+    root = Plain(rows=rows)
+    launcher = following(root)
+    for step in range(12):
+        written = [*rng.sample(rows, step % 4), rows[100 * step + 1000]]
+        for row in written:
+            row[step] = (step, [step] if step % 2 else "flat")
+        root.step = step
+        launcher.hit({"this": root})
+        assert len(launcher.lines[-1]["objects"]) == 1 + len(written) * (1 + step % 2)
+
+
 def write_from_c(root):
     ctypes.pythonapi.PyList_Reverse(ctypes.py_object(root.inner.items))
 

@@ -91,7 +91,8 @@ def seed(session, qty=2):
 
 def test_models_are_their_fields_and_nothing_more(session):
     types = {one["type"].rpartition(".")[2] for one in dump(seed(session))["objects"]}
-    assert types == {"Customer", "Order", "LineItem", "InstrumentedList"}
+    # An enum has an object for each member, and a dict of them.
+    assert types == {"Customer", "Order", "LineItem", "InstrumentedList", "Status", "dict"}
 
 
 @pytest.mark.parametrize(("qty", "expected"), [(2, "conforms"), (-1, "violation")])

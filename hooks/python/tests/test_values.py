@@ -325,7 +325,7 @@ def test_a_string_with_attributes_is_an_object_and_a_string(spec):
 def test_enums_have_their_values_and_flags_their_members(spec):
     status = enum.Enum("Status", {"VOID": "void"})
     right = enum.IntFlag("Right", "READ WRITE")
-    assert written(status.VOID) == {"enum": "VOID", "value": "void"}
+    assert written(status.VOID) == {"enum": "VOID", "value": "void", "object": {"ref": 1}}
     rights = "enum Right { READ, WRITE } sig Holder { held: set Right } fact { #Holder.held = %d }"
     for flags, count in ((right(0), 0), (right.READ, 1), (right.READ | right.WRITE, 2)):
         assert verdict(spec(rights % count), Holder(flags)) == "conforms"

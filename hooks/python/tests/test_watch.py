@@ -89,3 +89,66 @@ def test_the_account_lists_every_method_and_the_class_is_left_as_it_was(spec):
     expected = {"Pile.__init__": 1, "Pile.grow": 1, "Pile.shrink": 0, "list.sort": 1, "list.pop": 0}
     assert expected.items() <= watch.account.hit.items()
     assert {**vars(Pile), "__del__": None} == {**before, "__del__": None}
+
+
+@pytest.mark.parametrize("is_dropped", [False, True])
+def test_an_older_instance_gets_a_last_look_if_it_has_changed(spec, is_dropped):
+    class Pile(list):
+        def __init__(self, size):
+            self.size = size
+
+    counted = spec(
+        "sig Pile { size: Int, items: seq Int } fact Counted { all p: Pile | p.size = #p.items }",
+        'field.Pile.items = "this"',
+    )
+    broken_before, adders = Pile(5), [Pile(0).append]
+    with embee.watch(counted, Pile):
+        Pile(0)
+    with pytest.raises(embee.ConformanceError, match="Counted"), embee.watch(counted, Pile):
+        (adders.pop() if is_dropped else adders[0])(7)
+    assert broken_before.size == 5
+
+
+def test_an_older_instance_is_looked_at_only_for_a_change_that_can_be_read(spec):
+    class Clock:
+        __slots__ = ("now",)
+
+    class Line:
+        def __init__(self):
+            self.qty = 1000
+
+    class Cart:
+        def __init__(self, lines):
+            self.lines, self.clock = lines, clock
+
+        def tick(self):
+            self.clock.now = object()
+
+    positive = spec("sig Cart {} sig Line { qty: Int } fact Positive { all l: Line | l.qty > 0 }")
+    clock, shared = Clock(), {"first": Line()}
+    broken_before, sharers = Cart([Line()]), [Cart(shared), Cart(shared)]
+    broken_before.lines[0].qty = 0
+    with embee.watch(positive, Cart):
+        Cart([Line()]).tick()
+    with pytest.raises(embee.ConformanceError, match="Positive"), embee.watch(positive, Cart):
+        for _ in range(2):
+            sharers[0].lines["first"].qty -= 700
+
+
+def test_a_decorated_method_has_a_receiver_under_any_name(spec):
+    def logged(method):
+        return lambda *arguments: method(*arguments)
+
+    class Tally:
+        count = 0
+
+        @logged
+        def add(tally, step):
+            tally.count += step
+
+    contract = "[[contract]]\nat = 'Tally.add'\npred = 'counts'\nbind = { t = 'this' }"
+    counting = spec("sig Tally { count: Int } pred counts[t: Tally] { t.count > 0 }", contract)
+    with embee.watch(counting):
+        Tally().add(1)
+    with pytest.raises(embee.ConformanceError, match="counts"), embee.watch(counting):
+        Tally().add(-1)

@@ -30,6 +30,7 @@ pub(crate) const SOURCES: &AgentSources = embed!["python":
     "embee_agent/frames.py",
     "embee_agent/frameworks.py",
     "embee_agent/garbage.py",
+    "embee_agent/headers.py",
     "embee_agent/hints.py",
     "embee_agent/identity.py",
     "embee_agent/instances.py",

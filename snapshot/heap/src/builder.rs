@@ -76,6 +76,10 @@ impl HeapBuilder {
         self.heap.types[ty].is_movable = true;
     }
 
+    pub fn set_inline(&mut self, ty: TypeIndex) {
+        self.heap.types[ty].is_inline = true;
+    }
+
     pub fn set_computed(&mut self, ty: TypeIndex, computed: Computed) {
         self.heap.types[ty].computed = computed;
     }

@@ -172,6 +172,7 @@ impl<F: FnMut(&mut HeapBuilder, ObjectIndex) -> Word> Copier<'_, F> {
         add_names(&mut ours.pointers, &theirs.pointers);
         ours.equality = ours.equality.max(theirs.equality);
         ours.is_movable |= theirs.is_movable;
+        ours.is_inline |= theirs.is_inline;
         ours.computed.extend(&theirs.computed);
         index
     }

@@ -44,7 +44,7 @@ pub use moves::Moves;
 pub use resolve::BuildError;
 pub use stencil::{Filling, HoleValue, Scalar, Stencil, StencilHole};
 pub use strings::StringTable;
-pub use types::{Computed, Equality, HeapType, TypeIndex};
+pub use types::{CONSTANT_FIELD, Computed, Equality, HeapType, TypeIndex};
 pub use value::{HeapValue, Id, Reading};
 pub use word::{ObjectIndex, Word, WordKind};
 pub use write::JsonStyle;

@@ -7,6 +7,9 @@ use crate::{Column, ObjectIndex, StringTable, Word};
 /// A type's place in [`crate::Heap::types`].
 pub type TypeIndex = usize;
 
+/// The field in which the object of an enum constant holds that constant.
+pub const CONSTANT_FIELD: &str = "$constant";
+
 /// The names that a type's objects would supply on demand, by a property, a getter or an ORM.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Computed {
@@ -52,6 +55,7 @@ pub struct HeapType {
     pub(crate) computed: Computed,
     pub(crate) pointers: Vec<String>,
     pub(crate) is_movable: bool,
+    pub(crate) is_inline: bool,
     pub(crate) first: ObjectIndex,
     pub(crate) ids: Vec<Word>,
     pub(crate) field_names: StringTable,
@@ -104,6 +108,16 @@ impl HeapType {
     /// Whether its objects can change places in memory, as a vector's items do. An id then names a place.
     pub fn is_movable(&self) -> bool {
         self.is_movable
+    }
+
+    /// Whether its instances are written in place, as numbers, strings or enum constants.
+    pub fn is_inline(&self) -> bool {
+        self.is_inline
+    }
+
+    /// For an enum whose constants have objects that hold their fields: the constant of each object.
+    pub fn constants(&self) -> Option<&Column> {
+        self.is_inline.then(|| self.field(CONSTANT_FIELD)).flatten()
     }
 
     /// The objects of exactly this type, in the order of the file.

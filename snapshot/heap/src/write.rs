@@ -45,6 +45,7 @@ impl<'a, W: Write> DumpWriter<'a, W> {
             let is_described = ty.equality != Equality::Identity
                 || ty.computed != Computed::default()
                 || ty.is_movable
+                || ty.is_inline
                 || !ty.pointers.is_empty();
             is_described || !ty.supers.is_empty() || !ty.statics.is_empty() || ty.ids.is_empty()
         };
@@ -143,6 +144,9 @@ impl<'a, W: Write> DumpWriter<'a, W> {
         }
         if ty.is_movable {
             self.raw(",\"movable\":true")?;
+        }
+        if ty.is_inline {
+            self.raw(",\"inline\":true")?;
         }
         if !ty.pointers.is_empty() {
             self.sequence(",\"pointers\":[", &ty.pointers, "]", |this, name| this.string(name))?;

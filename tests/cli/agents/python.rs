@@ -16,7 +16,7 @@ fn pythons() -> Vec<String> {
 fn values_are_read_without_running_the_program() {
     for python in pythons() {
         let dumps = dumps("python", &["--break", "checkpoint"], &[&python, "values.py"]);
-        let scalars = r#"list([null true int:"1180591620717411303424" 1.5 float:"nan" "é\n" "ab" enum:"RED"value:1 tuple:[1 tuple:["a"]]])"#;
+        let scalars = r#"list([null true int:"1180591620717411303424" 1.5 float:"nan" "é\n" "ab" enum:"RED"object:Colour{$constant=enum:"RED" _name_="RED" _value_=1}value:1 tuple:[1 tuple:["a"]]])"#;
         let expected = [
             ("scalars", scalars),
             ("library", r#"list([3 instant:"2020-01-02"plain:"2020-01-02" builtin_function_or_method])"#),

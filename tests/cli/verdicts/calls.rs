@@ -34,6 +34,15 @@ fn a_predicate_with_no_prime_is_read_at_the_exit() {
 }
 
 #[test]
+fn an_argument_that_is_a_key_is_shown() {
+    let users = || json!([{"id": 1, "type": "User", "fields": {"name": "ann", "debt": 1}}]);
+    let dumps = call("close", &json!({"user": "ann"}), users(), users(), json!([]));
+    let spec = "sig User { debt: Int } pred settled[user: User] { user.debt = 0 }";
+    let mapping = format!("key.User = 'name'\n{}", contract("close", "settled"));
+    check(spec, &mapping, &dumps, &[]).exits(1).says(r#"close(user = "ann")"#);
+}
+
+#[test]
 fn a_removed_object_keeps_its_fields_for_the_contract_but_is_gone_for_the_facts() {
     let node = |id: u64, parent: Value, children: Value| json!({"id": id, "type": "Box", "fields": {"parent": parent, "children": children, "size": 3}});
     let clear = |parent_after: Value| {

@@ -1,8 +1,10 @@
 //! Each way in which a finding could be lost between an engine and the exit code.
 
 mod calls;
+mod enums;
 mod every_command;
 mod history;
+mod kinds;
 mod merges;
 mod open_parts;
 mod properties;

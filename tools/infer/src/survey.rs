@@ -255,7 +255,8 @@ fn is_constant(name: &str) -> bool {
 impl DumpSurvey {
     pub fn add(&mut self, heap: &Heap) {
         self.dumps += 1;
-        for ty in heap.types().iter().filter(|ty| !ty.objects().is_empty() && !is_collection(ty)) {
+        let classes = heap.types().iter().filter(|ty| ty.constants().is_none());
+        for ty in classes.filter(|ty| !ty.objects().is_empty() && !is_collection(ty)) {
             let survey = self.types.entry(ty.name().to_owned()).or_default();
             survey.supers = heap.supertypes(ty).into_iter().map(str::to_owned).collect();
             survey.count(ty.objects().len());

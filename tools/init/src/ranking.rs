@@ -40,7 +40,7 @@ impl ClassRanking {
         ranked.dumps += 1;
         ranked.most_objects = ranked.most_objects.max(heap.object_count() as usize);
         ranked.is_too_large |= heap.metadata().truncated;
-        let present = heap.types().iter().filter(|ty| !ty.objects().is_empty());
+        let present = heap.types().iter().filter(|ty| !ty.objects().is_empty() && ty.constants().is_none());
         let names =
             present.flat_map(|ty| std::iter::once(ty.name()).chain(ty.supers().iter().map(String::as_str)));
         ranked.types.extend(names.map(|name| simple_name(name).to_owned()));

@@ -1,7 +1,7 @@
 //! What a dump says about the call that it was taken in.
 
 use embee_heap::{Event, Heap, Metadata, Process, Word};
-use embee_mapping::{Contract, Mapped};
+use embee_mapping::{Contract, ContractClause, Mapped};
 use embee_state::StateValue;
 
 /// The entry and the exit of one call have the same key. Without a call number, calls that share a
@@ -54,6 +54,11 @@ pub(crate) fn contracts_of(contracts: &[Contract], metadata: &Metadata) -> Vec<u
 pub fn is_under_contract(contracts: &[Contract], metadata: &Metadata) -> bool {
     matches!(metadata.event, Some(Event::Entry | Event::Exit | Event::Throw))
         && !contracts_of(contracts, metadata).is_empty()
+}
+
+/// The predicate that must hold of a call which ends with this dump.
+pub(crate) fn clause_at_end<'a>(contract: &'a Contract, end: &Metadata) -> Option<&'a ContractClause> {
+    if end.event == Some(Event::Throw) { contract.throws.as_ref() } else { contract.pred.as_ref() }
 }
 
 fn parts(name: &str) -> impl DoubleEndedIterator<Item = &str> {

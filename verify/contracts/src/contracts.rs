@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use embee_engine::{Checker, Findings};
 use embee_heap::{Event, Heap, Metadata};
-use embee_mapping::{Evidence, Mapped, Mapping};
+use embee_mapping::{Contract, Evidence, Mapped, Mapping};
 use embee_spec::{Diagnostic, Diagnostics};
 use embee_state::Deadline;
 use foldhash::HashMap;
@@ -41,6 +41,22 @@ struct CallCounts {
     /// Calls to which some predicate was applied, or which had an error.
     judged: u64,
     threw_unjudged: u64,
+}
+
+impl CallCounts {
+    fn note_entry(&mut self, contract: &Contract, has_error: bool) {
+        self.entered += 1;
+        self.judged += u64::from(contract.requires.is_some() || has_error);
+    }
+
+    /// `was_allowed` is `None` if the entry was never seen. Otherwise it says whether the exit is to be judged.
+    fn note_end(&mut self, contract: &Contract, end: &Metadata, was_allowed: Option<bool>) {
+        let has_clause = call::clause_at_end(contract, end).is_some();
+        self.ended += u64::from(was_allowed.is_some());
+        // A call with `requires` was counted at its entry.
+        self.judged += u64::from(has_clause && was_allowed == Some(true) && contract.requires.is_none());
+        self.threw_unjudged += u64::from(end.event == Some(Event::Throw) && !has_clause);
+    }
 }
 
 impl Contracts {
@@ -79,17 +95,8 @@ impl Contracts {
         for index in call::contracts_of(self.mapping.contracts(), metadata) {
             let (contract, counts) = (&self.mapping.contracts()[index], &mut self.counts[index]);
             match metadata.event {
-                Some(Event::Entry) => {
-                    counts.entered += 1;
-                    counts.judged += u64::from(contract.requires.is_some());
-                }
-                Some(Event::Exit | Event::Throw) => {
-                    let threw = metadata.event == Some(Event::Throw);
-                    let has_clause = if threw { &contract.throws } else { &contract.pred }.is_some();
-                    counts.ended += 1;
-                    counts.judged += u64::from(has_clause && contract.requires.is_none());
-                    counts.threw_unjudged += u64::from(threw && !has_clause);
-                }
+                Some(Event::Entry) => counts.note_entry(contract, false),
+                Some(Event::Exit | Event::Throw) => counts.note_end(contract, metadata, Some(true)),
                 _ => {}
             }
         }
@@ -112,8 +119,7 @@ impl Contracts {
         let contract = &self.mapping.contracts()[index];
         let calls = self.in_progress.entry(CallKey::new(index, &dump.heap)).or_default();
         let entry = self.mapping.map_call(dump.heap.clone(), index, self.evaluation.deadline);
-        self.counts[index].entered += 1;
-        self.counts[index].judged += u64::from(contract.requires.is_some() || entry.is_err());
+        self.counts[index].note_entry(contract, entry.is_err());
         let entry = entry.inspect_err(|_| calls.push(None))?;
         evidence.note(&entry);
         let judge = CallJudge { evaluation: &self.evaluation, contract, dump };
@@ -132,11 +138,8 @@ impl Contracts {
         if self.in_progress.get(&key).is_some_and(Vec::is_empty) {
             self.in_progress.remove(&key);
         }
-        let counts = &mut self.counts[index];
-        counts.ended += u64::from(entry.is_some());
-        let threw = dump.heap.metadata().event == Some(Event::Throw);
-        let Some(clause) = (if threw { &contract.throws } else { &contract.pred }) else {
-            counts.threw_unjudged += u64::from(threw);
+        self.counts[index].note_end(contract, dump.heap.metadata(), entry.as_ref().map(Option::is_some));
+        let Some(clause) = call::clause_at_end(contract, dump.heap.metadata()) else {
             return Ok(Findings::default());
         };
         let judge = CallJudge { evaluation: &self.evaluation, contract, dump };
@@ -144,7 +147,6 @@ impl Contracts {
             None => Ok(judge.undecided(clause, "the entry of this call is not among the dumps")),
             Some(None) => Ok(Findings::default()),
             Some(Some(entry)) => {
-                counts.judged += u64::from(contract.requires.is_none());
                 let map = |heap| self.mapping.map_call(heap, index, self.evaluation.deadline);
                 let exit = map(dump.heap.clone())?;
                 evidence.note(&exit);

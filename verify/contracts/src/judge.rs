@@ -236,7 +236,9 @@ fn is_read(end: &Mapped, word: Word) -> bool {
         let is_it = |value| show::value(&end.state.universe, value).ends_with(&end.describe(word));
         argument.defect.is_some() || argument.value.cells().into_iter().any(is_it)
     };
-    names_no_data || end.arguments.iter().flatten().any(is_value_of)
+    // A dictionary may have more in it than its parameter reads.
+    let is_key = end.spell(word).is_some() && end.is_taken_by_parameter(word);
+    names_no_data || is_key || end.arguments.iter().flatten().any(is_value_of)
 }
 
 /// `dumps` are the entry and the exit.

@@ -11,6 +11,7 @@
 
 use std::sync::Arc;
 
+use embee_heap::{HeapFormat, IdScope};
 use embee_spec::TypedSpec;
 use embee_state::{Atom, AtomTable, Observation, Part, Relation, State, StateValue, Universe};
 
@@ -47,6 +48,12 @@ impl Mapped {
     pub fn run_key(&self, atom: Atom, step: usize) -> RunKey {
         let identity = self.identity(atom);
         RunKey { step: matches!(identity, Identity::Position(_)).then_some(step), identity }
+    }
+
+    /// Whether a running program could have sent this state as a change of the one before.
+    pub fn may_come_as_change(&self) -> bool {
+        let metadata = self.heap.metadata();
+        metadata.format == HeapFormat::Dump && metadata.ids == IdScope::Run
     }
 
     /// The state with its unknown parts and its defects, as the engines take it.

@@ -142,7 +142,13 @@ impl Gathered {
 
     fn add_lookalikes(&mut self, lookalikes: impl IntoIterator<Item = (SigId, Lookalike)>) {
         for (sig, lookalike) in lookalikes {
-            self.lookalikes.entry(sig).or_insert(lookalike);
+            let is_better = |known: &Lookalike| match known {
+                Lookalike::Namesake(_) => true,
+                _ => known.is_weak() && !lookalike.is_weak(),
+            };
+            if self.lookalikes.get(&sig).is_none_or(is_better) {
+                self.lookalikes.insert(sig, lookalike);
+            }
         }
     }
 
@@ -169,8 +175,18 @@ impl Gathered {
             found.extend(first.map(|first| two_spellings(rules, first, second)));
         }
         let empty = own_sigs(rules).filter(|&sig| !self.has_atom[sig.index()]);
-        found.extend(empty.map(|sig| always_empty(rules, sig, self.lookalikes.get(&sig))));
+        found.extend(empty.map(|sig| always_empty(rules, sig, self.telling_lookalike(rules, sig, is_whole))));
         found
+    }
+
+    /// What an empty signature is to be refused for. If `Card` had objects, `Cash` beside it is a class that
+    /// did not occur, although some enum has a `CASH`.
+    fn telling_lookalike(&self, rules: &MappingRules, sig: SigId, is_whole: bool) -> Option<&Lookalike> {
+        let has_kin = rules.tops[sig.index()].iter().any(|top| self.has_atom[top.index()]);
+        self.lookalikes.get(&sig).filter(|lookalike| match lookalike {
+            Lookalike::Namesake(_) => is_whole && !has_kin,
+            _ => is_whole || !lookalike.is_weak(),
+        })
     }
 
     /// Whether the name is the line of a subset signature, with no object that could have had such a field.
@@ -247,6 +263,18 @@ fn always_empty(rules: &MappingRules, sig: SigId, lookalike: Option<&Lookalike>)
         None => Diagnostic::warning(message),
         Some(Lookalike::Name(ty)) => refuse(format!("did you mean `{ty}`?"), ty),
         Some(Lookalike::Fields(ty)) => refuse(format!("did you mean `{ty}`, which has its fields?"), ty),
+        Some(Lookalike::Inline(ty)) => Diagnostic::error(message)
+            .help(format!("the program's `{ty}` is read as a plain value, which is no object and has no fields"))
+            .help("declare a field that holds one, as an `Int`, a `String`, an `enum` or a signature with no fields"),
+        Some(Lookalike::Constant(constant) | Lookalike::Namesake(constant)) => Diagnostic::error(message)
+            .help(format!("the program's `{constant}` is a constant: declare `one sig {name}`, or an `enum`"))
+            .help(format!("its atom always exists, so speak of the fields that hold it, as in `x.state != {name}`")),
+        Some(Lookalike::Kind(tag)) => Diagnostic::error(message)
+            .help(match tag {
+                Some(tag) => format!("to choose its objects by a field, write {name} = {{ {tag} }} under [sig] in the mapping"),
+                None => "objects of its parent have its fields: choose them by a tag or an expression under [sig] in the mapping".to_owned(),
+            })
+            .help(format!("if it may be absent, write {name} = 'raw/type[\"{name}\"]' there")),
         Some(Lookalike::Tag(tag)) => Diagnostic::error(message).help(format!("did you mean the tag {tag}?")),
     };
     diagnostic.at(place(rules, sig), "what is said of its atoms was not tested")

@@ -44,6 +44,10 @@ fn anchor(kind: &'static str, sig: SigId, key: Datum<'_>) -> Datum<'static> {
     Datum::Tuple(vec![Datum::Text(kind.into()), Datum::Constant(sig), key.into_owned()])
 }
 
+fn is_plain_value(datum: &Datum<'_>) -> bool {
+    datum.is_natural() || matches!(datum, Datum::Constant(_))
+}
+
 impl Identity {
     pub(crate) fn of_value(sig: SigId, datum: Datum<'static>) -> Self {
         Self::Value(IdentityLabel { sig, datum })
@@ -52,6 +56,15 @@ impl Identity {
     /// For an object of the top-level signature `sig` that has this key under the `[key]` line of `keyed`.
     pub(crate) fn of_key(sig: SigId, keyed: SigId, key: Datum<'_>) -> Self {
         Self::Object(IdentityLabel { sig, datum: anchor("key", keyed, key) })
+    }
+
+    /// As [`Mapped::identity`], where ids last and no object moves. `None` for what is known only by its position.
+    pub(crate) fn among_lasting_ids(sig: SigId, datum: Datum<'static>) -> Option<Self> {
+        if is_plain_value(&datum) {
+            return Some(Self::of_value(sig, datum));
+        }
+        (!datum.any(&|part| matches!(part, Datum::Inline(_))))
+            .then_some(Self::Object(IdentityLabel { sig, datum }))
     }
 
     /// The atom's top-level signature.
@@ -71,7 +84,7 @@ pub(crate) type KnownObjects = HashMap<Item, Datum<'static>>;
 impl Mapped {
     pub fn identity(&self, atom: Atom) -> Identity {
         let (sig, datum) = self.census.value(atom);
-        if datum.is_natural() || matches!(datum, Datum::Constant(_)) {
+        if is_plain_value(&datum) {
             return Identity::Value(IdentityLabel { sig, datum });
         }
         if self.census.reader.is_lasting(&datum) {

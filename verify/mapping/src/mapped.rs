@@ -15,8 +15,8 @@ use crate::build::{Census, SortKeys, Spelled};
 use crate::identity::KnownObjects;
 use crate::lookup::Lookup;
 use crate::member::Member;
-use crate::plan::{SigSource, ValueSource};
-use crate::reader::Item;
+use crate::plan::{ArgumentSource, SigSource, ValueSource};
+use crate::reader::{Item, constants_of};
 
 pub struct Mapped {
     /// A field declared with `=` is empty here: the specification holds its definition at each use.
@@ -60,6 +60,24 @@ impl Mapped {
         self.census.atoms_of(Item::object(object)).next()
     }
 
+    /// The names of the fields that the specification reads by name, if the object is an enum constant's.
+    pub fn fields_read_of_constant(&self, object: ObjectIndex) -> Vec<&str> {
+        let (ty, spec) = (self.heap.type_index(object), &self.census.rules.spec);
+        let constant = constants_of(&self.heap, ty).find(|&(own, _)| own == object);
+        let atoms = constant.into_iter().flat_map(|(_, name)| self.census.atoms_of(Item::Word(name)));
+        let atoms: Vec<_> = atoms.map(embee_state::StateValue::atom).collect();
+        let fields = spec.fields.iter().zip(&self.census.plan.fields);
+        let read = fields.filter_map(|(field, source)| match source {
+            Some(ValueSource::Member(member))
+                if atoms.iter().any(|&atom| self.state[field.owner].contains(&[atom])) =>
+            {
+                member.column(&self.heap, ty)
+            }
+            _ => None,
+        });
+        read.map(|(name, _)| name).collect()
+    }
+
     /// The program value that the atom is. A constant has none, nor has a string that an expression gave.
     pub fn word(&self, atom: Atom) -> Option<Word> {
         match self.census.item(atom) {
@@ -92,6 +110,15 @@ impl Mapped {
             && !rules.tops[rules.spec[field].owner.index()]
                 .iter()
                 .any(|&top| rules.may_merge(top) || self.census.has_merged(top))
+    }
+
+    /// Whether a parameter of the contract takes this value as it is, or as the key of an object.
+    pub fn is_taken_by_parameter(&self, word: Word) -> bool {
+        self.census
+            .plan
+            .supplies
+            .iter()
+            .any(|source| matches!(source, ArgumentSource::Root(name) if self.heap.root(name) == Some(word)))
     }
 
     /// A scalar, or a tuple of scalars, in full. Values are equal exactly when these texts are.

@@ -48,6 +48,8 @@ pub(crate) struct Member {
     slots: Vec<(MemberStorage, Otherwise)>,
     /// The type whose static field serves an owner that is a constant.
     pub class: Option<TypeIndex>,
+    /// The enums whose constants the owners can be. Empty if they can be those of any.
+    pub enums: Vec<TypeIndex>,
 }
 
 fn field_names(ty: &HeapType) -> Vec<&str> {
@@ -89,7 +91,8 @@ impl Member {
             };
             (stored, otherwise)
         };
-        Self { name: name.to_owned(), span, slots: heap.types().iter().map(slot).collect(), class: None }
+        let slots = heap.types().iter().map(slot).collect();
+        Self { name: name.to_owned(), span, slots, class: None, enums: Vec::new() }
     }
 
     /// Reads the field as `class` sees it. Where a subclass declares the name again, a dump calls the
@@ -244,8 +247,26 @@ impl MemberCursor<'_> {
         if owner.kind() == Some(WordKind::Map) {
             return self.entry(owner);
         }
+        if let objects @ [_, ..] = self.reader.objects_of_constant(owner) {
+            return self.of_constant(objects);
+        }
         let class = self.member.class.filter(|_| matches!(owner, Item::Constant(_)));
         class.and_then(|ty| self.member.static_value(&self.reader.heap, ty)).unwrap_or(Word::ABSENT)
+    }
+
+    /// A constant is known by its name alone, so the member is unknown if two of that name differ in it.
+    fn of_constant(&self, objects: &[ObjectIndex]) -> Word {
+        let (enums, heap) = (&self.member.enums, &self.reader.heap);
+        let (mut cursor, mut found) = (self.member.cursor(self.reader), Word::ABSENT);
+        for &object in objects.iter().filter(|&&it| enums.is_empty() || enums.contains(&heap.type_index(it)))
+        {
+            match cursor.get(Item::object(object)) {
+                Word::ABSENT => {}
+                word if found == Word::ABSENT || found == word => found = word,
+                _ => return Word::UNKNOWN,
+            }
+        }
+        if cursor.ambiguous.is_some() { Word::UNKNOWN } else { found }
     }
 
     fn entry(&self, owner: Item) -> Word {

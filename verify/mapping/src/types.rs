@@ -20,6 +20,8 @@ pub(crate) struct Selection {
     pub types: Vec<TypeIndex>,
     /// The full names that fit, if they belong to unrelated types.
     pub rivals: Vec<String>,
+    /// Those of the types whose objects are enum constants, each with the full name that fits.
+    pub enums: Vec<(TypeIndex, String)>,
 }
 
 impl<'a> TypeLineages<'a> {
@@ -43,6 +45,13 @@ impl<'a> TypeLineages<'a> {
         if exact.is_empty() { self.named(name, false).types } else { exact }
     }
 
+    /// What the full name of a type selects.
+    pub fn exactly(&self, name: &str) -> Selection {
+        let types = self.spelled(name);
+        let enums = types.iter().filter(|&&ty| self.heap.types()[ty].constants().is_some());
+        Selection { enums: enums.map(|&ty| (ty, name.to_owned())).collect(), types, rivals: Vec::new() }
+    }
+
     /// What a signature's own name selects. `opened` are the types that the mapping names.
     pub fn by_default(&self, name: &str, opened: &[&str]) -> Selection {
         let is_opened = |ty: TypeIndex| {
@@ -58,6 +67,9 @@ impl<'a> TypeLineages<'a> {
             let is_bare = described.contents().is_some() && described.fields().next().is_none();
             if is_bare {
                 !names::is_standard(fitting) && names::segments(fitting).len() > 1
+            } else if described.constants().is_some() {
+                // `sig Flag` does not mean every enum that extends Python's `Flag`.
+                !names::is_standard(fitting) && !fitting.starts_with("enum.")
             } else {
                 !whole_process || !names::is_standard(fitting) || is_opened(ty)
             }
@@ -74,10 +86,15 @@ impl<'a> TypeLineages<'a> {
             let Some(&family) = lineage.iter().rev().find(fits) else { continue };
             selection.types.push(ty);
             let is_known = families.iter().any(|known| names::segments(known) == names::segments(family));
-            if !is_known && !self.heap.types()[ty].objects().is_empty() {
+            let described = &self.heap.types()[ty];
+            if described.constants().is_some() {
+                selection.enums.push((ty, family.to_owned()));
+            } else if !is_known && !described.objects().is_empty() {
                 families.push(family);
             }
         }
+        // A class goes before an unrelated enum of its name.
+        selection.enums.retain(|(_, family)| families.is_empty() || families.contains(&family.as_str()));
         if families.len() > 1 {
             selection.rivals = families.into_iter().map(str::to_owned).collect();
         }

@@ -32,6 +32,9 @@ pub struct Atoms<K> {
     /// The objects whose ids have passed to tombstones, with their names.
     tombstones: HashMap<ValueId, (K, String)>,
     tombstone_of: HashMap<K, ValueId>,
+    /// The objects that come at one step get their atoms in the order of their keys, and not in that of the dump.
+    /// The numbers are then the same whether or not the step has a dump.
+    pub numbers_by_key: bool,
 }
 
 /// How the atoms of one dump were numbered.
@@ -55,6 +58,7 @@ impl<K: ObjectKey> Atoms<K> {
             represented: BTreeMap::new(),
             tombstones: HashMap::default(),
             tombstone_of: HashMap::default(),
+            numbers_by_key: false,
         }
     }
 
@@ -71,13 +75,33 @@ impl<K: ObjectKey> Atoms<K> {
         step: usize,
         ids: &mut ValueIds,
     ) -> Admission {
-        let mut admission = Admission { atoms: Vec::with_capacity(count as usize), ..Admission::default() };
-        for own in 0..count {
-            let (atom, is_new) = self.atom_of(key(own), || name(own), step, ids, &mut admission.splits);
+        let mut admission = Admission { atoms: vec![FRESH; count as usize], ..Admission::default() };
+        let mut number = |this: &mut Self, key: K, own: Atom| {
+            let (atom, is_new) = this.atom_of(key, || name(own), step, ids, &mut admission.splits);
             admission.newcomers.extend(is_new.then_some(StateValue::atom(atom)));
-            admission.atoms.push(atom);
+            admission.atoms[own as usize] = atom;
+        };
+        let (mut coming, mut staying) = (Vec::new(), Vec::new());
+        for (key, own) in (0..count).map(|own| (key(own), own)) {
+            if !self.numbers_by_key {
+                number(self, key, own);
+            } else if let Some(atom) = self.find(&key).filter(|&atom| self.represented_count(atom) == 0) {
+                staying.push((own, atom));
+            } else {
+                coming.push((key, own));
+            }
+        }
+        coming.sort_unstable();
+        coming.into_iter().for_each(|(key, own)| number(self, key, own));
+        for (own, atom) in staying {
+            self.see_again(atom, step);
+            admission.atoms[own as usize] = atom;
         }
         admission
+    }
+
+    pub fn find(&self, key: &K) -> Option<Atom> {
+        self.table.find(key)
     }
 
     pub fn generation(&self, atom: Atom) -> u64 {
@@ -90,7 +114,7 @@ impl<K: ObjectKey> Atoms<K> {
             && self.last_seen[atom as usize].is_some_and(|seen| seen + 1 == step)
     }
 
-    /// For an atom that the step before had too.
+    /// For an atom that stands for no other object, as is so if the step before had it too.
     pub fn see_again(&mut self, atom: Atom, step: usize) {
         debug_assert_eq!(self.represented_count(atom), 0, "only an absent object represents others");
         self.last_seen[atom as usize] = Some(step);

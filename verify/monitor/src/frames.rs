@@ -12,6 +12,7 @@ use foldhash::HashMap;
 
 use crate::compile::{MonitorProgram, WindowSource};
 use crate::diagram::Diagram;
+use crate::edits::for_each_difference;
 use crate::store::OracleStore;
 
 #[derive(Clone)]
@@ -25,9 +26,36 @@ pub struct Frame {
     pub arrived: Relation,
     /// By table: the bindings for which it holds, or why they could not be worked out.
     pub entries: Vec<Result<Diagram, Stop>>,
+    /// By source of [`crate::compile::Localities`]: the values in the tuples that differ from the step before. There
+    /// are none for a small state, which is quicker to go through.
+    pub differences: Option<Vec<Vec<StateValue>>>,
 }
 
 impl Frame {
+    /// Of a step of which everything is known.
+    pub fn new(name: Arc<str>, state: State, arrived: Relation) -> Self {
+        Self { name, state, unknown: Vec::new(), arrived, entries: Vec::new(), differences: None }
+    }
+
+    pub fn tuple_count(&self) -> usize {
+        self.state.sigs.iter().chain(&self.state.fields).map(Relation::len).sum()
+    }
+
+    /// `None` unless both frames are known throughout.
+    pub fn differences_from(&self, before: &Self, sources: &[WindowSource]) -> Option<Vec<Vec<StateValue>>> {
+        let of_source = |&source: &WindowSource| {
+            let [old, new] = [before, self].map(|frame| match source {
+                WindowSource::Part(part) => &frame.state[part],
+                _ => &frame.arrived,
+            });
+            let mut values = Vec::new();
+            for_each_difference(old, new, |(_, tuple)| values.extend_from_slice(tuple));
+            values
+        };
+        (self.unknown.is_empty() && before.unknown.is_empty())
+            .then(|| sources.iter().map(of_source).collect())
+    }
+
     pub fn knows(&self, part: Part) -> bool {
         self.unknown.iter().all(|unknown| unknown.part != part)
     }

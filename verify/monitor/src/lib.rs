@@ -16,11 +16,13 @@
 
 mod atoms;
 mod blame;
+mod change;
 mod clocks;
 mod compile;
 mod constraints;
 mod departures;
 mod diagram;
+mod edits;
 mod ending;
 mod evaluator;
 mod frames;
@@ -30,6 +32,7 @@ mod monitor;
 mod nearest;
 mod pace;
 mod progress;
+mod questions;
 mod results;
 mod routine;
 mod run;
@@ -43,8 +46,10 @@ mod tests;
 mod two_states;
 mod violation;
 
+pub use change::{ChangeStep, StateChange, StepOracle};
 pub use constraints::{is_monitored, is_static};
 pub use monitor::Monitor;
+pub use questions::StepQuestions;
 pub use results::{Conclusion, Ending, LoopBeyondRun, MonitorStep, Property, PropertyStatus};
 pub use routine::{Checklist, Routine};
 pub use template::StepTemplate;

@@ -49,6 +49,7 @@ impl Monitor {
 
     fn frame(&mut self, name: &str, mapped: &Mapped) -> Frame {
         let step = self.0.frames.len();
+        self.0.atoms.numbers_by_key = step > 0 && mapped.may_come_as_change();
         self.0.frame(name, &mapped.state, |atom| mapped.run_key(atom, step), &mapped.unknown)
     }
 

@@ -7,7 +7,6 @@
 
 use embee_engine::CheckOptions;
 use embee_spec::{Diagnostic, Span, TypedSpec};
-use embee_state::{Relation, State};
 use foldhash::HashMap;
 
 const ALLOWANCE_PER_STEP: u64 = 256;
@@ -30,8 +29,8 @@ fn warn(options: &CheckOptions, spec: &TypedSpec, warning: &Diagnostic) {
 }
 
 impl MonitorPace {
-    pub fn begin_step(&mut self, state: &State) {
-        let tuples: usize = state.sigs.iter().chain(&state.fields).map(Relation::len).sum();
+    /// The step's state has so many tuples.
+    pub fn begin_step(&mut self, tuples: usize) {
         let pairs = (tuples as u64).saturating_pow(2).min(MOST_ALLOWANCE_FOR_PAIRS);
         self.step_allowance = ALLOWANCE_PER_STEP + ALLOWANCE_PER_TUPLE * tuples as u64 + pairs;
         self.total_allowance += self.step_allowance;

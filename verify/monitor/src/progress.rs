@@ -113,7 +113,7 @@ impl<'a> Progression<'a> {
             FormulaKind::Scan(scan) => with_stack(|| self.scan(id, *scan, step, None)),
             _ if !self.evaluator.frames.has(step + node.delay) => self.owed(id, step),
             FormulaKind::Quantifier { demand, vars, rows, body } => {
-                self.quantifier(*demand, vars, *rows, *body, step, node.delay)
+                self.quantifier(id, *demand, vars, *rows, *body, step)
             }
             FormulaKind::Whole { formula, ahead } => self.whole(id, *formula, *ahead, step),
         };
@@ -148,14 +148,15 @@ impl<'a> Progression<'a> {
 
     fn quantifier(
         &mut self,
+        id: NodeId,
         demand: RequiredCount,
         vars: &[VarId],
         rows: QueryId,
         body: NodeId,
         step: usize,
-        delay: usize,
     ) -> Residual {
-        let cells = match self.evaluator.cells(self.evaluator.program[rows].expr, &self.scope, step + delay) {
+        let ready = step + self.evaluator.program[id].delay;
+        let cells = match self.evaluator.rows_to_expand((id, rows), &self.scope, ready) {
             Ok(cells) => cells,
             Err(stop) => return Residual::Unknown(Remark(stop)),
         };

@@ -171,8 +171,17 @@ impl Monitor {
     /// The strings of the steps up to that of the routine, if it [remembers them](Routine::remembers_strings).
     pub fn strings(&self, routine: &Routine) -> Vec<String> {
         let Some(past) = routine.past.as_ref().filter(|past| past.reads_strings) else { return Vec::new() };
+        self.strings_at(past.step)
+    }
+
+    /// The strings of all the steps, if some property can see them.
+    pub fn strings_so_far(&self) -> Vec<String> {
+        self.strings_at(self.0.frames.len())
+    }
+
+    fn strings_at(&self, step: usize) -> Vec<String> {
         let text = |value: StateValue| Some(self.universe().as_string(value)?.into_owned());
-        self.0.frames.strings_at(past.step).cells().into_iter().filter_map(text).collect()
+        self.0.frames.strings_at(step).cells().into_iter().filter_map(text).collect()
     }
 
     /// Goes back to the routine, and takes this dump for the latest step without checking it. `strings` are those
@@ -217,11 +226,9 @@ impl RoutineDuties {
             (FormulaKind::Junction { all: true, parts }, _) => {
                 parts.iter().try_for_each(|&part| self.add_for_new_state(program, part, owed))?;
             }
-            (&FormulaKind::Scan(TemporalScan { meanwhile, goal, strong: false, forward: true, .. }), _)
-                if matches!(program[meanwhile].kind, FormulaKind::Constant) && !program[meanwhile].truth =>
-            {
+            (&FormulaKind::Scan(scan), _) if program.is_always(scan) => {
                 owed.insert(id);
-                self.add_for_new_state(program, goal, owed)?;
+                self.add_for_new_state(program, scan.goal, owed)?;
             }
             (FormulaKind::Leaf(leaf), 0) => self.of_states.push((program[leaf.query].expr, node.truth)),
             (FormulaKind::Leaf(leaf), 1) => {

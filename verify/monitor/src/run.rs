@@ -23,7 +23,6 @@ use foldhash::HashSet;
 use crate::atoms::{Admission, Atoms, ObjectKey};
 use crate::clocks::Clocks;
 use crate::compile::{MonitorProgram, NodeId};
-use crate::evaluator::WindowEvaluator;
 use crate::frames::{Frame, Frames};
 use crate::pace::{MonitorPace, warn_of_kept_states};
 use crate::progress::{Progression, Settled};
@@ -33,6 +32,21 @@ use crate::statics::Statics;
 use crate::store::OracleStore;
 use crate::term::{BoundValues, Obligation, Remark, Residual};
 use crate::{departures, violation};
+
+/// The evaluator of a run's window. A method would borrow the whole run, whose other fields are needed meanwhile.
+macro_rules! evaluator_of {
+    ($run:ident, $view:expr, $deadline:expr) => {
+        crate::evaluator::WindowEvaluator::new(
+            &$run.program,
+            &$run.checker,
+            &$run.frames,
+            &mut $run.store,
+            $view,
+            $deadline,
+        )
+    };
+}
+pub(crate) use evaluator_of;
 
 /// How much may pile up before it is tidied up or warned of. No verdict depends on it.
 #[derive(Clone, Copy)]
@@ -46,11 +60,21 @@ pub struct Slack {
     pub work: u64,
     /// The states that may be kept before the cause is named.
     pub states: usize,
+    /// A state with fewer tuples is gone through whole at each step.
+    pub tuples: usize,
 }
 
 impl Default for Slack {
     fn default() -> Self {
-        Self { awake: 3, nodes: 1 << 12, ids: 1 << 12, strings: 1 << 12, work: 1 << 22, states: 10_000 }
+        Self {
+            awake: 3,
+            nodes: 1 << 12,
+            ids: 1 << 12,
+            strings: 1 << 12,
+            work: 1 << 22,
+            states: 10_000,
+            tuples: 32,
+        }
     }
 }
 
@@ -74,7 +98,7 @@ pub struct MonitorRun<K> {
     settled: Settled,
     pace: MonitorPace,
     blank: State,
-    /// The run's atom for each of the latest dump's.
+    /// The run's atom for each of the latest dump's. After a step that had no dump, they are in no order.
     pub latest_atoms: Vec<Atom>,
     /// How much of its time limit the next step has already used.
     pub time_spent: Duration,
@@ -153,10 +177,17 @@ impl<K: ObjectKey> MonitorRun<K> {
         } else {
             Relation::from_cells(1, newcomers)
         };
-        Frame { name: name.into(), state, unknown: Vec::new(), arrived, entries: Vec::new() }
+        Frame::new(name.into(), state, arrived)
     }
 
     pub fn push(&mut self, frame: Frame) -> MonitorStep {
+        let mut step = self.take_step(frame);
+        self.renumber(&mut step.findings);
+        step
+    }
+
+    /// As [`Self::push`], but the atoms in the explanations are the run's.
+    pub fn take_step(&mut self, frame: Frame) -> MonitorStep {
         let changes = self.frames.last().map(|before| self.statics.check(&self.program.spec, before, &frame));
         let deadline = self.checker.deadline_after(std::mem::take(&mut self.time_spent));
         self.record(frame, deadline);
@@ -165,7 +196,6 @@ impl<K: ObjectKey> MonitorRun<K> {
         if let Some(changes) = changes.filter(|changes| !changes.is_empty()) {
             step.findings.violations.splice(..0, changes);
         }
-        self.renumber(&mut step.findings);
         self.put_to_sleep();
         self.forget();
         self.warn();
@@ -191,27 +221,20 @@ impl<K: ObjectKey> MonitorRun<K> {
         let (state, arrived, unknown) =
             (self.blank.clone(), Relation::empty(1), sigs.chain(fields).map(unknown).collect());
         self.wake_all();
-        self.record(
-            Frame { name: name.into(), state, unknown, arrived, entries: Vec::new() },
-            self.checker.deadline(),
-        );
+        self.record(Frame { unknown, ..Frame::new(name.into(), state, arrived) }, self.checker.deadline());
     }
 
     /// Adds a step, with its entry in each table.
-    pub fn record(&mut self, frame: Frame, deadline: Deadline) {
-        self.pace.begin_step(&frame.state);
+    pub fn record(&mut self, mut frame: Frame, deadline: Deadline) {
+        let tuples = frame.tuple_count();
+        self.pace.begin_step(tuples);
+        let before = self.frames.last().filter(|_| tuples >= self.slack.tuples);
+        frame.differences =
+            before.and_then(|before| frame.differences_from(before, &self.program.localities.sources));
         self.frames.push(frame, self.program.tables.len());
         for &table in &self.program.table_order {
             let (view, work) = (OnceCell::new(), self.store.diagrams.meter.work());
-            let entry = WindowEvaluator::new(
-                &self.program,
-                &self.checker,
-                &self.frames,
-                &mut self.store,
-                &view,
-                deadline,
-            )
-            .next_entry(table);
+            let entry = evaluator_of!(self, &view, deadline).next_entry(table);
             self.frames.record_entry(table, entry);
             self.pace.charge(self.program.tables[table].span, self.store.diagrams.meter.work() - work);
         }
@@ -223,14 +246,7 @@ impl<K: ObjectKey> MonitorRun<K> {
             return;
         }
         let view = OnceCell::new();
-        let mut evaluator = WindowEvaluator::new(
-            &self.program,
-            &self.checker,
-            &self.frames,
-            &mut self.store,
-            &view,
-            deadline,
-        );
+        let mut evaluator = evaluator_of!(self, &view, deadline);
         // In a loop, time does go back.
         if !matches!(self.ending, Ending::Loop(_)) {
             self.clocks.read(&mut evaluator);
@@ -293,14 +309,7 @@ impl<K: ObjectKey> MonitorRun<K> {
     /// Takes every property as far as the frames allow.
     pub fn advance(&mut self, is_over: bool, deadline: Deadline) -> MonitorStep {
         let view = OnceCell::new();
-        let evaluator = WindowEvaluator::new(
-            &self.program,
-            &self.checker,
-            &self.frames,
-            &mut self.store,
-            &view,
-            deadline,
-        );
+        let evaluator = evaluator_of!(self, &view, deadline);
         let mut progress = Progression::new(evaluator, &mut self.settled, &self.clocks.running, is_over);
         let mut findings = Findings::default();
         for (term, (constraint, _)) in self.terms.iter_mut().zip(&self.program.properties) {

@@ -63,6 +63,8 @@ struct Pool {
     /// The places of the sleepers that have each row.
     sleepers: HashMap<IdRow, SmallVec<[usize; 1]>>,
     orders: Vec<Order>,
+    /// The rows that were added since the last step. Of the others, the wake condition was false at that step.
+    untried: Vec<IdRow>,
 }
 
 impl Pool {
@@ -80,6 +82,7 @@ impl Pool {
             orders: orders.map(|(column, var)| Order { var, column, rows: BTreeSet::new() }).collect(),
             rows: Diagram::FALSE,
             sleepers: HashMap::default(),
+            untried: Vec::new(),
             columns,
         }
     }
@@ -111,6 +114,27 @@ impl Pool {
             let has_changed = if is_member { rows.insert(entry) } else { rows.remove(&entry) };
             debug_assert!(has_changed, "an order has each row of its pool once");
         }
+    }
+
+    /// As [`Self::matching`] for all the rows, if only those need be tried that are new or that the step has touched.
+    fn matching_by_change(
+        &self,
+        node: NodeId,
+        condition: &WakeCondition,
+        evaluator: &mut WindowEvaluator,
+    ) -> Option<Vec<IdRow>> {
+        let reads = evaluator.program.localities.wakers.get(&node)?;
+        let touched = evaluator.touched(reads, evaluator.frames.len() - 1)?;
+        let ids = touched.into_iter().filter_map(|value| evaluator.store.ids.find(value));
+        let mut rows: Vec<_> =
+            ids.map(|id| IdRow::from_slice(&[id])).chain(self.untried.iter().cloned()).collect();
+        rows.sort_unstable();
+        rows.dedup();
+        rows.retain(|row| {
+            self.sleepers.contains_key(row)
+                && may_hold(condition, (reads.var, evaluator.store.ids.value(row[0])), evaluator)
+        });
+        Some(rows)
     }
 
     /// Those of the rows for which the condition holds. One that cannot be worked out holds for them all.
@@ -188,6 +212,22 @@ impl Pool {
     }
 }
 
+/// False only if the condition is surely false for the binding at the newest step.
+fn may_hold(
+    condition: &WakeCondition,
+    binding: (VarId, StateValue),
+    evaluator: &mut WindowEvaluator,
+) -> bool {
+    match condition {
+        &WakeCondition::Formula(formula, truth) => {
+            evaluator.is_true(formula, &[binding], evaluator.frames.len() - 1) != Ok(!truth)
+        }
+        WakeCondition::All(parts) => parts.iter().all(|part| may_hold(part, binding, evaluator)),
+        WakeCondition::Any(parts) => parts.iter().any(|part| may_hold(part, binding, evaluator)),
+        WakeCondition::Threshold(_) | WakeCondition::Overdue(..) => true,
+    }
+}
+
 #[derive(Default)]
 pub struct Sleepers {
     places: Vec<Option<Sleeper>>,
@@ -260,6 +300,7 @@ impl Sleepers {
             let pool = self.pools.get_mut(&node).expect("the conjunct was admitted");
             if !pool.sleepers.contains_key(&row) {
                 pool.index(&row, true, store, universe);
+                pool.untried.push(row.clone());
             }
             pool.sleepers.entry(row).or_default().push(place);
         }
@@ -316,15 +357,17 @@ impl Sleepers {
         pace: &mut MonitorPace,
     ) -> Vec<Sleeper> {
         let (program, mut places) = (evaluator.program, Vec::new());
-        for (&node, pool) in &self.pools {
+        for (&node, pool) in &mut self.pools {
             let Some(watch) = &program[node].watch else { continue };
             let work = evaluator.begin_part();
-            // It is always right to wake an obligation, which then finds for itself that the time is up.
-            let matching =
-                pool.matching(&watch.condition, pool.rows, running, evaluator).unwrap_or(pool.rows);
+            let rows = pool.matching_by_change(node, &watch.condition, evaluator).unwrap_or_else(|| {
+                // It is always right to wake an obligation, which then finds for itself that the time is up.
+                let matching =
+                    pool.matching(&watch.condition, pool.rows, running, evaluator).unwrap_or(pool.rows);
+                evaluator.store.diagrams.rows(matching, &pool.ranks, usize::MAX).expect("a pool is finite")
+            });
             pace.charge(program[node].span, evaluator.work() - work);
-            let rows =
-                evaluator.store.diagrams.rows(matching, &pool.ranks, usize::MAX).expect("a pool is finite");
+            pool.untried.clear();
             places.extend(rows.iter().flat_map(|row| &pool.sleepers[row]));
         }
         places.into_iter().filter_map(|place| self.remove(place, evaluator.store, universe)).collect()

@@ -7,6 +7,7 @@ use embee_engine::{FoundViolation, show};
 use embee_spec::{SigId, SigKind, TypedSpec};
 use embee_state::{Part, Relation, State, StateValue};
 
+use crate::edits::for_each_difference;
 use crate::frames::Frame;
 
 #[derive(Clone)]
@@ -39,8 +40,8 @@ impl Statics {
 
     /// Each declaration is reported once.
     pub fn check(&mut self, spec: &TypedSpec, before: &Frame, after: &Frame) -> Vec<FoundViolation> {
-        let differs =
-            |part: Part| before.state[part] != after.state[part] && before.knows(part) && after.knows(part);
+        let is_known = |part: Part| before.knows(part) && after.knows(part);
+        let differs = |part: Part| before.state[part] != after.state[part] && is_known(part);
         for sig in self.steady.extract_if(.., |sig| differs(Part::Sig(*sig))) {
             self.notes.push(format!(
                 "`{}` is not `var`, but its objects come and go (first at {}): each counts from the step at which it appears",
@@ -50,7 +51,7 @@ impl Statics {
         let mut violations = Vec::new();
         self.watched.retain(|&part| {
             let object =
-                differs(part).then(|| changed_object(spec, part, &before.state, &after.state)).flatten();
+                is_known(part).then(|| changed_object(spec, part, &before.state, &after.state)).flatten();
             violations.extend(object.map(|object| violation(spec, part, object, before, after)));
             object.is_none()
         });
@@ -63,15 +64,14 @@ fn changed_object(spec: &TypedSpec, part: Part, before: &State, after: &State) -
         Part::Field(field) => state[spec[field].owner].contains(&[object]),
         Part::Sig(_) => spec.top_level_sigs().any(|sig| state[sig].contains(&[object])),
     };
-    let mut changed = None;
-    for (one, other) in [(before, after), (after, before)] {
-        one[part].for_each(|tuple| {
-            if !other[part].contains(tuple) && is_present(one, tuple[0]) && is_present(other, tuple[0]) {
-                changed = changed.or(Some(tuple[0]));
-            }
-        });
-    }
-    changed
+    let mut firsts = [None, None];
+    for_each_difference(&before[part], &after[part], |(is_added, tuple)| {
+        let first = &mut firsts[usize::from(is_added)];
+        if first.is_none() && is_present(before, tuple[0]) && is_present(after, tuple[0]) {
+            *first = Some(tuple[0]);
+        }
+    });
+    firsts[0].or(firsts[1])
 }
 
 fn violation(

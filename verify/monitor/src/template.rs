@@ -17,9 +17,8 @@ use embee_mapping::{LineCell, LineValues, Mapped, RunKey};
 use embee_spec::{ExprId, FieldId};
 use embee_state::{Atom, Layout, Relation, State, StateValue};
 
-use crate::evaluator::WindowEvaluator;
 use crate::frames::{Frame, strings_of};
-use crate::run::MonitorRun;
+use crate::run::{MonitorRun, evaluator_of};
 
 /// The state of a step, of which later steps may be copies with a few other values.
 pub struct StepTemplate {
@@ -126,17 +125,10 @@ impl MonitorRun<RunKey> {
     /// The state, if all the checks are true of it.
     fn checked(&mut self, state: State, checks: &[ExprId]) -> Option<State> {
         let (name, arrived) = self.frames.last().map(|last| (last.name.clone(), last.arrived.clone()))?;
-        let trial = Frame { name, state, unknown: Vec::new(), arrived, entries: Vec::new() };
+        let trial = Frame::new(name, state, arrived);
         self.frames.push(trial, self.program.tables.len());
         let (view, step, deadline) = (OnceCell::new(), self.frames.len() - 1, self.checker.deadline());
-        let mut evaluator = WindowEvaluator::new(
-            &self.program,
-            &self.checker,
-            &self.frames,
-            &mut self.store,
-            &view,
-            deadline,
-        );
+        let mut evaluator = evaluator_of!(self, &view, deadline);
         let holds = checks.iter().all(|&check| evaluator.is_true(check, &[], step) == Ok(true));
         drop(evaluator);
         self.frames.pop().filter(|_| holds).map(|trial| trial.state)

@@ -61,10 +61,14 @@ impl TwoStates {
 
 /// The parts that a window has added, if each is a plain copy from the step before.
 pub(crate) fn copies(added: &[(Part, WindowSource, usize)]) -> Option<Vec<(Part, Option<Part>)>> {
-    let copy = |&(part, source, age): &(Part, WindowSource, usize)| match (source, age) {
+    added.iter().map(copy).collect()
+}
+
+/// One such part with its original, which is `None` for the set `String`.
+pub(crate) fn copy(&(part, source, age): &(Part, WindowSource, usize)) -> Option<(Part, Option<Part>)> {
+    match (source, age) {
         (WindowSource::Part(original), 1) => Some((part, Some(original))),
         (WindowSource::Strings, 1) => Some((part, None)),
         _ => None,
-    };
-    added.iter().map(copy).collect()
+    }
 }

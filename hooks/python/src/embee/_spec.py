@@ -153,7 +153,8 @@ class Checker:
         _warn(reply)
         self.path: str = json.loads(load)["spec"]
         self.contracts: list[str] = reply["capture"]["contracts"]
-        self.walker = Walker(Hints(reply["capture"]))
+        self.hints = Hints(reply["capture"])
+        self.walker = Walker(self.hints)
         self.walker.use_adapters(_adapters)
         client.on_loss.append(self.walker.bases.lose)
         self._takes_changes: bool = reply.get("changes", False)

@@ -6,9 +6,11 @@ means to `embee run`. This module checks its dumps at once, and makes the call f
 
 import contextlib
 import dataclasses
+import gc
 import itertools
 import json
 import os
+import random
 import threading
 import types
 import warnings
@@ -17,12 +19,14 @@ from typing import TypeVar
 
 from . import _places, _session
 from ._agent import account, classes, collector, interpreter, natives
-from ._agent.calls import Call, Header, Point
+from ._agent.calls import Call, Point
+from ._agent.headers import Header
 from ._agent.places import Place
 from ._agent.runners import Tests
 from ._agent.walker import Walker
 from ._agent.walks import Walk
 from ._agent.watcher import Watcher
+from ._older import OlderInstances
 from ._server import EmbeeError
 from ._spec import ConformanceError, Dump, EmbeeWarning, Path, Spec, as_spec, checker_of
 
@@ -77,17 +81,20 @@ class _Outbox(threading.local):
         for dump in dumps:
             self._check_freed(dump)
 
-    def count_hit(self, point: Point) -> Header:
-        return {"break": point.text, "call": next(_call_numbers)} if point.when == "call" else {}
+    def count_hit(self, point: Point) -> str:
+        """Only the dumps of a call under contract have numbers, by which they pair up."""
+        if point.when != "call":
+            return ""
+        return f',"break":{json.dumps(point.text)},"call":{next(_call_numbers)}'
 
     def more_roots(self) -> Mapping[str, object]:
         return {}
 
     def send(self, _point: Point, header: Header, walk: Callable[[], Walk]) -> None:
         taken = walk()
-        dump = Dump(taken.line(json.dumps(header)), taken.receipt)
+        dump = Dump(taken.line(header.text()), taken.receipt)
         # The collector may have interrupted an exchange with the server.
-        must_wait = collector.is_running_here() and header["event"] == "end" and not taken.is_kept
+        must_wait = collector.is_running_here() and header.event == "end" and not taken.is_kept
         (self._waiting if must_wait else self._dumps).append((header, dump))
 
     def after_freeing(self) -> None:
@@ -109,23 +116,23 @@ class _Checking(Watcher):
         points: list[Point],
         walker: Walker,
         outbox: _Outbox,
-        check: Callable[[list[_Dump], Mapping[object, Dump]], None],
+        check: Callable[[list[_Dump], Mapping[str, Dump]], None],
     ) -> None:
         super().__init__(points, walker, outbox, Tests(is_first_process=False, redact=False))
         self._outbox, self._check = outbox, check
-        # For each call that has contracts, the dumps of its entry by their `call` number.
-        self._entries: dict[Call, dict[object, Dump]] = {}
+        # For each call that has contracts, the dumps of its entry by their numbers.
+        self._entries: dict[Call, dict[str, Dump]] = {}
 
     def begin(self, frame: types.FrameType, call: Call) -> None:
         dumps = self._outbox.collect(lambda: self.recorder.enter(frame, call))
-        if entries := {header["call"]: dump for header, dump in dumps if "call" in header}:
+        if entries := {header.numbers: dump for header, dump in dumps if header.numbers}:
             self._entries[call] = entries
-        self._outbox.check_freed([dump for header, dump in dumps if "call" not in header])
+        self._outbox.check_freed([dump for header, dump in dumps if not header.numbers])
 
     def end(self, call: Call, event: str | None, outcome: object) -> None:
         __tracebackhide__ = True
         error = outcome if event == "throw" and isinstance(outcome, BaseException) else None
-        is_constructor = str(call.header["at"]).endswith(".__init__")
+        is_constructor = str(call.origin.members["at"]).endswith(".__init__")
         if isinstance(error, GeneratorExit) or (error is not None and is_constructor):
             call.exits.clear()
         elif isinstance(error, ConformanceError | EmbeeError) or not isinstance(
@@ -151,6 +158,7 @@ class Watch:
         self._is_lasting = is_lasting
         self._is_stopped = False
         self._failure: Exception | None = None
+        self._older: list[OlderInstances] = []
         self._outbox = _Outbox(self._check_freed_instance, self._fail, [])
         self._points = _points(targets, self._checker.contracts)
         walker = self._checker.walker
@@ -158,6 +166,32 @@ class Watch:
         named = [cls for found in self._points.values() for cls in found]
         interpreter.add(self._watcher, [sub for cls in named for sub in classes.family(cls)])
         _session.open_watches.append(self)
+        try:
+            for point, found in () if is_lasting else self._points.items():
+                self._adopt(point, [sub for cls in found for sub in classes.family(cls)])
+        except BaseException:
+            self._abandon()
+            raise
+
+    def _adopt(self, point: Point, family: list[type]) -> None:
+        """Notes the instances that are older than the watch, so that a change gets a last look.
+
+        Such an instance may have no watched call at all: `add = pile.append` goes past them.
+        """
+        kinds, walker = set(map(id, family)), self._checker.walker
+        referrers = gc.get_referrers(*family) if family and point.is_class else []
+        older = [value for value in referrers if id(type(value)) in kinds]
+        del referrers
+        # In the order of their making, each node of a chain could be walked with all those before.
+        random.Random(0).shuffle(older)
+        with walker.exclusive():
+            self._older.append(digest := OlderInstances(older, family, self._checker.hints))
+            for cls in {id(type(value)): type(value) for value in older}.values():
+                self._watcher.recorder.looks.follow(point, cls)
+            for value in older:
+                if point.instances.find(id(value)) is None:
+                    instance = point.instances.note(value)
+                    instance.digest, instance.is_uncalled = digest, True
 
     def __enter__(self) -> "Watch":
         return self
@@ -215,7 +249,11 @@ class Watch:
             return
         look = self._watcher.recorder.looks.at_live_instances
         try:
-            for _, dump in self._outbox.collect(lambda: look("when the watch ended")):
+            with contextlib.ExitStack() as stack:
+                for older in self._older:
+                    stack.enter_context(older.at_rest())
+                dumps = self._outbox.collect(lambda: look("when the watch ended"))
+            for _, dump in dumps:
                 self._checker.require(dump)
         except (ConformanceError, EmbeeError) as failure:
             self._failure = failure
@@ -236,17 +274,17 @@ class Watch:
             if self._is_lasting:
                 warnings.warn(EmbeeWarning(str(failure)), stacklevel=1)
 
-    def _check(self, dumps: list[_Dump], entries: Mapping[object, Dump]) -> None:
+    def _check(self, dumps: list[_Dump], entries: Mapping[str, Dump]) -> None:
         __tracebackhide__ = True
-        exits = [header for header, _ in dumps if header["event"] != "end"]
+        exits = [header for header, _ in dumps if header.event != "end"]
         self.checks += bool(exits)
         # A contract's check includes the facts.
-        has_contract = any("call" in header for header in exits)
+        has_contract = any(header.numbers for header in exits)
         try:
             for header, dump in dumps:
-                if "call" in header:
-                    self._checker.require(entries[header["call"]], dump)
-                elif header["event"] == "end" or not has_contract:
+                if header.numbers:
+                    self._checker.require(entries[header.numbers], dump)
+                elif header.event == "end" or not has_contract:
                     self._checker.require(dump)
         except (ConformanceError, EmbeeError) as failure:
             # A decorated class has no block at whose end this could be raised again.

@@ -224,7 +224,8 @@ function inheritedBy({ prototypes, changeable, isPlainArray }) {
       const { get, value, enumerable, set } = Reflect.getOwnPropertyDescriptor(prototype, key) ?? {};
       defaults.delete(key);
       getters.delete(key);
-      if (get) getters.add(key);
+      // A subset signature `Open` would be filled by `isOpen`, if that were stored.
+      if (get || (typeof value === 'function' && /^is[A-Z]/.test(key))) getters.add(key);
       else if (!set && typeof value !== 'function' && (enumerable || key === 'length'))
         defaults.set(key, value);
     }

@@ -17,6 +17,8 @@ class Types {
   #entries = new Map();
   /** Those with an instance behind a proxy that may supply any property. @type {Set<string>} */
   #intercepted = new Set();
+  /** The program's classes whose instances are written as plain values. @type {Set<string>} */
+  inline = new Set();
 
   /**
    * Notes a class, and gives the values of its static fields if they are new.
@@ -72,6 +74,12 @@ class Types {
         writeNamed(statics);
       }
       out.text('}');
+    }
+    for (const name of this.inline) {
+      if (this.#entries.has(name)) continue;
+      // No object keeps such a class in the dump that a change stands for.
+      out.text(`${separator}${name}:{"inline":true,"always":true}`);
+      separator = ',';
     }
     out.text('}');
   }

@@ -174,7 +174,7 @@ class Walker {
     const differences = shadow.compare();
     if (!differences) return false;
     const out = this.#out;
-    const classes = shadow.members.size;
+    const classes = shadow.members.size + shadow.types.inline.size;
     /** @type {Buffer[]} */
     const pieces = [];
     out.start((bytes) => pieces.push(Buffer.from(bytes)));
@@ -192,7 +192,7 @@ class Walker {
       this.#each(differences.objects, (difference) => this.#writeDifference(difference));
       this.#writeQueue(0, 0, differences.objects.length > 0);
       out.text(']');
-      if (differences.statics.length > 0 || shadow.members.size > classes)
+      if (differences.statics.length > 0 || shadow.members.size + shadow.types.inline.size > classes)
         this.#types.write(out, (statics) => this.#writeNamed(statics));
       out.text('}\n');
       out.flush();
@@ -339,6 +339,10 @@ class Walker {
    * @param {object} object
    */
   #unfamiliar(object) {
+    if (types.isBoxedPrimitive(object) || types.isDate(object)) {
+      const { name, supers } = shapeOf(object);
+      if (supers) this.#types.inline.add(name);
+    }
     const simpler = this.#adapters?.size ? this.#standIn(object) : simplified(object);
     if (simpler !== object) {
       this.#shadow?.addInline(object, this.#holder);

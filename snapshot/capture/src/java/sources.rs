@@ -30,6 +30,7 @@ pub(super) const SOURCES: &AgentSources = embed!["java/embee":
     "walk/Collector.java",
     "walk/Columns.java",
     "walk/CompiledScan.java",
+    "walk/Constants.java",
     "walk/Containers.java",
     "walk/Content.java",
     "walk/Copy.java",

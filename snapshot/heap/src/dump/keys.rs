@@ -27,7 +27,8 @@ pub(super) const OF_DUMP: [&str; 20] = [
     "redacted",
     "spared",
 ];
-pub(super) const OF_TYPE: [&str; 6] = ["supers", "statics", "equality", "computed", "pointers", "movable"];
+pub(super) const OF_TYPE: [&str; 7] =
+    ["supers", "statics", "equality", "computed", "pointers", "movable", "inline"];
 pub(super) const OF_OBJECT: [&str; 4] = ["id", "type", "fields", "value"];
 /// The keys that go beside a value's form. A misspelt form leaves the value with none, which is an error.
 pub(super) const OF_VALUE: [&str; 6] = ["into", "plain", "value", "instant", "number", "text"];

@@ -183,6 +183,7 @@ impl DumpReader {
                         self.builder().heap.types[ty].pointers =
                             scanner.parse(key, "an array of field names")?
                     }
+                    "inline" => self.builder().heap.types[ty].is_inline = flag(scanner, key)?,
                     "movable" => self.builder().heap.types[ty].is_movable = flag(scanner, key)?,
                     "equality" => self
                         .builder()

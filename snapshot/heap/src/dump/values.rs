@@ -160,6 +160,8 @@ impl ValueReader {
             "into" => tagged.into.replace(self.text(scanner, tag::STR)?).is_some(),
             "plain" => tagged.plain.replace(self.inner(scanner, depth)?).is_some(),
             "value" => tagged.value.replace(self.enum_value(scanner, depth)?).is_some(),
+            // It only keeps a constant's object reachable. That object names its constant itself.
+            "object" => scanner.skip_value().map(|_| false)?,
             _ if FORMS.contains(&key) && tagged.form.is_some() => return second(),
             _ if FORMS.contains(&key) => tagged.form.replace(self.form(scanner, key, depth)?).is_some(),
             _ if READINGS.contains(&key) && tagged.reading.is_some() => return second(),

@@ -10,6 +10,8 @@ use crate::error::Scanned;
 /// The JVM itself refuses a class with far fewer, by running out of stack.
 const MAX_SUPERCLASSES: usize = 1000;
 
+pub(super) const ENUM_CLASS: &str = "java.lang.Enum";
+
 const JDK_PACKAGES: [&str; 5] = ["java.", "javax.", "jdk.", "sun.", "com.sun."];
 
 /// The JDK's fields of these lead to all of the JVM, and are left out.
@@ -84,6 +86,10 @@ fn is_jdk(name: &str) -> bool {
 impl JvmClass {
     pub fn is_programs(&self) -> bool {
         !is_jdk(&self.name) && !self.name.ends_with(']')
+    }
+
+    pub fn is_programs_enum(&self) -> bool {
+        self.is_programs() && self.supers.iter().any(|class| class == ENUM_CLASS)
     }
 }
 
@@ -191,7 +197,8 @@ fn describe(records: &Records<'_>, lineage: &[&ClassRecord]) -> Scanned<JvmClass
             let simple_owner = owner.rsplit(['.', '$']).next().unwrap_or(owner);
             let labels = [name.clone(), format!("{simple_owner}.{name}"), format!("{owner}.{name}")];
             let label = labels.into_iter().find(|label| taken.insert(label.clone()));
-            let is_shown = label.is_some() && (!(is_machinery && in_jdk) || name == "referent");
+            let is_hidden = is_machinery && in_jdk && name != "referent" || owner == ENUM_CLASS;
+            let is_shown = label.is_some() && !is_hidden;
             fields.push(JvmField {
                 label: label.unwrap_or_default(),
                 name,

@@ -21,7 +21,7 @@ use scalars::Scalar;
 
 use crate::error::Scanned;
 use crate::word::tag;
-use crate::{Equality, Heap, HeapBuilder, HeapFormat, Id, IdScope, Reading, TypeIndex, Word};
+use crate::{CONSTANT_FIELD, Equality, Heap, HeapBuilder, HeapFormat, Id, IdScope, Reading, TypeIndex, Word};
 
 const LOCALS_ROOT: &str = "locals";
 
@@ -149,6 +149,15 @@ impl HprofWalk<'_> {
                         .then(|| self.reference(address));
                 }
             };
+            if this.class.is_programs_enum() {
+                // A constant is met once, at its own address, however many boxes hold it.
+                if held != HprofValue::Object(address) {
+                    return Some(self.word(held));
+                }
+                let ty = self.type_of(&this.class.name, &this.class.supers);
+                self.builder.set_inline(ty);
+                self.pending.extend(this.own_fields().next().map(|_| address));
+            }
             match decoder(jvm, this, &mut self.builder)? {
                 Scalar::Word(word) => return Some(word),
                 Scalar::Held(value) => held = value,
@@ -221,6 +230,11 @@ impl HprofWalk<'_> {
         let object = self.builder.add_object(ty, id);
         for (name, value) in instance.shown_fields() {
             self.builder.set_field(object, name, value.and_then(|_| words.next()).unwrap_or(Word::UNKNOWN));
+        }
+        if let JvmRole::Scalar(_) = class.role {
+            let name = instance.get("name").and_then(|name| self.jvm.string(self.jvm.instance(name)?));
+            let constant = name.map_or(Word::UNKNOWN, |name| self.builder.enum_constant(&name));
+            self.builder.set_field(object, CONSTANT_FIELD, constant);
         }
         if let JvmRole::Collection(decoder) = class.role {
             let items = self.contents(collections::decode(self.jvm, instance, decoder));

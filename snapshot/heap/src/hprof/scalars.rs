@@ -3,7 +3,7 @@
 use num_bigint::{BigInt, Sign};
 
 use super::guava;
-use super::jvm::{Jvm, JvmInstance};
+use super::jvm::{ENUM_CLASS, Jvm, JvmInstance};
 use super::records::HprofValue;
 use crate::{HeapBuilder, Word};
 
@@ -23,7 +23,7 @@ pub(super) type ScalarDecoder = fn(&Jvm<'_>, JvmInstance<'_>, &mut HeapBuilder) 
 
 /// For a class, given with its superclasses.
 pub(super) fn decoder(lineage: &[String]) -> Option<ScalarDecoder> {
-    if lineage.iter().any(|class| class == "java.lang.Enum") {
+    if lineage.iter().any(|class| class == ENUM_CLASS) {
         return Some(constant);
     }
     match guava::unshaded(&lineage[0]) {

@@ -279,7 +279,12 @@ impl<'a> LineReader<'_, 'a> {
         scanner.at = start;
         self.draft.form = RecordForm::Opaque;
         self.items.clear();
-        scanner.skip_value().map(|whole| self.items.push(whole))
+        let whole = scanner.skip_value()?;
+        if whole == br#"{"unknown":true}"# {
+            self.draft.rest.extend_from_slice(whole);
+        }
+        self.items.push(whole);
+        Ok(())
     }
 
     fn edit(&mut self, scanner: &mut Scanner<'a>) -> Scanned<()> {

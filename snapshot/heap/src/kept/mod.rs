@@ -154,6 +154,12 @@ impl Base {
         self.records.layout(self.layout(object, when)).form
     }
 
+    /// Whether the object is a container of which nothing is known. So is then each object of its layout.
+    pub fn is_unread(&self, object: Slot, when: When) -> bool {
+        let layout = self.records.layout(self.layout(object, when));
+        layout.form == RecordForm::Opaque && !layout.rest.is_empty()
+    }
+
     /// The text of the field at this place of the object's layout.
     pub fn field(&self, object: Slot, when: When, place: usize) -> &[u8] {
         text::values(self.records.view(object, when).fields).nth(place).unwrap_or_default()
@@ -167,6 +173,16 @@ impl Base {
     /// Whether the record is that of an object, and not of a type or of the roots.
     pub fn is_object(&self, record: Slot) -> bool {
         self.records.is_object(record)
+    }
+
+    /// Whether the present state has the record. The base must be tracked.
+    pub fn is_in_state(&self, record: Slot) -> bool {
+        self.reach.as_ref().is_some_and(|reach| reach.has(record))
+    }
+
+    /// The object's id, if that is a natural number, as each agent's are.
+    pub fn numeric_id(&self, object: Slot) -> Option<u64> {
+        if let text::RecordKey::Number(id) = self.records.get(object).key { Some(id) } else { None }
     }
 
     /// The text of each of the record's fields, in the order of its layout.

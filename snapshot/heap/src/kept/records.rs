@@ -59,7 +59,7 @@ pub(super) struct RecordLayout {
     pub names: Vec<Box<[u8]>>,
     /// The type of an object, or the supertypes of a type.
     pub links: Vec<Slot>,
-    /// The members of a type's entry, but for its statics.
+    /// The members of a type's entry, but for its statics. Or the `value` of an object, if all of it is unknown.
     pub rest: Box<[u8]>,
 }
 

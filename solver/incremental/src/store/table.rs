@@ -182,6 +182,15 @@ impl KeptTable {
         self.chain(&self.by_key, key).find(|&row| self.has(row, time))
     }
 
+    /// The new tuples that have the value in this column. Unlike a query, it reads a table of any width.
+    pub fn tuples_with(&self, column: usize, value: StateValue) -> Vec<Vec<StateValue>> {
+        let tuple = |row| self.tuple(row).to_vec();
+        match self.arity <= MAX_ARITY {
+            true => self.matching(1 << column, &[value], Time::New).map(tuple).collect(),
+            false => self.all(Time::New).filter(|&row| self.tuple(row)[column] == value).map(tuple).collect(),
+        }
+    }
+
     /// The value of a function, or [`StateValue::EMPTY`].
     #[inline]
     pub fn get(&self, key: &[StateValue], time: Time) -> StateValue {

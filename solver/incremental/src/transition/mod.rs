@@ -137,6 +137,12 @@ impl Transitions {
         }
     }
 
+    /// The tuples of the part that have the value in this column. No write may be pending.
+    pub fn tuples_with(&self, part: Part, column: usize, value: StateValue) -> Vec<Vec<StateValue>> {
+        debug_assert_eq!(self.pending(), 0);
+        self.store[KeptTableId(part.index(&self.spec))].tuples_with(column, value)
+    }
+
     /// Applies the writes so far as one change.
     pub fn step(&mut self) -> Transition<'_> {
         let had_strays = self.store.has_strays();

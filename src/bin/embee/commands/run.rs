@@ -85,6 +85,7 @@ fn check_all(
         }
         pace.tell();
     }
+    session.end_hits(&mut live);
     pace.finish(live.routes());
     Ok(())
 }

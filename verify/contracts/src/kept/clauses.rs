@@ -5,14 +5,15 @@
 
 use embee_engine::Checker;
 use embee_incremental::{Transitions, TupleChange};
-use embee_mapping::{CallEnd, Contract, ContractClause};
+use embee_mapping::{CallEnd, Contract, ContractClause, KeptState};
 use embee_monitor::TwoStates;
 use embee_spec::{ExprId, FuncId, Kind, TypedSpec};
-use embee_state::{Answer, Binding, Evaluator, Observation, Part, State, StateValue};
+use embee_state::{Answer, Binding, Evaluator, Observation, Part, Relation, State, StateValue};
 use foldhash::HashMap;
 
 use super::Passage;
 use super::difference::{ShownTuple, TupleDifference};
+use super::twins::Twins;
 use crate::scene::Style;
 
 /// The copy catches up with the kept state once it lags by so many tuples.
@@ -33,6 +34,8 @@ struct ClausePlan {
     formulas: Vec<ExprId>,
     /// The fields and the elements of each ordering that these read.
     orders: Vec<Part>,
+    /// All the parts that they may read.
+    read: Vec<Part>,
 }
 
 impl KeptClauses {
@@ -70,7 +73,7 @@ impl KeptClauses {
     /// Checks `requires`. Gives `None` unless it surely holds.
     pub fn check_entry(&mut self, clause: &ContractClause, entry: &CallEnd) -> Option<Passage> {
         let difference = TupleDifference::new(entry, entry, &[]);
-        self.check(clause, [entry, entry], &difference, &difference.at_entry())
+        self.check(clause, [entry, entry], &difference, &difference.at_entry(), &Twins::default())
     }
 
     /// Checks `pred` or `throws`, given the changes since the entry. Gives `None` unless it surely holds.
@@ -80,14 +83,23 @@ impl KeptClauses {
         entry: &CallEnd,
         exit: &CallEnd,
         changes: &[TupleChange],
+        state: &mut KeptState,
     ) -> Option<Passage> {
-        let difference = TupleDifference::new(entry, exit, changes);
+        let (mut difference, mut twins) = (TupleDifference::new(entry, exit, changes), Twins::default());
+        let scene;
         let shown = match Style::of(&self.spec, clause) {
             Style::Primes => difference.with_primes(&self.spec)?,
             Style::Postcondition => difference.as_postcondition(&self.spec, entry)?,
-            Style::TwoAtoms => return None,
+            Style::TwoAtoms => {
+                difference.forget_detached();
+                self.transitions.settle();
+                twins = Twins::new(clause, exit, state)?;
+                let read = &self.plans.get(&key(clause))?.read;
+                scene = twins.scene(&self.spec, &difference, read, &self.transitions)?;
+                scene.shown()
+            }
         };
-        self.check(clause, [entry, exit], &difference, &shown)
+        self.check(clause, [entry, exit], &difference, &shown, &twins)
     }
 
     fn check(
@@ -96,12 +108,20 @@ impl KeptClauses {
         ends: [&CallEnd; 2],
         difference: &TupleDifference<'_>,
         shown: &[ShownTuple<'_>],
+        twins: &Twins,
     ) -> Option<Passage> {
         // A whole check orders the atoms of both states together, which the kept order does not.
-        let plan = self.plans.get(&key(clause)).filter(|plan| !difference.touches(&plan.orders))?;
+        let plan = self
+            .plans
+            .get(&key(clause))
+            .filter(|plan| shown.iter().all(|it| !plan.orders.contains(&it.part)))?;
         let params = self.spec[clause.func].params.iter().zip(&clause.parameters);
         let bindings = params.map(|(param, parameter)| {
-            let value = ends[usize::from(parameter.at_exit)].arguments[parameter.slot].clone()?;
+            let value = ends[usize::from(parameter.at_exit)].arguments[parameter.slot].as_ref()?;
+            let value = match parameter.at_exit {
+                true => Relation::from_cells(value.arity(), twins.at_exit(&value.cells())),
+                false => value.clone(),
+            };
             Some((param.decl.var, Answer::Relation(value)))
         });
         let bindings: Vec<Binding> = bindings.collect::<Option<_>>()?;
@@ -152,7 +172,8 @@ impl ClausePlan {
             true => two_states.formula(formula),
             false => (!spec.is_temporal(formula)).then_some(formula),
         };
-        let read: Vec<_> = written.iter().flat_map(|&formula| spec.reads(formula).fields).collect();
+        let reads: Vec<_> = written.iter().map(|&formula| spec.reads(formula)).collect();
+        let read: Vec<_> = reads.iter().flat_map(|it| &it.fields).copied().collect();
         let mut orders = Vec::new();
         for ordering in spec.orderings.iter().filter(|it| read.contains(&it.first) || read.contains(&it.next))
         {
@@ -162,6 +183,9 @@ impl ClausePlan {
         Some(Self {
             formulas: written.iter().zip(at_exit).map(without_primes).collect::<Option<_>>()?,
             orders,
+            read: Part::all(spec)
+                .filter(|part| reads.iter().any(|it| it.universe || part.is_read(spec, it)))
+                .collect(),
         })
     }
 }

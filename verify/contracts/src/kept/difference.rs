@@ -21,11 +21,11 @@ use foldhash::HashSet;
 
 /// Which states have a tuple.
 #[derive(Clone, Copy, Default)]
-struct Presence {
+pub(super) struct Presence {
     /// The entry and the exit include the atoms that only the arguments bring.
-    entry: bool,
-    exit: bool,
-    kept: bool,
+    pub entry: bool,
+    pub exit: bool,
+    pub kept: bool,
     /// The exit with its detached objects has it, and its owner is one of those.
     detached: bool,
 }
@@ -62,8 +62,13 @@ impl<'a> TupleDifference<'a> {
         Self(tuples)
     }
 
-    pub fn touches(&self, parts: &[Part]) -> bool {
-        self.0.keys().any(|(part, _)| parts.contains(part))
+    /// Those of one part come together.
+    pub fn tuples(&self) -> impl Iterator<Item = (Part, &'a [StateValue], Presence)> {
+        self.0.iter().map(|(&(part, tuple), &presence)| (part, tuple, presence))
+    }
+
+    pub fn forget_detached(&mut self) {
+        self.0.values_mut().for_each(|presence| presence.detached = false);
     }
 
     /// The strings that only one end or only an argument has, among others. The set `String` has them throughout.
@@ -122,7 +127,7 @@ impl<'a> TupleDifference<'a> {
     }
 
     /// The atoms that one of the two ends lacks.
-    fn passing_atoms(&self, spec: &TypedSpec) -> HashSet<StateValue> {
+    pub fn passing_atoms(&self, spec: &TypedSpec) -> HashSet<StateValue> {
         let is_top_level = |part| matches!(part, Part::Sig(sig) if spec[sig].kind == SigKind::TopLevel);
         let passing = self.0.iter().filter(|((part, _), it)| is_top_level(*part) && !(it.entry && it.exit));
         passing.map(|((_, tuple), _)| tuple[0]).collect()

@@ -9,6 +9,7 @@
 
 mod clauses;
 mod difference;
+mod twins;
 
 use std::sync::Arc;
 
@@ -181,14 +182,19 @@ impl KeptCalls {
             return None;
         }
         let mut passage = Passage::ByChange;
-        let threw = hit.base.metadata().event == Some(Event::Throw);
         for ((index, entry), exit) in calls() {
             let contract = &self.mapping.contracts()[*index];
-            if let Some(clause) = if threw { &contract.throws } else { &contract.pred } {
+            if let Some(clause) = call::clause_at_end(contract, hit.base.metadata()) {
                 if !(hit.admits)(&exit.guests) {
                     return None;
                 }
-                passage = passage.max(self.clauses.check_call(clause, entry, exit, &self.log[since..])?);
+                passage = passage.max(self.clauses.check_call(
+                    clause,
+                    entry,
+                    exit,
+                    &self.log[since..],
+                    hit.state,
+                )?);
             }
         }
         Some(passage)

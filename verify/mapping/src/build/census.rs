@@ -392,6 +392,20 @@ impl Census {
         let likeness = population.likenesses.get(place as usize).cloned().flatten();
         (sig, likeness.unwrap_or_else(|| self.reader.datum(population.item(place)).into_owned()))
     }
+
+    /// What reports call the atom that has this key under the `[key]` line of `sig`.
+    pub fn name_by_key(&self, sig: SigId, key: Item) -> String {
+        let parts = match self.reader.contents_datum(key) {
+            Datum::Tuple(parts) => parts,
+            whole => vec![whole],
+        };
+        let spell = |part: &Datum<'_>| match *part {
+            Datum::Constant(constant) => self.rules.spec[constant].name.clone(),
+            _ => part.to_string(),
+        };
+        let parts: Vec<_> = parts.iter().map(spell).collect();
+        format!("{}[{}]", self.rules.spec[sig].name, parts.join(", "))
+    }
 }
 
 impl AtomNames for Census {
@@ -420,16 +434,7 @@ impl AtomNames for Census {
         let keys = self.keys.get()?;
         let &(_, sig, key) =
             keys.get(keys.partition_point(|&(keyed, ..)| keyed < atom)).filter(|found| found.0 == atom)?;
-        let parts = match self.reader.contents_datum(key) {
-            Datum::Tuple(parts) => parts,
-            whole => vec![whole],
-        };
-        let spell = |part: &Datum<'_>| match *part {
-            Datum::Constant(constant) => self.rules.spec[constant].name.clone(),
-            _ => part.to_string(),
-        };
-        let parts: Vec<_> = parts.iter().map(spell).collect();
-        Some(format!("{}[{}]", self.rules.spec[sig].name, parts.join(", ")))
+        Some(self.name_by_key(sig, key))
     }
 
     fn find(&self, name: &str) -> Option<Atom> {

@@ -1,5 +1,5 @@
 //! Finds the atoms of the signatures that do not take whole types: those given by an expression, by a tag
-//! member, or as records.
+//! member, as enum constants, or as records.
 //!
 //! Invariant: a parent is handled before its extensions, so a tag chooses among the objects that the parent
 //! already has.
@@ -21,7 +21,7 @@ use crate::datum::Datum;
 use crate::lookup::Lookup;
 use crate::member::Member;
 use crate::plan::SigSource;
-use crate::reader::Item;
+use crate::reader::{Item, constants_of};
 use crate::rules::MappingRule;
 use crate::table::ItemTable;
 use crate::types::TypeLineages;
@@ -39,6 +39,9 @@ impl MappingJob<'_> {
                     items
                 }
                 (SigSource::Tagged(member, value), _) => self.tagged(sig, member, value, census, notes),
+                _ if !self.plan.enums[sig.index()].types.is_empty() => {
+                    self.enum_constants(sig, census, notes)
+                }
                 (_, Some(surroundings)) if surroundings.placed.contains(&sig) => {
                     census.placed.push(sig);
                     surroundings.given_to(sig)
@@ -64,6 +67,29 @@ impl MappingJob<'_> {
             census.chosen.push((sig, table, items));
         }
         Ok(())
+    }
+
+    /// The constants of the signature's enums, but for those that a `one sig` stands for by itself.
+    fn enum_constants(&self, sig: SigId, census: &Census, notes: &mut Notes) -> Vec<Item> {
+        let (choice, reader) = (&self.plan.enums[sig.index()], self.reader);
+        let (top, mut items) = (self.rules.tops[sig.index()][0], Vec::new());
+        let mut seen = foldhash::HashSet::default();
+        for (_, constant) in choice.types.iter().flat_map(|&ty| constants_of(&reader.heap, ty)) {
+            let item = Item::Word(constant);
+            let name = reader.text(item).unwrap_or_default();
+            if reader.is_token(item) && choice.only.as_ref().is_some_and(|only| reader.may_hide(only)) {
+                notes.doubt(Part::Sig(sig), || format!("its name was redacted; {}", redaction::ADVICE));
+            }
+            let is_meant = choice.only.as_ref().is_none_or(|only| names::is_alike(only, &name));
+            if !is_meant || census.constant(top, item).is_some() {
+                continue;
+            }
+            if !seen.insert(constant) && choice.only.is_none() {
+                notes.doubt(Part::Sig(sig), || format!("two of its enums have a constant `{name}`"));
+            }
+            items.push(item);
+        }
+        items
     }
 
     /// The dictionaries that stand under the signature's name, if that is a type in JSON's sense.

@@ -16,7 +16,7 @@ use std::sync::Arc;
 
 use embee_heap::{Heap, ObjectIndex, Word, WordKind};
 use embee_spec::{FieldId, SigId};
-use embee_state::{Atom, Part, StateValue, Universe};
+use embee_state::{Atom, AtomNames, Part, StateValue, Universe};
 use foldhash::HashSet;
 
 pub(crate) use self::arguments::map_arguments;
@@ -26,7 +26,7 @@ use super::fetch::{Fetch, MappingJob};
 use super::members::AtomRanges;
 use super::notes::Notes;
 use super::order::natural_key;
-use super::sink::{Atomic, ExcerptSink, KeyedCell, LineKey, Mark};
+use super::sink::{Atomic, ExcerptSink, KeyedCell, LineKey, Mark, NameKind};
 use super::surroundings::Surroundings;
 use super::unfold::{Arrival, UnfoldedRow, Unfolder};
 use super::{Census, MappingRequest};
@@ -146,7 +146,9 @@ impl<'a, S: ExcerptSink> Teller<'a, S> {
                 (None, Some(object)) => Atomic::Object(object),
                 (None, None) => Atomic::Value(census.reader.datum(item).into_owned()),
             };
-            self.lasting[atom as usize] = (self.sink.atom(top, atomic), !census.is_given(top, item));
+            let value = self.sink.atom(top, atomic);
+            self.sink.name(value, NameKind::Plain, || census.name(atom));
+            self.lasting[atom as usize] = (value, !census.is_given(top, item));
         }
         Ok(self.lasting[atom as usize])
     }
@@ -334,12 +336,13 @@ impl<'a, S: ExcerptSink> Teller<'a, S> {
     }
 
     fn keys(&mut self, by_sig: &[Vec<Owner>]) -> Result<(), Lost> {
-        let job = self.converter.job;
+        let Converter { job, census, .. } = self.converter;
         for (line, (rule, sources)) in job.rules.keys.iter().zip(&job.plan.keys).enumerate() {
             let ((items, atoms), mut keys) = (objects_among(&by_sig[rule.sig.index()]), Vec::new());
             let doubt = job.each_key(rule.sig, sources, &items, |index, key| keys.push((key, atoms[index])));
             Lost::UNFIT.unless(matches!(doubt, Ok(None)))?;
             for (key, atom) in keys.into_iter().filter(|(key, _)| !key.is_nothing()) {
+                self.sink.name(atom, NameKind::Keyed, || census.name_by_key(rule.sig, key));
                 self.sink.key(LineKey::new(job.reader, line, key)?, atom)?;
             }
         }

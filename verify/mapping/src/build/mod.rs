@@ -45,7 +45,7 @@ pub(crate) use constants::exact_spelling;
 pub(crate) use excerpt::{Skipped, map_arguments, map_owners};
 pub(crate) use notes::Spelled;
 pub(crate) use order::{SortKeys, mixes_zones, set_order};
-pub(crate) use sink::{Atomic, ExcerptSink, KeyedCell, LineKey, Mark};
+pub(crate) use sink::{ArgumentSink, Atomic, ExcerptSink, KeyedCell, LineKey, Mark, NameKind};
 pub(crate) use supply::ask_suppliers;
 pub(crate) use surroundings::{ShapeFacts, Surroundings};
 

@@ -83,4 +83,18 @@ pub(crate) trait ExcerptSink {
     fn lookup(&mut self, lookup: &Lookup);
     /// No object of the excerpt has the signature's tag, but one has nearly the same.
     fn near_tag(&mut self, sig: SigId);
+    /// What a report would call the atom, if it stood for no object outside the excerpt.
+    fn name(&mut self, atom: StateValue, kind: NameKind, name: impl FnOnce() -> String);
+}
+
+/// A report calls an atom by its key if it has one.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum NameKind {
+    Plain,
+    Keyed,
+}
+
+/// Takes the arguments of a call, which may name an atom of the state by its key.
+pub(crate) trait ArgumentSink: ExcerptSink {
+    fn atom_with(&self, key: &LineKey) -> Option<StateValue>;
 }

@@ -29,6 +29,8 @@ pub(super) enum Arrival {
     Path,
     /// It is one of several, from a container or an expression.
     Among,
+    /// It is a key of a map, and so one thing, even if it is a frozen set or a list.
+    Key,
 }
 
 impl Arrival {
@@ -37,6 +39,7 @@ impl Arrival {
             ValueSource::Member(_) => Self::Whole,
             ValueSource::This => Self::Owner,
             ValueSource::Expression(query) if query.is_path => Self::Path,
+            ValueSource::Expression(query) if query.gives_keys => Self::Key,
             ValueSource::Expression(_) => Self::Among,
         }
     }
@@ -134,6 +137,7 @@ impl<'a> Unfolder<'a> {
         let is_plural = match shape {
             ContainerShape::Map | ContainerShape::Record(_) => return false,
             _ if arrival == Arrival::Owner => true,
+            _ if arrival == Arrival::Key => false,
             ContainerShape::Tuple => arrival == Arrival::Whole,
             ContainerShape::List | ContainerShape::Set => {
                 // A collection with fields of its own is one atom only where a signature matches it.

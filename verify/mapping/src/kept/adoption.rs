@@ -35,6 +35,10 @@ impl Adoptions {
         if sign > 0 { self.added.push(edge) } else { self.removed.push(edge) }
     }
 
+    pub fn has(&self, adoptee: Adoptee) -> bool {
+        self.nodes.get(&adoptee).is_some_and(|&node| self.graph.is_reached(node))
+    }
+
     fn node(&mut self, adoptee: Adoptee) -> u32 {
         *self.nodes.entry(adoptee).or_insert_with(|| match self.free.pop() {
             Some(node) => {

@@ -3,6 +3,9 @@
 //! Those are a value that was not captured, and a string that spells one of the expression's names. Invariant:
 //! a name is dropped from `names` only once a whole heap with that string was read as the excerpts are. So
 //! the first dictionary with the key "qty" makes `this.qty` be checked whole, and the later ones do not.
+//!
+//! A container that is wholly unknown, such as the iterator that a getter returns, raises no alarm. Its layout says
+//! that it is unknown, so the first of its kind gives the state a new profile and is checked whole for that reason.
 
 use embee_heap::kept::{Base, ReachChange, WantedItems, When};
 use embee_spec::Multiplicity;
@@ -40,7 +43,9 @@ impl Alarm {
         has_name(&self.names, base.roots(When::After))
             || records.any(|(record, items)| {
                 let mut is_raised = alarms(base.fields(record, When::After));
-                base.each_item(record, When::After, &items.into(), |item| is_raised |= alarms(item.text));
+                if !base.is_unread(record, When::After) {
+                    base.each_item(record, When::After, &items.into(), |item| is_raised |= alarms(item.text));
+                }
                 is_raised
             })
     }

@@ -7,17 +7,17 @@ use std::collections::BTreeSet;
 
 use embee_heap::ObjectIndex;
 use embee_heap::kept::Slot;
-use embee_spec::SigId;
+use embee_spec::{SigId, SigKind};
 use embee_state::{Part, StateValue, Universe};
+use foldhash::HashMap;
 
+use super::keys::{KeyedRow, LedgerTuple};
 use super::ledger::Ledger;
 use super::page::Page;
-use crate::build::{Atomic, ExcerptSink, KeyedCell, LineKey, Mark, mixes_zones};
+use crate::build::{ArgumentSink, Atomic, ExcerptSink, KeyedCell, LineKey, Mark, NameKind, mixes_zones};
 use crate::datum::Datum;
 use crate::lookup::{Lookup, NameSite};
 use crate::lost::Lost;
-
-const HAS_KEYS: Lost = Lost("a call is mapped with keys");
 
 /// What some values would add to the state.
 #[derive(Default)]
@@ -30,6 +30,15 @@ pub(super) struct Extras {
     pub lookups: BTreeSet<(NameSite, bool)>,
     /// The loose atoms of orderings, each with the ordering's position and its sort key.
     ranked: Vec<(usize, StateValue, Datum<'static>)>,
+    /// The atoms that have each key, and the rows that are still to be looked up.
+    keys: HashMap<LineKey, Vec<StateValue>>,
+    keyed_rows: Vec<KeyedRow>,
+}
+
+impl Extras {
+    pub fn note_lookup(&mut self, lookup: &Lookup) {
+        self.lookups.insert((lookup.site, lookup.lack.is_none()));
+    }
 }
 
 pub(super) struct Aside<'a> {
@@ -45,7 +54,15 @@ impl Ledger {
 
     /// Fails if the mapping of the whole heap might refuse these extras.
     pub fn admit(&self, extras: &mut Extras) -> Result<(), Lost> {
+        self.look_up_keys(extras)?;
         extras.tuples.sort_unstable();
+        let is_top_level =
+            |part| matches!(part, Part::Sig(sig) if self.spec()[sig].kind == SigKind::TopLevel);
+        let owners: Vec<_> = extras.tuples.iter().filter(|(part, _)| is_top_level(*part)).collect();
+        // Which fields such an atom has would depend on the order of the dump.
+        Lost("a detached object is one atom with another object").unless(
+            owners.iter().all(|(_, atom)| self.is_loose(atom[0])) && owners.is_sorted_by(|a, b| a < b),
+        )?;
         if extras.tuples.windows(2).any(|pair| pair[0] == pair[1] && self.is_summed(pair[0].0)) {
             return Err(Lost("a set that is added up has a value twice"));
         }
@@ -61,7 +78,25 @@ impl Ledger {
         if fits { Ok(()) } else { Err(Lost::ORDER) }
     }
 
-    fn is_loose(&self, atom: StateValue) -> bool {
+    /// A key that two atoms have is harmless until a row uses it, as when an entry replaces one with the same key.
+    fn look_up_keys(&self, extras: &mut Extras) -> Result<(), Lost> {
+        for KeyedRow { part, mut row, cells } in extras.keyed_rows.drain(..) {
+            for cell in cells {
+                let named = |key: &LineKey| {
+                    let own = extras.keys.get(key).into_iter().flatten().copied();
+                    Some(own.chain(self.keys.atom(key)).collect::<Vec<_>>()).filter(|atoms| !atoms.is_empty())
+                };
+                let Some(&[atom]) = cell.keys.iter().find_map(named).as_deref() else {
+                    return Err(Lost::UNFIT);
+                };
+                row[cell.position] = atom;
+            }
+            extras.tuples.extend(part.map(|part| (part, row.to_vec())));
+        }
+        Ok(())
+    }
+
+    pub fn is_loose(&self, atom: StateValue) -> bool {
         atom.as_atom().is_some_and(|atom| !self.atoms.is_present(atom))
     }
 }
@@ -80,12 +115,19 @@ impl ExcerptSink for Aside<'_> {
         Ok(())
     }
 
-    fn keyed_row(&mut self, _: Option<Part>, _: &[StateValue], _: Vec<KeyedCell>) -> Result<(), Lost> {
-        Err(HAS_KEYS)
+    fn keyed_row(
+        &mut self,
+        part: Option<Part>,
+        row: &[StateValue],
+        cells: Vec<KeyedCell>,
+    ) -> Result<(), Lost> {
+        self.extras.keyed_rows.push(KeyedRow { part, row: LedgerTuple::from_slice(row), cells });
+        Ok(())
     }
 
-    fn key(&mut self, _: LineKey, _: StateValue) -> Result<(), Lost> {
-        Err(HAS_KEYS)
+    fn key(&mut self, key: LineKey, atom: StateValue) -> Result<(), Lost> {
+        self.extras.keys.entry(key).or_default().push(atom);
+        Ok(())
     }
 
     fn adopted(&mut self, top: SigId, atom: StateValue) -> Result<(), Lost> {
@@ -93,8 +135,14 @@ impl ExcerptSink for Aside<'_> {
         Ok(())
     }
 
-    fn adoption(&mut self, _: Option<(SigId, ObjectIndex)>, _: (SigId, ObjectIndex)) -> Result<(), Lost> {
-        Err(Lost("an open signature has fields or subsets"))
+    fn adoption(
+        &mut self,
+        _: Option<(SigId, ObjectIndex)>,
+        (top, to): (SigId, ObjectIndex),
+    ) -> Result<(), Lost> {
+        let is_adopted =
+            self.slots[to as usize].is_some_and(|object| self.ledger.adoptions.has((top, object)));
+        Lost("a call brings an object into an open signature with fields or subsets").unless(is_adopted)
     }
 
     fn ranked(&mut self, ordering: usize, atom: StateValue, key: Datum<'static>) {
@@ -106,9 +154,18 @@ impl ExcerptSink for Aside<'_> {
     }
 
     fn lookup(&mut self, lookup: &Lookup) {
-        self.extras.lookups.insert((lookup.site, lookup.lack.is_none()));
+        self.extras.note_lookup(lookup);
     }
 
     /// That only gives advice on a signature which is empty in every dump.
     fn near_tag(&mut self, _: SigId) {}
+
+    /// No report shows a value that is no part of the state.
+    fn name(&mut self, _: StateValue, _: NameKind, _: impl FnOnce() -> String) {}
+}
+
+impl ArgumentSink for Aside<'_> {
+    fn atom_with(&self, key: &LineKey) -> Option<StateValue> {
+        self.ledger.keys.atom(key)
+    }
 }

@@ -6,12 +6,15 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use embee_heap::kept::Slot;
+use embee_heap::kept::{Base, Slot};
 use embee_spec::SigId;
 use embee_state::{Atom, AtomNames};
 use foldhash::HashMap;
 
+use crate::Identity;
 use crate::datum::Datum;
+use crate::lost::Lost;
+use crate::number::Number;
 
 const NONE: Atom = Atom::MAX;
 
@@ -77,6 +80,20 @@ impl LastingAtoms {
         })
     }
 
+    /// A second atom for an object, which no signature has. A plain value has none.
+    pub fn twin(&mut self, atom: Atom) -> Result<Option<Atom>, Lost> {
+        match self.meanings[atom as usize] {
+            Meaning::Object(top, object) => {
+                // No value of a state has an unknown part.
+                let datum = Datum::Tuple(vec![Datum::Unknown, Datum::Number(Number::whole(object.into()))]);
+                Ok(Some(self.of_value(top, false, datum)))
+            }
+            _ => Lost("an atom of equal objects is split")
+                .unless(self.merged_in(atom).is_none())
+                .map(|()| None),
+        }
+    }
+
     fn allocate(&mut self, meaning: Meaning) -> Atom {
         let atom = self.free.pop().unwrap_or_else(|| {
             self.meanings.push(Meaning::Free);
@@ -94,6 +111,18 @@ impl LastingAtoms {
             Meaning::Value(key) if key.1 => Some(key.0),
             _ => None,
         }
+    }
+
+    /// What the atom stands for in the base's dumps, as [`crate::Mapped::identity`] has it where ids last.
+    pub fn identity(&self, atom: Atom, base: &Base) -> Option<Identity> {
+        let (top, datum) = match &self.meanings[atom as usize] {
+            Meaning::Free => return None,
+            &Meaning::Object(top, object) => {
+                (top, Datum::Numbered(i128::from(base.numeric_id(object)?).to_be_bytes()))
+            }
+            Meaning::Value(key) => (key.0, key.2.clone()),
+        };
+        Identity::among_lasting_ids(top, datum)
     }
 
     pub fn is_present(&self, atom: Atom) -> bool {

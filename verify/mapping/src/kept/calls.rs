@@ -13,14 +13,12 @@ use embee_state::{Deadline, Part, Relation, StateValue};
 
 use super::aside::Extras;
 use super::change::HeapChange;
-use super::footprint::{Footprint, OwnerQuestion};
-use super::watch::has_dictionaries;
-use super::{KeptState, Profile, reads};
-use crate::build::{MappingRequest, Mark, Surroundings, map_arguments, map_owners};
+use super::footprint::Footprint;
+use super::{KeptState, Profile};
+use crate::build::{MappingRequest, Mark, Surroundings, map_arguments};
 use crate::lookup::NameSite;
 use crate::lost::Lost;
 use crate::plan::MappingPlan;
-use crate::reader::Item;
 use crate::target::ColumnTarget;
 
 /// The entry or the exit of a call, for one contract, in the atoms of the kept state.
@@ -77,18 +75,26 @@ impl KeptState {
         self.ledger.atoms.release();
     }
 
+    /// The atom that stands for an object at the exit, under a contract with two atoms. `None` for any other value.
+    pub fn twin(&mut self, value: StateValue) -> Result<Option<StateValue>, Lost> {
+        let Some(atom) = value.as_atom() else { return Ok(None) };
+        Ok(self.ledger.atoms.twin(atom)?.map(StateValue::atom))
+    }
+
     /// The base's latest hit, which this must have followed, as the contract of this index sees it.
     /// A failure leaves the state intact.
     pub fn call_end(&mut self, base: &Base, contract: usize, detached: &[Slot]) -> Result<CallEnd, Lost> {
-        Lost("an object's tuples may depend on the arguments or on detached objects")
-            .unless(self.is_plain())?;
+        // A whole check traces such objects from one end of the call to the other.
+        Lost("objects may move in memory").unless(!self.layouts.has_movable_type())?;
         let mut extras = Extras::default();
         let (plan, arguments) = self.map_arguments(base, contract, &mut extras)?;
         let (mut guests, lookups) =
             (std::mem::take(&mut extras.adopted), std::mem::take(&mut extras.lookups));
         guests.sort_unstable();
         guests.dedup();
-        self.map_detached(base, detached, &mut extras)?;
+        if !detached.is_empty() {
+            self.map_detached(base, detached, &mut extras)?;
+        }
         self.ledger.admit(&mut extras)?;
         let profile = CallProfile {
             state: self.profile(),
@@ -100,21 +106,6 @@ impl KeptState {
             marks_of_detached: extras.marks,
         };
         Ok(CallEnd { arguments, guests, detached: extras.tuples, profile })
-    }
-
-    /// Whether each object's atom and tuples follow from what it leads to, whatever else the heap has.
-    fn is_plain(&self) -> bool {
-        let (layouts, rules) = (&*self.layouts, &*self.layouts.rules);
-        let may_be_placed = || has_dictionaries(layouts.skeleton.heap()) || layouts.has_watched_member();
-        rules.keys.is_empty()
-            && rules.equals.is_empty()
-            && rules.lengths.is_empty()
-            && layouts.listed_types.is_empty()
-            && layouts.plan.suppliers().next().is_none()
-            && self.standings.is_empty()
-            && (layouts.watches.is_empty() || !may_be_placed())
-            && reads::localities(rules, &layouts.plan)
-                .all(|it| it.whole_types.is_empty() && it.backward.is_empty())
     }
 
     fn map_arguments(
@@ -139,30 +130,11 @@ impl KeptState {
             Arc::ptr_eq(&plan, &plan_of(&excerpt.heap)?).then_some(()).ok_or(Lost::TYPES)?;
         }
         let request = MappingRequest { rules, plan, contract: Some(contract), deadline: Deadline::NONE };
+        let mut surroundings = Surroundings::new(&layouts.facts);
+        self.add_standings(&excerpt, 0, When::After, &mut surroundings);
         let mut aside = self.ledger.aside(&excerpt.slots, extras);
-        let arguments =
-            map_arguments(&request, excerpt.heap, &Surroundings::new(&layouts.facts), &mut aside)?;
+        let arguments = map_arguments(&request, excerpt.heap, &surroundings, &mut aside)?;
         Ok((request.plan, arguments))
-    }
-
-    fn map_detached(&mut self, base: &Base, detached: &[Slot], extras: &mut Extras) -> Result<(), Lost> {
-        let layouts = &*self.layouts;
-        if !detached.iter().all(|&object| layouts.shape.contains(&base.layout(object, When::After))) {
-            return Err(Lost::TYPES);
-        }
-        let change = HeapChange::first(base, layouts, detached, self.budget());
-        // A detached record could make its type recursive, or share its atom with one that is in the state.
-        Lost("a call has detached a record")
-            .unless(detached.iter().all(|&it| !change.layout(it, When::After).may_be_value))?;
-        let footprint =
-            Footprint::of(self.setting(&change, &[]), OwnerQuestion::Tuples, |when| change.sides(&[], when))?;
-        let Some(contents) = footprint.contents(When::After) else { return Ok(()) };
-        let (excerpt, surroundings) = super::excerpt_of(&change, &contents, When::After)?;
-        let owners = excerpt.objects.into_iter().map(Item::object).zip(contents.skipped);
-        let mut aside = self.ledger.aside(&excerpt.slots, extras);
-        map_owners(&super::request(layouts), excerpt.heap, &surroundings, owners, &mut aside)?;
-        // A look-up that belongs to no part is a comparison that the whole mapping may refuse.
-        Lost::UNFIT.unless(extras.lookups.iter().all(|&(site, is_found)| is_found || site.part.is_some()))
     }
 }
 

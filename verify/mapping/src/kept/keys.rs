@@ -47,6 +47,11 @@ impl KeyJoin {
         *self.pending_rows.entry(Arc::new(row)).or_default() += by;
     }
 
+    /// The atom that the key names in the state of the last settlement.
+    pub fn atom(&self, key: &LineKey) -> Option<StateValue> {
+        self.atoms.get(key).map(|&(atom, _)| atom)
+    }
+
     /// Applies what was noted, and tells by how much that changes the count of each tuple.
     pub fn settle(&mut self, mut tell: impl FnMut(Part, LedgerTuple, i64)) -> Result<(), Lost> {
         let mut keys: Vec<_> =
@@ -79,7 +84,7 @@ impl KeyJoin {
     ) -> Result<(), Lost> {
         let mut tuple = keyed.row.clone();
         for cell in &keyed.cells {
-            tuple[cell.position] = cell.keys.iter().find_map(|key| self.atoms.get(key)).ok_or(Lost::UNFIT)?.0;
+            tuple[cell.position] = cell.keys.iter().find_map(|key| self.atom(key)).ok_or(Lost::UNFIT)?;
         }
         keyed.part.into_iter().for_each(|part| tell(part, tuple.clone(), by));
         Ok(())

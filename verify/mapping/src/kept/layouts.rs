@@ -151,6 +151,10 @@ impl Layouts {
             || self.layouts.iter().flatten().any(|it| !it.watched.is_empty())
     }
 
+    pub fn has_movable_type(&self) -> bool {
+        self.skeleton.heap().types().iter().any(embee_heap::HeapType::is_movable)
+    }
+
     pub fn read_statics(&self, ty: Slot) -> &[usize] {
         self.statics.get(&ty).map_or(&[], |places| places)
     }

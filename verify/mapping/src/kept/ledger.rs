@@ -11,7 +11,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use embee_spec::{Kind, SigId};
+use embee_spec::{Kind, SigId, TypedSpec};
 use embee_state::{Integers, Part, Relation, State, StateValue, Universe};
 use foldhash::{HashMap, HashSet};
 
@@ -19,6 +19,7 @@ use super::adoption::Adoptions;
 use super::atoms::LastingAtoms;
 use super::keys::{KeyJoin, LedgerTuple};
 use super::layouts::Layouts;
+use super::names::ArrivalNames;
 use super::orders::KeptOrder;
 use crate::Mapped;
 use crate::build::Mark;
@@ -51,6 +52,7 @@ pub(super) struct Ledger {
     /// The steps of expressions that a whole state has found.
     pub found: HashSet<NameSite>,
     pub news: News,
+    pub names: ArrivalNames,
     /// These three are by part. The last has the tuples of constants and of enums' orders, which never change.
     is_counted: Vec<bool>,
     lens: Vec<usize>,
@@ -72,6 +74,7 @@ impl Ledger {
             universe: Arc::new(Universe::new(atoms.numbers.clone(), None)),
             lens: vec![0; is_counted.len()],
             fixed_lens: Vec::new(),
+            names: ArrivalNames::default(),
             first_cells: Some(vec![Vec::new(); is_counted.len()]),
             rules,
             atoms,
@@ -123,6 +126,10 @@ impl Ledger {
             }
         }
         Ok(())
+    }
+
+    pub fn spec(&self) -> &TypedSpec {
+        &self.rules.spec
     }
 
     fn index(&self, part: Part) -> usize {

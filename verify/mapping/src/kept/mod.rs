@@ -26,11 +26,13 @@ mod aside;
 mod atoms;
 mod calls;
 mod change;
+mod detached;
 mod digest;
 mod footprint;
 mod keys;
 mod layouts;
 mod ledger;
+mod names;
 mod nesting;
 mod orders;
 mod owners;
@@ -51,7 +53,7 @@ use std::sync::Arc;
 
 use embee_heap::kept::{Base, Excerpt, LayoutSet, Slot, When};
 use embee_spec::SigId;
-use embee_state::{Deadline, Part, State, StateValue};
+use embee_state::{Deadline, Part, State, StateValue, Universe};
 use foldhash::{HashMap, HashSet};
 
 use self::alarm::Alarm;
@@ -163,6 +165,11 @@ impl KeptState {
         self.ledger.literals()
     }
 
+    /// That of the tuples which are told.
+    pub fn universe(&self) -> &Arc<Universe> {
+        &self.ledger.universe
+    }
+
     /// The most atoms in any one top-level signature.
     pub fn scope(&self) -> usize {
         let size = |top: SigId| self.ledger.len(Part::Sig(top));
@@ -180,6 +187,7 @@ impl KeptState {
         base: &Base,
         mut tell: impl FnMut(bool, Part, &[StateValue]),
     ) -> Result<Novelty, Lost> {
+        self.ledger.names.clear();
         let step = base.step().ok_or(Lost::UNREAD)?;
         Lost::TYPES
             .unless(!step.has_changed_type && step.changed.iter().all(|&it| base.has_same_outline(it)))?;
@@ -216,7 +224,8 @@ impl KeptState {
             self.approved.clear();
         }
         let mut wanting = self.layouts.plan.wanted_records.iter();
-        self.has_approved_profile = !wanting.any(|&(sig, _)| whole.may_gain_lookalike(sig));
+        self.has_approved_profile =
+            whole.unknown.is_empty() && !wanting.any(|&(sig, _)| whole.may_gain_lookalike(sig));
         if self.has_approved_profile {
             self.approved.insert(self.profile());
         }

@@ -153,7 +153,8 @@ impl KeptState {
         map_owners(&super::request(layouts), excerpt.heap, &surroundings, owners, &mut page)
     }
 
-    fn add_standings(
+    /// The first `owners` objects of the excerpt are its owners.
+    pub(super) fn add_standings(
         &self,
         excerpt: &Excerpt,
         owners: usize,

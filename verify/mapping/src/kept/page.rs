@@ -10,7 +10,7 @@ use embee_state::{Part, StateValue, Universe};
 
 use super::keys::{KeyedRow, LedgerTuple};
 use super::ledger::Ledger;
-use crate::build::{Atomic, ExcerptSink, KeyedCell, LineKey, Mark};
+use crate::build::{Atomic, ExcerptSink, KeyedCell, LineKey, Mark, NameKind};
 use crate::datum::Datum;
 use crate::lookup::Lookup;
 use crate::lost::Lost;
@@ -108,6 +108,12 @@ impl ExcerptSink for Page<'_> {
     fn lookup(&mut self, lookup: &Lookup) {
         let is_known = lookup.lack.is_none() && self.ledger.found.contains(&lookup.site);
         self.ledger.news.is_unsure |= self.sign > 0 && !is_known;
+    }
+
+    fn name(&mut self, atom: StateValue, kind: NameKind, name: impl FnOnce() -> String) {
+        if self.ledger.names.is_wanted && self.ledger.is_loose(atom) {
+            self.ledger.names.note(atom, kind, name());
+        }
     }
 
     fn near_tag(&mut self, sig: SigId) {

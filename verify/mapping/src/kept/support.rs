@@ -20,6 +20,8 @@ pub(super) fn require_support(rules: &MappingRules, plan: &MappingPlan, heap: &H
     let mut backward = reads::localities(rules, plan).flat_map(|locality| &locality.backward);
     Lost("an expression reads a static field backwards")
         .unless(backward.all(|member| (0..heap.types().len()).all(|ty| !member.is_static(ty))))?;
+    Lost("a signature matches nothing, and a field may yet name it as a kind")
+        .unless(spec.sig_ids().all(|sig| !crate::lookalike::may_gain_tag(rules, plan, heap, sig)))?;
     spec.sig_ids().try_for_each(|sig| require_sig(rules, plan, sig))?;
     for target in spec.field_ids().filter(|it| rules.is_read(*it)).flat_map(|it| &rules.targets[it.index()]) {
         // Which of them takes a value would depend on what other columns hold.
@@ -44,6 +46,13 @@ pub(super) fn require_support(rules: &MappingRules, plan: &MappingPlan, heap: &H
 }
 
 fn require_sig(rules: &MappingRules, plan: &MappingPlan, sig: SigId) -> Result<(), Lost> {
+    Lost("a signature takes the constants of an enum, with their fields")
+        .unless(plan.enums[sig.index()].types.is_empty())?;
+    // Only a whole check looks among the values of the open signature for one that has the extension's name.
+    let is_unmatched = matches!(plan.sigs[sig.index()], SigSource::Nothing) && !rules.spec[sig].is_abstract;
+    Lost("an extension of an open signature matches nothing").unless(
+        !is_unmatched || !plan.families[rules.tops[sig.index()][0].index()].is_open || rules.has_fields(sig),
+    )?;
     let merging = plan.families[sig.index()].merging;
     Lost("a signature has objects that were written out once for each holder")
         .unless(merging != Merging::WithCopies)?;

@@ -9,6 +9,7 @@
 //! plan             Node takes the objects of demo.Node, and nextNode reads next_node
 //! ```
 
+mod enums;
 mod equality;
 mod limits;
 mod sigs;
@@ -17,6 +18,7 @@ mod supplies;
 use embee_heap::{Computed, Heap, TypeIndex};
 use embee_spec::{Diagnostic, FieldId, SigId};
 
+pub(crate) use enums::EnumChoice;
 pub(crate) use limits::LengthLimits;
 pub(crate) use sigs::{Family, Merging, SigSource};
 pub(crate) use supplies::ArgumentSource;
@@ -50,6 +52,8 @@ pub(crate) struct MappingPlan {
     pub sigs: Vec<SigSource>,
     /// By signature and then by type: whether it or an extension takes the type's objects.
     pub takes: Vec<Vec<bool>>,
+    /// By signature: the enum constants that it takes beside the objects of its types.
+    pub enums: Vec<EnumChoice>,
     /// By signature. Only a top-level one has anything.
     pub families: Vec<Family>,
     /// `None` for a field that is not read from the program.
@@ -77,13 +81,15 @@ struct Drafter<'a> {
     compiler: Option<QueryCompiler<'a>>,
     /// By signature: the types without objects that a constant stands for.
     classes: Vec<Vec<TypeIndex>>,
+    enums: Vec<EnumChoice>,
 }
 
 impl MappingPlan {
     pub fn new(rules: &MappingRules, heap: &Heap, contract: Option<&Contract>) -> Result<Self, Diagnostic> {
         let (spec, types) = (&*rules.spec, TypeLineages::new(heap));
         let classes = vec![Vec::new(); spec.sigs.len()];
-        let mut drafter = Drafter { rules, types: &types, compiler: None, classes };
+        let enums = vec![EnumChoice::default(); spec.sigs.len()];
+        let mut drafter = Drafter { rules, types: &types, compiler: None, classes, enums };
         let mut sigs = Vec::new();
         for sig in spec.sig_ids() {
             sigs.push(drafter.sig_source(sig, &sigs)?);
@@ -107,6 +113,7 @@ impl MappingPlan {
             supplies: contract.map_or(Ok(Vec::new()), |contract| drafter.supplies(contract))?,
             limits: LengthLimits::new(rules, &types)?,
             program: drafter.compiler.map(QueryCompiler::finish),
+            enums: drafter.enums,
             sigs,
             takes,
             value_types,
@@ -139,6 +146,7 @@ impl MappingPlan {
             ty.fields().for_each(|(name, _)| put(5, name));
             ty.statics().iter().for_each(|(name, _)| put(6, name));
             (0..ty.equality() as u8).for_each(|_| put(6, ""));
+            ty.is_inline().then(|| put(5, ""));
             match ty.computed() {
                 Computed::Any => put(7, ""),
                 Computed::Names(names) => names.iter().for_each(|name| put(7, name)),
@@ -196,6 +204,7 @@ impl<'a> Drafter<'a> {
         if let ValueSource::Member(member) = &mut source {
             let classes = &self.classes[declared.owner.index()];
             member.class = classes.iter().copied().find(|&ty| member.is_static(ty));
+            member.enums = self.enums_around(declared.owner);
             let class = match &self.rules.sigs[declared.owner.index()] {
                 MappingRule::Line(line) => &line.text,
                 _ => &self.rules.spec[declared.owner].name,

@@ -11,12 +11,13 @@
 use embee_heap::TypeIndex;
 use embee_spec::{Diagnostic, Kind, Multiplicity, SigId, SigKind};
 
-use super::{Drafter, ValueSource};
+use super::{Drafter, EnumChoice, ValueSource};
 use crate::datum::Datum;
 use crate::member::Member;
 use crate::names;
 use crate::raw::{NameUse, RawQuery};
 use crate::rules::{Line, MappingRule, Tag};
+use crate::types::Selection;
 
 #[derive(Debug)]
 pub(crate) enum SigSource {
@@ -72,7 +73,7 @@ impl Drafter<'_> {
     /// `earlier` has the sources of the signatures before this one, its ancestors among them.
     pub(super) fn sig_source(&mut self, sig: SigId, earlier: &[SigSource]) -> Result<SigSource, Diagnostic> {
         let declared = &self.rules.spec[sig];
-        let (name, span, types) = match &self.rules.sigs[sig.index()] {
+        let (name, span, selection) = match &self.rules.sigs[sig.index()] {
             MappingRule::Free => return Ok(SigSource::Free),
             _ if matches!(declared.kind, SigKind::Subset { exact: true, .. }) => {
                 return Ok(SigSource::Parents);
@@ -83,22 +84,29 @@ impl Drafter<'_> {
                     value.clone(),
                 ));
             }
-            MappingRule::ByName if self.rules.is_builtin(sig) => (&declared.name, declared.span, Vec::new()),
+            MappingRule::ByName if self.rules.is_builtin(sig) => {
+                (&declared.name, declared.span, Selection::default())
+            }
             MappingRule::ByName => {
                 let opened: Vec<_> = self.rules.named_types().collect();
-                let selection = self.types.by_default(&declared.name, &opened);
-                (&declared.name, declared.span, selection.unambiguous(&declared.name, declared.span)?)
+                (&declared.name, declared.span, self.types.by_default(&declared.name, &opened))
             }
-            MappingRule::Line(line) => match self.types_on(line)? {
-                Some(types) => (&line.text, line.span, types),
+            MappingRule::Line(line) => match self.types_on(line) {
+                Some(selection) => (&line.text, line.span, selection),
                 None => return Ok(SigSource::Expression(self.program().set(line)?)),
             },
         };
+        let classes = selection.types.clone();
+        let types = self.set_enums_apart(sig, selection, (name, span))?;
         let has_objects = types.iter().any(|&ty| !self.types.heap.types()[ty].objects().is_empty());
-        Ok(if !has_objects && self.is_constant(sig, &types, earlier) {
-            self.classes[sig.index()] = types;
-            SigSource::Constant(name.clone())
-        } else if !types.is_empty() {
+        if !has_objects && self.is_constant(sig, &classes, earlier) {
+            (self.classes[sig.index()], self.enums[sig.index()]) = (classes, EnumChoice::default());
+            return Ok(SigSource::Constant(name.clone()));
+        }
+        if types.is_empty() && self.enums[sig.index()].types.is_empty() {
+            self.inherit_enums(sig, name);
+        }
+        Ok(if !types.is_empty() || !self.enums[sig.index()].types.is_empty() {
             SigSource::Types(types)
         } else if matches!(declared.kind, SigKind::Subset { .. }) {
             let plain = Member::find(self.types.heap, name, span);
@@ -112,26 +120,23 @@ impl Drafter<'_> {
     }
 
     /// The types that a line names, or `None` if it is an expression.
-    fn types_on(&self, line: &Line) -> Result<Option<Vec<TypeIndex>>, Diagnostic> {
+    fn types_on(&self, line: &Line) -> Option<Selection> {
         let text = line.text.as_str();
         if let Some(ty) = self.types.heap.find_type(text).filter(|_| !names::is_identifier(text)) {
-            return Ok(Some(self.types.spelled(self.types.heap.types()[ty].name())));
+            return Some(self.types.exactly(self.types.heap.types()[ty].name()));
         }
         let is_path = text.ends_with('>')
             || text.split(['.', '/', ':']).all(|p| p.is_empty() || names::is_identifier(p));
         if !is_path || text.contains("raw/") {
-            return Ok(None);
+            return None;
         }
         let selection = self.types.named(text, false);
         if !selection.types.is_empty() {
-            return selection.unambiguous(text, line.span).map(Some);
+            return Some(selection);
         }
         // `Graph.vertices` is a join, and `demo.Node` a type that this heap may lack.
         let is_join = text.rsplit_once('.').is_some_and(|(_, last)| !last.starts_with(char::is_uppercase));
-        if is_join {
-            return Ok(None);
-        }
-        self.types.named(text, true).unambiguous(text, line.span).map(Some)
+        (!is_join).then(|| self.types.named(text, true))
     }
 
     /// A `one sig` that needs nothing from an object is an atom in its own right.

@@ -308,6 +308,7 @@ impl<'a> QueryCompiler<'a> {
             matches!(self.spec[node].kind, ExprKind::Var(_) | ExprKind::Binary(BinaryOp::Join, ..))
                 || matches!(self.meaning(node), Some(RawMeaning::Member(_)))
         });
+        let gives_keys = self.gives_keys(parsed.expr);
         // An excerpt does not show how many objects there are of a type that is only tested for.
         let locality = this.and_then(|this| self.locality(parsed.expr, Some(this)));
         let locality = locality.filter(|it| if_several.is_empty() || it.tests.is_empty()).map(Box::new);
@@ -329,12 +330,30 @@ impl<'a> QueryCompiler<'a> {
             roots,
             asks_owner,
             is_path,
+            gives_keys,
             locality,
             routes,
             suppliers: None,
             set_arithmetic: None,
             if_several,
         })
+    }
+
+    fn gives_keys(&self, expr: ExprId) -> bool {
+        match &self.spec[expr].kind {
+            &ExprKind::Binary(BinaryOp::Join, _, last) => {
+                matches!(self.meaning(last), Some(RawMeaning::Keys))
+            }
+            &ExprKind::Binary(BinaryOp::Difference, left, _) => self.gives_keys(left),
+            &ExprKind::Binary(BinaryOp::Intersection, a, b) => self.gives_keys(a) || self.gives_keys(b),
+            &ExprKind::Binary(BinaryOp::Union, a, b) | &ExprKind::If { then: a, otherwise: b, .. } => {
+                self.gives_keys(a) && self.gives_keys(b)
+            }
+            ExprKind::Comprehension { decls, .. } => {
+                decls.last().is_some_and(|it| self.gives_keys(it.domain))
+            }
+            _ => false,
+        }
     }
 
     fn has_times(&self, expr: ExprId) -> bool {

@@ -20,7 +20,7 @@ use super::{NameUse, RawMeaning, RawProgram};
 use crate::datum::Datum;
 use crate::member::Member;
 use crate::number::Number;
-use crate::reader::{ContainerShape, HeapReader, Item};
+use crate::reader::{ContainerShape, HeapReader, Item, constants_of};
 use crate::redaction;
 use crate::relations::{HeapStrings, RelationBuilder};
 
@@ -39,6 +39,15 @@ struct RelationStatus {
     reading: Option<(RawReading, usize)>,
     is_complete: bool,
     is_present: bool,
+}
+
+/// With no further cells, the relation keeps its compact layout.
+fn with_cells(relation: Relation, cells: Vec<StateValue>) -> Relation {
+    if cells.is_empty() {
+        relation
+    } else {
+        Relation::from_cells(relation.arity(), [relation.cells(), cells].concat())
+    }
 }
 
 impl RawInstance {
@@ -183,11 +192,18 @@ impl RawInstance {
         let items = match meaning {
             RawMeaning::Everything => return self.all_atoms(),
             RawMeaning::Objects(types) => {
-                return crate::relations::set_of(
-                    &types.iter().map(|&ty| reader.objects_of(ty)).collect::<Vec<_>>(),
+                let classes = types.iter().filter(|&&ty| heap.types()[ty].constants().is_none());
+                let objects =
+                    crate::relations::set_of(&classes.map(|&ty| reader.objects_of(ty)).collect::<Vec<_>>());
+                let constants = types.iter().flat_map(|&ty| constants_of(heap, ty));
+                return with_cells(
+                    objects,
+                    constants.filter_map(|(_, it)| self.value(Item::Word(it))).collect(),
                 );
             }
-            RawMeaning::Member(member) => return self.member(member, status),
+            RawMeaning::Member(member) => {
+                return with_cells(self.member(member, status), self.member_of_constants(member, status));
+            }
             RawMeaning::Pairs => return self.pairs(status),
             RawMeaning::At | RawMeaning::Keys | RawMeaning::Elems => return self.contents(meaning, status),
             RawMeaning::Variant { of, .. } => return self.state[*of].clone(),
@@ -217,13 +233,17 @@ impl RawInstance {
         let reader = &self.atoms.reader;
         let types = reader.heap.types().iter().enumerate();
         let holders = types.filter(|&(ty, _)| member.is_in(ty) || member.has_fallback(reader, ty));
+        let (enums, holders): (Vec<_>, Vec<_>) = holders.partition(|(_, ty)| ty.constants().is_some());
         let has_inline_map = self.atoms.others.iter().any(|item| item.kind() == Some(WordKind::Map));
         let inline = has_inline_map.then(|| self.atoms.objects..self.atoms.plain_count());
-        let mut holders = holders.map(|(_, ty)| ty.objects()).chain(inline);
+        let mut holders = holders.into_iter().map(|(_, ty)| ty.objects()).chain(inline);
         let Some(first) = holders.next() else { return Relation::empty(2) };
         let end = holders.next_back().unwrap_or(first.clone()).end;
         let mut cursor = member.cursor(reader);
         let value = |owner| {
+            if enums.iter().any(|(_, ty)| ty.objects().contains(&owner)) {
+                return StateValue::EMPTY;
+            }
             let word = cursor.get(self.atoms.item(owner));
             status.is_present |= word != Word::ABSENT;
             self.known(reader.whole(word), 0, status).unwrap_or(StateValue::EMPTY)
@@ -231,6 +251,19 @@ impl RawInstance {
         let values = (first.start..end).map(value).collect();
         status.is_complete &= cursor.ambiguous.is_none() || status.reading.is_some();
         Relation::new(2, Layout::Column { first: first.start, values })
+    }
+
+    /// An enum constant is the string of its name here, so that string has its fields.
+    fn member_of_constants(&self, member: &Member, status: &mut RelationStatus) -> Vec<StateValue> {
+        let reader = &self.atoms.reader;
+        let (mut cursor, mut cells) = (member.cursor(reader), Vec::new());
+        for (_, constant) in (0..reader.heap.types().len()).flat_map(|ty| constants_of(&reader.heap, ty)) {
+            let word = cursor.get(Item::Word(constant));
+            status.is_present |= word != Word::ABSENT;
+            let tuple = self.value(Item::Word(constant)).zip(self.known(reader.whole(word), 0, status));
+            cells.extend(tuple.into_iter().flat_map(<[StateValue; 2]>::from));
+        }
+        cells
     }
 
     /// The atoms that may be containers, in ascending order.

@@ -121,6 +121,8 @@ pub(crate) struct RawQuery {
     pub asks_owner: bool,
     /// It is `this` followed by fields.
     pub is_path: bool,
+    /// Each of its values is a key or an index of some container.
+    pub gives_keys: bool,
     /// For `a + b` or `a - b` that is to give one number: the owners that have both operands, and the error if any has.
     pub set_arithmetic: Option<(ExprId, Diagnostic)>,
     /// Present if the objects that it reads for an owner can be found without the whole heap.

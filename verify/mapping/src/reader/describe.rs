@@ -62,13 +62,15 @@ impl HeapReader {
             .flat_map(|map| map.words.iter().step_by(2).take(SAMPLED));
         let keys = keys.filter_map(|key| key.as_string()).map(|index| self.heap.strings().get(index));
         let mut names: Vec<_> = fields.chain(keys).collect();
+        names.retain(|name| *name != embee_heap::CONSTANT_FIELD);
         names.sort_unstable();
         names.dedup();
         names
     }
 
     fn types_of(&self, items: &[Item]) -> Vec<&HeapType> {
-        let objects = items.iter().filter_map(|item| item.as_object());
+        let constants = items.iter().flat_map(|&item| self.objects_of_constant(item)).copied();
+        let objects = items.iter().filter_map(|item| item.as_object()).chain(constants);
         let types: BTreeSet<_> = objects.map(|object| self.heap.type_index(object)).collect();
         types.into_iter().map(|ty| &self.heap.types()[ty]).collect()
     }

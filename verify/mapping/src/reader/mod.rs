@@ -5,6 +5,7 @@
 //! a Python `list` and a JSON array all read as a [`Container`] with the shape `List`.
 
 mod describe;
+mod enums;
 mod records;
 mod values;
 
@@ -16,6 +17,7 @@ use embee_heap::{Equality, Heap, HeapFormat, HeapType, HeapValue, ObjectIndex, T
 use embee_spec::SigId;
 use foldhash::HashMap;
 
+pub(crate) use self::enums::constants_of;
 use crate::datum::Datum;
 use crate::redaction::{self, Redaction};
 
@@ -125,6 +127,7 @@ pub(crate) struct HeapReader {
     containers: Range<ObjectIndex>,
     /// Every map of the heap, with or without an id.
     maps: OnceLock<Vec<Item>>,
+    constant_objects: enums::ConstantObjects,
     pub redaction: Option<Redaction>,
     /// By type, the sorted names of its fields if it is equal by value. Empty if no type is.
     value_fields: Vec<Option<Vec<String>>>,
@@ -144,10 +147,20 @@ pub(crate) fn is_copy(heap: &Heap, ty: &HeapType) -> bool {
 
 impl HeapReader {
     pub fn new(heap: Arc<Heap>, lengths: HashMap<Word, Word>) -> Self {
-        let (redaction, maps) = (Redaction::of(&heap), OnceLock::new());
+        let (redaction, maps, constant_objects) =
+            (Redaction::of(&heap), OnceLock::new(), enums::index(&heap));
         let (made, value_fields, placeholders) = Default::default();
-        let mut reader =
-            Self { heap, lengths, made, containers: 0..0, maps, redaction, value_fields, placeholders };
+        let mut reader = Self {
+            heap,
+            lengths,
+            made,
+            containers: 0..0,
+            maps,
+            constant_objects,
+            redaction,
+            value_fields,
+            placeholders,
+        };
         let ranges = reader.container_types().map(HeapType::objects);
         reader.containers = ranges.reduce(|first, last| first.start..last.end).unwrap_or_default();
         reader

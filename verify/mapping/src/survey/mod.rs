@@ -18,7 +18,7 @@ use embee_state::{Deadline, Part};
 pub use classes::{ClassField, ProgramClass};
 
 use crate::plan::{SigSource, ValueSource};
-use crate::reader::HeapReader;
+use crate::reader::{HeapReader, Item, constants_of};
 use crate::rules::MappingRule;
 use crate::{Evidence, Extent, Mapped, Mapping, names};
 
@@ -159,9 +159,11 @@ impl<'a> MappingSurvey<'a> {
             add_new(&mut found.program, program.into_iter().filter(|_| how == found.how), usize::MAX);
             found.count = found.count.max(mapped.state[found.part].len());
         }
-        for ty in mapped.heap.types() {
+        for (index, ty) in mapped.heap.types().iter().enumerate() {
             if let Some(sample) = self.types.get_mut(ty.name()).filter(|sample| !sample.is_mapped) {
-                sample.is_mapped = ty.objects().any(|object| mapped.atom(object).is_some());
+                let has_atom = |(_, name)| mapped.census.atoms_of(Item::Word(name)).next().is_some();
+                sample.is_mapped = ty.objects().any(|object| mapped.atom(object).is_some())
+                    || constants_of(&mapped.heap, index).any(has_atom);
             }
         }
     }
@@ -225,7 +227,10 @@ fn sig_match(mapped: &Mapped, sig: SigId) -> (How, Vec<String>) {
                 let mut lineage = heap.supertypes(own).into_iter().rev().chain([own.name()]);
                 lineage.find(|name| names::type_fits(name, wanted, true)).unwrap_or(own.name()).to_owned()
             };
-            (How::Type, types.iter().map(fitting).collect())
+            (
+                How::Type,
+                types.iter().chain(&mapped.census.plan.enums[sig.index()].types).map(fitting).collect(),
+            )
         }
         SigSource::Open => (
             How::Open,

@@ -135,3 +135,13 @@ fn an_unread_collection_that_was_handed_over_may_hide_objects() {
     with("").doubts(&["Staff"]);
     with(r#""event": "entry","#).doubts(&[]);
 }
+
+#[test]
+fn a_set_that_is_a_key_is_one_atom() {
+    let spec = "sig Node {} sig Graph { nodes: set Node, size: Node -> lone Int }";
+    let objects = r#"Graph {"size": {"map": [[@2, 2], [7, 1]]}}; frozenset = {"set": [1, 3]}"#;
+    for keys in ["this.size.raw/keys", "this.size.raw/keys - this", "{ k: this.size.raw/keys | some k }"] {
+        let seen = map(spec, &format!("[field]\nGraph.nodes = '{keys}'"), dump(objects));
+        seen.has("Graph.nodes", "Graph#1>Node$7 Graph#1>frozenset#2");
+    }
+}

@@ -4,6 +4,7 @@ mod constants;
 mod containers;
 mod contracts;
 mod defaults;
+mod enums;
 mod equality;
 mod expressions;
 mod file;

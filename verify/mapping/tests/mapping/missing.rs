@@ -110,3 +110,24 @@ fn a_class_reads_its_own_field_where_a_subclass_hides_it() {
     map("sig Account { balance: Int }", "", heap()).has("Account.balance", "Savings#1>-5");
     map("sig Savings { balance: Int }", "", heap()).has("Savings.balance", "Savings#1>0");
 }
+
+#[test]
+fn a_kind_that_the_program_keeps_in_a_field_is_refused() {
+    let account = || {
+        dump(
+            r#"Account {"accountType": "savings", "status": {"enum": "ACTIVE"}, "owner": "Joint", "rate": 1}"#,
+        )
+    };
+    let reviewed = |kind: &str, line: &str| {
+        crate::support::review(&format!("sig Account {{}} {kind}"), line, [account()])
+    };
+    assert!(
+        reviewed("sig Savings extends Account {}", "").contains(r#"Savings = { accountType = "savings" }"#)
+    );
+    assert!(reviewed("sig Active in Account {}", "").contains(r#"Active = { status = "ACTIVE" }"#));
+    assert!(reviewed("sig Loan extends Account { rate: Int }", "").contains("have its fields"));
+    assert_eq!(reviewed("sig Active in Account {}", "sig.Active = { status = 'ACTIVE' }"), "");
+    for absent in ["sig Joint extends Account {}", "sig Loan extends Account { rate, term: Int }"] {
+        assert!(!reviewed(absent, "").contains("error"), "{absent}");
+    }
+}

@@ -9,12 +9,14 @@ mod extremes;
 mod index;
 mod invariants;
 mod lifting;
+mod locality;
 mod nodes;
 mod operations;
 mod program;
 mod ranges;
 mod reach;
 mod shapes;
+mod updates;
 mod waking;
 mod window;
 
@@ -27,6 +29,7 @@ use foldhash::HashMap;
 
 pub use self::extremes::MonotoneSearch;
 pub use self::index::{ExprIndex, Range};
+pub use self::locality::{LocalReads, LocalSearch, Localities};
 pub use self::program::{
     Expiry, FormulaKind, FormulaNode, Leaf, MonitorProgram, NodeId, Operation, QueryId, RequiredCount,
     WindowQuery,
@@ -89,7 +92,9 @@ impl MonitorProgram {
         let MonitorCompiler {
             window: Window { spec, added, tables, .. }, nodes, queries, lifted_spans, ..
         } = compiler;
-        Self {
+        let program = Self {
+            localities: Localities::default(),
+            updates: updates::updates(&spec, &exprs),
             spec: Arc::new(spec),
             added,
             exprs,
@@ -105,7 +110,8 @@ impl MonitorProgram {
             reads_strings,
             lifted_spans,
             value_checks,
-        }
+        };
+        Self { localities: Localities::new(&program), ..program }
     }
 }
 

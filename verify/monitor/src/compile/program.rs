@@ -17,6 +17,8 @@ use embee_spec::{Constraint, ExprId, Span, TypedSpec, VarId};
 use embee_state::Part;
 
 use super::index::ExprIndex;
+use super::locality::Localities;
+use super::updates::Updates;
 use super::window::{PastTable, WindowSource};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -126,6 +128,8 @@ pub struct MonitorProgram {
     pub nodes: Vec<FormulaNode>,
     pub queries: Vec<WindowQuery>,
     pub tables: Vec<PastTable>,
+    pub localities: Localities,
+    pub updates: Updates,
     /// The tables in the order in which a step works them out.
     pub table_order: Vec<usize>,
     /// The times of the steps, as expressions, that deadlines are measured by.
@@ -161,6 +165,11 @@ impl Index<QueryId> for MonitorProgram {
 }
 
 impl MonitorProgram {
+    pub fn is_always(&self, scan: TemporalScan) -> bool {
+        let meanwhile = &self[scan.meanwhile];
+        scan.forward && !scan.strong && matches!(meanwhile.kind, FormulaKind::Constant) && !meanwhile.truth
+    }
+
     /// Whether objects must be told from newcomers after they have gone.
     pub fn watches_arrivals(&self) -> bool {
         self.added.iter().any(|&(_, source, _)| source == WindowSource::Arrived)

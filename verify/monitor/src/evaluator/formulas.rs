@@ -209,7 +209,11 @@ impl WindowEvaluator<'_> {
             return Ok(self.store.diagrams.exists(found, self.program.exprs.rank(decl.var))?);
         }
         let (mut any, mut doubt) = (Diagram::FALSE, None);
-        for value in self.set(decl.domain)?.cells {
+        let values = match self.updated_value(decl, body) {
+            Some(values) => values,
+            None => self.set(decl.domain)?.cells,
+        };
+        for value in values {
             self.spend(1)?;
             match self.with(decl.var, value, |this| this.some(rest, body, guards)) {
                 Ok(found) => any = self.store.diagrams.or(any, found)?,

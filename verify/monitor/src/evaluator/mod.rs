@@ -7,8 +7,10 @@
 //! The invariant is that the answer is the same whoever gives it. For `all f: Root.file | once open[f]`, this module
 //! lists `Root.file` and looks each member up in the table, and no engine is started.
 
+mod changes;
 mod extremes;
 mod formulas;
+mod members;
 mod rows;
 mod sets;
 mod splitting;
@@ -111,7 +113,6 @@ impl<'a> WindowEvaluator<'a> {
             step: frames.len() - 1,
             is_direct: checker.options().engine == Engine::Planned && frames.are_known(),
             fuel: None,
-
             heavy: Vec::new(),
             view,
             engines: None,
@@ -165,7 +166,11 @@ impl<'a> WindowEvaluator<'a> {
     }
 
     pub fn holds(&mut self, id: QueryId, scope: &[(VarId, StateValue)], step: usize) -> Result<bool, Stop> {
-        self.is_true(self.program[id].expr, scope, step)
+        let formula = self.program[id].expr;
+        if self.follows_changes(step) && self.program.exprs[formula].free.is_empty() {
+            return self.closed_truth(formula, step);
+        }
+        self.is_true(formula, scope, step)
     }
 
     pub fn is_true(
@@ -274,6 +279,7 @@ impl<'a> WindowEvaluator<'a> {
 
     fn ask_engines(&mut self, expr: ExprId) -> Attempt<Answer> {
         self.store.diagrams.meter.spend(ENGINE_WORK)?;
+        self.store.engine_questions += 1;
         let info = &self.program.exprs[expr];
         // One tombstone is as good as a fresh value, unless a table remembers it.
         let tombstones = info.free.iter().filter(|&&var| is_tombstone(self.value(var))).count();

@@ -28,8 +28,8 @@ impl ValueRows {
     }
 
     pub fn of(relation: &Relation) -> Self {
-        let mut cells = RowCells::new();
-        relation.for_each(|tuple| cells.extend_from_slice(tuple));
+        let mut cells = RowCells::with_capacity(relation.len() * relation.arity());
+        relation.for_each(|tuple| tuple.iter().for_each(|&cell| cells.push(cell)));
         Self { arity: relation.arity(), cells }
     }
 

@@ -13,7 +13,7 @@ use crate::compile::WindowSource;
 impl<'a> WindowEvaluator<'a> {
     /// A signature or a field as a frame has it. `None` for any other expression.
     #[inline]
-    fn stored(&self, expr: ExprId) -> Option<&'a Relation> {
+    pub(super) fn stored(&self, expr: ExprId) -> Option<&'a Relation> {
         let (source, age) = self.program.exprs[expr].stored.filter(|_| self.is_direct)?;
         let frame = self.frames.at(self.step.checked_sub(age)?);
         match source {
@@ -155,6 +155,11 @@ impl<'a> WindowEvaluator<'a> {
         part: fn(&[StateValue]) -> &[StateValue],
     ) -> Attempt<ValueRows> {
         let rows = self.set(relation)?;
+        if rows.len() == 1
+            && let Some(is_member) = self.look_up(test, part(&rows.cells))
+        {
+            return Ok(if is_member == is_in { rows } else { ValueRows::new(rows.arity, RowCells::new()) });
+        }
         let (mut listed, mut kept) = (None, RowCells::new());
         for tuple in rows.tuples() {
             if self.has(test, part(tuple), &mut listed)? == is_in {
@@ -273,7 +278,7 @@ impl<'a> WindowEvaluator<'a> {
                 Some((WindowSource::Exists, age)) => age <= self.step,
                 _ => multiplicity.allows(self.size(relation)?),
             },
-            ExprKind::Equal(a, b) => self.set(a)? == self.set(b)?,
+            ExprKind::Equal(a, b) => self.are_equal(a, b)?,
             ExprKind::In(a, b) => self.filter(a, b, false, |tuple| tuple)?.cells.is_empty(),
             ExprKind::Compare(comparison, a, b) => comparison.accepts(self.number(a)?.cmp(&self.number(b)?)),
             ExprKind::Builtin(builtin, ref args) => {

@@ -73,6 +73,9 @@ impl<'a> WindowEvaluator<'a> {
 
     /// A table's entry for the newest step. The tables inside it must have theirs.
     pub fn next_entry(&mut self, index: usize) -> Result<Diagram, Stop> {
+        if let Some(entry) = self.entry_by_change(index) {
+            return Ok(entry);
+        }
         let table = &self.program.tables[index];
         self.question(table.additions.whole.0, &[], self.frames.len() - 1, |this| {
             if table.age > this.step {

@@ -290,3 +290,31 @@ fn two_states_as_one() {
     }
     assert!(compared > 0);
 }
+
+/// The argument of such an operation is read off the step.
+#[test]
+fn operations_that_update_one_object() {
+    let mut spec =
+        embee_testkit::spec("var sig Job { var peer: set Job }  var sig P, Q in Job {}  sig Host {}");
+    let operations = [
+        "some j: Job | P' = P + j",
+        "some j: Q | P - j = P'",
+        "some j: P + Q | j !in P and Q' = Q - j",
+        "some j, k: Job | peer' = peer ++ j -> k",
+        "some k: Job, j: Q | peer' = peer + j -> k",
+        "some j: Job | peer' = peer - j -> Job",
+        "some j, k: Job | peer' = peer + k -> j and j in P",
+        "some j: Job | not Q' = Q + j",
+    ];
+    let formulas: Vec<_> =
+        operations.map(|text| (text.to_owned(), spec.parse_expr("fact", text, &[]).unwrap())).into();
+    check_all(seeds(60).map(|seed| {
+        let mut rng = Rng::with_seed(seed);
+        let mut some = |items: &str| items.split(' ').filter(|_| rng.bool()).collect::<Vec<_>>().join(" ");
+        let steps = [(); 2].map(|()| {
+            format!("Job = a b; P = {}; Q = {}; peer = {}", some("a b"), some("a b"), some("a->a a->b b->a"))
+        });
+        let trace = embee_testkit::trace(&spec, &[&steps[0], &steps[1]], 1);
+        (seed, Trial::new(spec.clone(), formulas.clone(), trace, format!("EMBEE_TEST_SEED={seed}")))
+    }));
+}

@@ -1,6 +1,7 @@
 //! The monitor on states written by hand or at random. An atom's name is its identity.
 
 mod agreement;
+mod changes;
 mod data;
 mod diagrams;
 mod lines;
@@ -48,7 +49,7 @@ fn monitored<'a>(
 ) -> Outcome {
     let mut run = MonitorRun::new(spec, options, ending);
     // Short runs must put obligations to sleep and free what no longer matters, as long ones do.
-    run.slack = Slack { awake: 0, nodes: 0, ids: 0, strings: 0, ..Slack::default() };
+    run.slack = Slack { awake: 0, nodes: 0, ids: 0, strings: 0, tuples: 0, ..Slack::default() };
     let steps = states.into_iter().enumerate().map(|(step, state)| feed(&mut run, step, state)).collect();
     Outcome { steps, conclusion: run.finish().unwrap() }
 }

@@ -6,6 +6,7 @@ use embee_heap::Limits;
 use embee_heap::kept::{Base, ChangeError, LazyBase, When};
 use embee_incremental::RecheckOptions;
 
+use super::monitored::StepTaker;
 use super::recheck::{Approval, Recheck};
 use super::routes::Routes;
 use super::steps::PassedStep;
@@ -39,6 +40,8 @@ pub(crate) struct Terms<'a> {
     pub may_skip: bool,
     /// Whether this one may, given the base that it has been applied to.
     pub may_pass: &'a dyn Fn(&Base) -> bool,
+    /// It is called last, once nothing else stands in the hit's way.
+    pub take_step: &'a StepTaker<'a>,
 }
 
 pub(crate) enum Advance {
@@ -75,7 +78,7 @@ impl Follower {
 
     pub fn advance(
         &mut self,
-        Terms { verifier, may_skip, may_pass }: Terms<'_>,
+        Terms { verifier, may_skip, may_pass, take_step }: Terms<'_>,
         line: &[u8],
         is_change: bool,
         limits: Limits,
@@ -112,7 +115,7 @@ impl Follower {
         let origin = DumpOrigin::of(base.metadata());
         let may_pass = alone.is_some() && verifier.exemption_of(&origin).is_none() && may_pass(base);
         let related = match &mut self.recheck {
-            Some(recheck) => recheck.relate(verifier, base, may_pass),
+            Some(recheck) => recheck.relate(verifier, base, may_pass, take_step),
             None => {
                 (may_pass && stands_alone(verifier, base)).then(|| (Passage::ByChange, PassedStep::default()))
             }
@@ -140,7 +143,7 @@ impl Follower {
             return;
         }
         self.recheck = None;
-        if verifier.run_rules.is_some() && approval.routine.is_none() {
+        if verifier.run_rules.is_some() && approval.demand.is_none() {
             return;
         }
         // One array may be the whole structure, and an object has about four tuples.

@@ -8,9 +8,11 @@
 //! call. Invariant: each of those can still be had from its base, or has been built before the base went.
 
 mod follower;
+mod monitored;
 mod recheck;
 mod routes;
 mod steps;
+mod strings;
 
 use embee_contracts::call::is_under_contract;
 use embee_heap::kept::{Base, ChangeError, DumpRole, Forgotten, When};
@@ -20,8 +22,9 @@ use foldhash::HashMap;
 
 use self::follower::Follower;
 pub(crate) use self::follower::{Advance, Passed, Terms};
-pub(crate) use self::recheck::Approval;
+pub(crate) use self::recheck::{Approval, RunDemand};
 pub use self::routes::Routes;
+pub(crate) use self::steps::PassedStep;
 
 /// One line of an agent or a hook.
 pub struct Hit {

@@ -7,10 +7,11 @@ use embee_engine::{Checker, Coverage};
 use embee_heap::kept::Base;
 use embee_incremental::{Incremental, RecheckOptions, TupleChange};
 use embee_mapping::{KeptState, Lost, Mapped, Novelty};
-use embee_monitor::Routine;
+use embee_monitor::{Monitor, Routine};
 use embee_spec::{ConstraintKind, SigId, TypedSpec};
 use embee_state::{Evaluator, Observation, Part, StateValue};
 
+use super::monitored::{MonitoredRun, StepTaker};
 use super::steps::{KeptRun, PassedStep};
 use crate::Verifier;
 
@@ -22,8 +23,21 @@ pub(crate) struct Approval<'a> {
     pub whole: &'a Mapped,
     /// Nothing was found in it together with the earlier dumps either.
     pub has_conformed: bool,
-    /// What the monitor will ask of the next steps, if that is always the same, with the strings of those so far.
-    pub routine: Option<(&'a Routine, Vec<String>)>,
+    /// `None` if there is no run, or if its next step needs a dump.
+    pub demand: Option<RunDemand<'a>>,
+}
+
+/// What a run needs of its next steps in place of their dumps.
+pub(crate) enum RunDemand<'a> {
+    /// That they keep its routine. The strings are those of the steps so far.
+    Routine(&'a Routine, Vec<String>),
+    /// Their changes.
+    Changes(&'a Monitor),
+}
+
+enum KeptSteps {
+    Routine(Box<KeptRun>),
+    Monitored(Box<MonitoredRun>),
 }
 
 pub(super) struct Recheck {
@@ -36,7 +50,7 @@ pub(super) struct Recheck {
     options: RecheckOptions,
     /// The latest hit's changes, if there are runs or contracts to tell of them.
     changes: Option<Vec<TupleChange>>,
-    run: Option<KeptRun>,
+    run: Option<KeptSteps>,
     calls: Option<KeptCalls>,
     /// How many changes it has followed.
     pub age: u64,
@@ -55,6 +69,9 @@ impl Recheck {
                 Arc::new(Checker::new(Arc::new(spec), verifier.settings.check.clone()))
             }
         };
+        if verifier.run_rules.is_some() {
+            state.hold_atoms();
+        }
         let has_contracts = !verifier.mapping.contracts().is_empty();
         let calls = has_contracts
             .then(|| KeptCalls::new(&verifier.mapping, &verifier.checker, &mut state, &first, options));
@@ -64,7 +81,7 @@ impl Recheck {
         let (in_doubt, run, age) = (Vec::new(), None, 0);
         let mut recheck =
             Self { state, checker, unreached, evaluator, in_doubt, options, changes, run, calls, age };
-        recheck.take_routine(approval);
+        recheck.take_demand(approval);
         Ok(recheck)
     }
 
@@ -111,20 +128,37 @@ impl Recheck {
         verifier: &Verifier,
         base: &Base,
         may_pass: bool,
+        take_step: &StepTaker<'_>,
     ) -> Option<(Passage, PassedStep)> {
         let changes = self.changes.as_mut().map(std::mem::take).unwrap_or_default();
+        let with_calls =
+            |of_call: Passage, (of_step, step): (Passage, PassedStep)| (of_call.max(of_step), step);
         let step = match &mut self.run {
-            Some(run) => run.follow(&changes, may_pass),
+            Some(KeptSteps::Routine(run)) => run.follow(&changes, may_pass),
+            Some(KeptSteps::Monitored(run)) => {
+                let atoms = may_pass.then(|| run.identify(base, &self.state, &changes)).flatten();
+                // The monitor cannot take a step back, so the contracts come first.
+                let of_call = self.follow_calls(base, &changes, atoms.is_some());
+                let Some(KeptSteps::Monitored(run)) = &mut self.run else { return None };
+                let step = run.follow(&changes, self.state.universe(), of_call.and(atoms), take_step);
+                return Some(with_calls(of_call?, step?));
+            }
             None => {
                 (may_pass && verifier.run_rules.is_none()).then(|| (Passage::ByChange, PassedStep::default()))
             }
         };
-        let Some(calls) = &mut self.calls else { return step };
+        Some(with_calls(self.follow_calls(base, &changes, step.is_some())?, step?))
+    }
+
+    /// After this, the state holds no atom that has left unless an open call needs it.
+    fn follow_calls(&mut self, base: &Base, changes: &[TupleChange], may_pass: bool) -> Option<Passage> {
+        let Some(calls) = &mut self.calls else {
+            self.state.release_atoms();
+            return may_pass.then_some(Passage::ByChange);
+        };
         let admits =
             &mut |guests: &[(SigId, StateValue)]| admits(&mut self.evaluator, self.checker.spec(), guests);
-        let hit =
-            KeptHit { base, state: &mut self.state, changes: &changes, may_pass: step.is_some(), admits };
-        calls.follow(hit).zip(step).map(|(of_call, (of_step, step))| (of_call.max(of_step), step))
+        calls.follow(KeptHit { base, state: &mut self.state, changes, may_pass, admits })
     }
 
     /// The base has been given a whole dump, and knows of no call that began before that.
@@ -140,25 +174,40 @@ impl Recheck {
             && self.state.approve(approval.whole).is_ok();
         if is_of_use {
             self.calls.iter_mut().filter(|_| approval.has_conformed).for_each(KeptCalls::approve);
-            self.take_routine(approval);
+            self.take_demand(approval);
         }
         is_of_use
     }
 
-    fn take_routine(&mut self, approval: &Approval<'_>) {
-        // Without a routine, the session lets no step pass.
-        let Some((routine, strings)) = &approval.routine else { return };
-        self.run.take_if(|run| !run.serves(routine));
-        let run = self.run.get_or_insert_with(|| {
-            KeptRun::new(
-                approval.verifier,
-                routine,
-                self.evaluator.state(),
-                &self.state.literals(),
-                self.options,
-            )
+    fn take_demand(&mut self, approval: &Approval<'_>) {
+        // Without a demand, the session lets no step pass.
+        let Some(demand) = &approval.demand else { return };
+        let (literals, options) = (self.state.literals(), self.options);
+        self.state.name_arrivals(matches!(demand, RunDemand::Changes(_)));
+        self.run = Some(match (demand, self.run.take()) {
+            (RunDemand::Routine(routine, strings), kept) => {
+                let mut run = match kept {
+                    Some(KeptSteps::Routine(run)) if run.serves(routine) => run,
+                    _ => Box::new(KeptRun::new(
+                        approval.verifier,
+                        routine,
+                        self.evaluator.state(),
+                        &literals,
+                        options,
+                    )),
+                };
+                run.approve(routine, strings);
+                KeptSteps::Routine(run)
+            }
+            (RunDemand::Changes(monitor), kept) => {
+                let mut run = match kept {
+                    Some(KeptSteps::Monitored(run)) => run,
+                    _ => Box::new(MonitoredRun::new(monitor, self.evaluator.state(), literals, options)),
+                };
+                run.approve(monitor, self.state.universe());
+                KeptSteps::Monitored(run)
+            }
         });
-        run.approve(routine, strings);
     }
 }
 

@@ -15,6 +15,7 @@ use embee_spec::{ExprId, SigKind};
 use embee_state::{Answer, Evaluator, Observation, Part, State, StateValue, Universe};
 use foldhash::HashSet;
 
+use super::strings::PinnedStrings;
 use crate::Verifier;
 
 pub(super) struct KeptRun {
@@ -26,7 +27,7 @@ pub(super) struct KeptRun {
     /// Whether the invariants are known to hold in the present state.
     has_invariants: bool,
     /// The strings of the steps so far, if the routine remembers them.
-    strings: HashSet<StateValue>,
+    strings: PinnedStrings,
 }
 
 /// What the monitor would have made of a step that passed.
@@ -61,7 +62,7 @@ impl KeptRun {
             transitions: Transitions::new(&checklist.spec, &checklist.copies, state, literals, options),
             checklist,
             has_invariants: false,
-            strings: HashSet::default(),
+            strings: PinnedStrings::default(),
         }
     }
 
@@ -72,13 +73,7 @@ impl KeptRun {
     /// The monitor has taken the present state as its latest step. `strings` are those of all its steps.
     pub fn approve(&mut self, routine: &Routine, strings: &[String]) {
         self.routine = routine.clone();
-        let strings: HashSet<_> = strings.iter().map(|text| self.universe.string(text)).collect();
-        for &string in self.strings.symmetric_difference(&strings) {
-            self.transitions.pin(strings.contains(&string), string);
-            self.has_invariants = false;
-        }
-        self.strings = strings;
-        self.transitions.settle();
+        self.has_invariants &= !self.strings.replace(strings, &self.universe, &mut self.transitions);
     }
 
     /// Must see each hit of the base. Unless the hit `may_pass`, it only keeps up.
@@ -129,15 +124,11 @@ impl KeptRun {
 
     /// Gives the strings that are new to the run.
     fn remember_strings(&mut self, changes: &[TupleChange]) -> Vec<String> {
-        let mut texts = Vec::new();
-        let added = changes.iter().filter(|it| it.is_added && self.routine.remembers_strings());
-        for &value in added.flat_map(|it| &it.tuple) {
-            if value.is_string() && self.strings.insert(value) {
-                self.transitions.pin(true, value);
-                texts.extend(self.universe.as_string(value).map(String::from));
-            }
+        if !self.routine.remembers_strings() {
+            return Vec::new();
         }
-        texts
+        let new = self.strings.add(changes, &mut self.transitions);
+        new.into_iter().filter_map(|string| self.universe.as_string(string).map(String::from)).collect()
     }
 }
 

@@ -96,6 +96,7 @@ fn changes(
                 kept[before as usize] = true;
                 comparison.compare_objects(before, object);
             }
+            None if is_constant(new, object) => {}
             None => comparison.record(|this| ObjectChange {
                 object: this.spell_new.object(object),
                 field: None,
@@ -104,7 +105,8 @@ fn changes(
             }),
         }
     }
-    for gone in (0..old.object_count()).filter(|&object| !kept[object as usize]) {
+    for gone in (0..old.object_count()).filter(|&object| !kept[object as usize] && !is_constant(old, object))
+    {
         comparison.record(|this| ObjectChange {
             object: this.spell_old.object(gone),
             field: None,
@@ -113,6 +115,11 @@ fn changes(
         });
     }
     Some(comparison.changes)
+}
+
+/// An enum constant neither comes nor goes, although only some dumps reach it.
+fn is_constant(heap: &Heap, object: ObjectIndex) -> bool {
+    heap.types()[heap.type_index(object)].constants().is_some()
 }
 
 impl HeapComparison<'_> {

@@ -3,7 +3,7 @@
 use embee_heap::{Heap, ObjectIndex, Word};
 use embee_mapping::{Mapped, Mapping};
 use embee_spec::FieldId;
-use embee_state::{Atom, StateValue};
+use embee_state::StateValue;
 
 #[derive(Clone, Copy)]
 pub struct ReadMembers<'a> {
@@ -18,7 +18,7 @@ impl<'a> ReadMembers<'a> {
 
     /// The object's fields that fill a field or a subset signature, or that a line of the mapping names.
     pub fn fields(self, object: ObjectIndex) -> impl Iterator<Item = (&'a str, Word)> {
-        let by_name = self.mapped.atom(object).map(|atom| self.matched_by_name(atom)).unwrap_or_default();
+        let by_name = self.matched_by_name(object);
         self.mapped
             .heap
             .fields(object)
@@ -26,11 +26,11 @@ impl<'a> ReadMembers<'a> {
     }
 
     pub fn reads(self, object: ObjectIndex, name: &str) -> bool {
-        self.mapping.mentions(name)
-            || self.mapped.atom(object).is_some_and(|atom| self.matched_by_name(atom).contains(&name))
+        self.mapping.mentions(name) || self.matched_by_name(object).contains(&name)
     }
 
-    fn matched_by_name(self, atom: Atom) -> Vec<&'a str> {
+    fn matched_by_name(self, object: ObjectIndex) -> Vec<&'a str> {
+        let Some(atom) = self.mapped.atom(object) else { return self.mapped.fields_read_of_constant(object) };
         let (spec, mapped) = (self.mapping.spec(), self.mapped);
         let is_owner = |field: FieldId| mapped.state[spec[field].owner].contains(&[StateValue::atom(atom)]);
         let fields = spec

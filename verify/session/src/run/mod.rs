@@ -3,10 +3,10 @@
 //! The monitor takes whatever it is given for the next step. This module sees to it that this is so, and
 //! refuses a run in which a property could not be tested as it is written.
 
+mod dumpless;
 mod forms;
 mod moves;
 mod receivers;
-mod routine;
 mod rules;
 mod sequence;
 
@@ -53,6 +53,10 @@ struct ProcessRun {
     routine: Option<Routine>,
     /// The new strings of the steps that the monitor has not seen.
     passed_strings: Vec<String>,
+    /// The monitor's latest step came as a change, so `last` is of an earlier one.
+    has_taken_change: bool,
+    /// That step, if its dump is still to come and to describe it.
+    undescribed: Option<MonitorStep>,
 }
 
 /// Whether a property needs to know which object of one dump is which of the next.
@@ -88,6 +92,8 @@ impl<'a> ProcessRuns<'a> {
                 zones: Zones::default(),
                 routine: None,
                 passed_strings: Vec::new(),
+                has_taken_change: false,
+                undescribed: None,
             });
             self.runs.len() - 1
         })
@@ -107,7 +113,7 @@ impl<'a> ProcessRuns<'a> {
         self.sequence.skip();
         for run in &mut self.runs {
             run.monitor.skip(name);
-            run.routine = None;
+            (run.routine, run.has_taken_change) = (None, false);
         }
     }
 

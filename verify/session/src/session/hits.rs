@@ -3,6 +3,7 @@
 //! A hit that [`Live`] passes is only counted. Before the next dump is checked whole, the session catches up: it
 //! gives the run its latest step and the contracts the entry of the call, as if each hit had been checked whole.
 
+use std::cell::RefCell;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::time::Instant;
@@ -12,13 +13,15 @@ use embee_engine::Engine;
 use embee_heap::kept::{Base, ChangeError};
 use embee_heap::{Event, Heap, Source};
 use embee_mapping::{Evidence, Extent, Mapped};
+use embee_monitor::{StateChange, StepOracle};
 use embee_spec::Severity;
 
 use super::Session;
-use crate::live::{Advance, Approval, BaseKey, Hit, Live, Passed, Terms};
+use crate::live::{Advance, Approval, BaseKey, Hit, Live, Passed, RunDemand, Terms};
 use crate::ordered::map_in_order;
 use crate::prepare::{Prepared, SessionScope, prepare};
-use crate::{DumpOutcome, LoadedState, input};
+use crate::run::ProcessRuns;
+use crate::{DumpOutcome, LoadedState, Verifier, input};
 
 /// Whole dumps wait to be checked side by side until they have so many bytes.
 const MOST_WAITING_BYTES: u64 = 8 << 20;
@@ -31,6 +34,36 @@ pub(super) enum LatestHit {
     /// With its base, if its own constraints held.
     Whole(Option<BaseKey>),
     Passed(BaseKey),
+}
+
+/// What a session has seen before a hit.
+struct HitHistory<'a> {
+    verifier: &'a Verifier,
+    latest: LatestHit,
+    is_hook: bool,
+    runs: Option<&'a ProcessRuns<'a>>,
+}
+
+impl HitHistory<'_> {
+    /// Whether the base's latest hit stands in such a relation to the earlier ones that it needs no dump.
+    fn may_pass(&self, key: BaseKey, base: &Base) -> bool {
+        let ends_a_call = || {
+            let (contracts, metadata) = (self.verifier.mapping.contracts(), base.metadata());
+            metadata.event != Some(Event::Entry) && is_under_contract(contracts, metadata)
+        };
+        match self.latest {
+            // A hook's verdict is on the evidence of all its hits together, and a failure saves them all. So a
+            // second hit passes only as the exit of a call whose entry has passed.
+            LatestHit::None if self.is_hook => true,
+            latest if self.is_hook => {
+                latest == LatestHit::Passed(key) && self.runs.is_none() && ends_a_call()
+            }
+            LatestHit::Whole(Some(latest)) | LatestHit::Passed(latest) if latest == key => {
+                self.runs.is_none_or(|runs| runs.may_pass(base))
+            }
+            _ => self.runs.is_none(),
+        }
+    }
 }
 
 impl Session<'_> {
@@ -61,8 +94,7 @@ impl Session<'_> {
                 }
             }
             let started = Instant::now();
-            let may_pass = &|base: &Base| key.is_some_and(|key| self.may_pass(key, base));
-            let advance = live.advance(Terms { verifier: self.verifier, may_skip, may_pass }, &mut hit);
+            let advance = self.advance(live, &mut hit, may_skip);
             if advance.is_err() && self.check_whole(live, &waiting, None, outcomes).is_break() {
                 return Ok(ControlFlow::Break(()));
             }
@@ -86,28 +118,31 @@ impl Session<'_> {
         Ok(self.check_whole(live, &waiting, None, outcomes))
     }
 
-    fn is_hook(&self) -> bool {
-        matches!(self.scope, SessionScope::Hook(_))
+    /// To be called after the last of [`Self::check_hits`], since the end of a run is explained on its last dump.
+    pub fn end_hits(&mut self, live: &mut Live) {
+        if !self.is_hook() && self.runs.as_ref().is_some_and(ProcessRuns::lacks_latest_dump) {
+            let loaded = self.catch_up(live, true);
+            self.latest.iter_mut().for_each(|latest| latest.loaded.clone_from(&loaded));
+        }
     }
 
-    /// Whether the base's latest hit stands in such a relation to the earlier ones that it needs no dump.
-    fn may_pass(&self, key: BaseKey, base: &Base) -> bool {
-        let ends_a_call = || {
-            let (contracts, metadata) = (self.verifier.mapping.contracts(), base.metadata());
-            metadata.event != Some(Event::Entry) && is_under_contract(contracts, metadata)
+    fn advance(&mut self, live: &mut Live, hit: &mut Hit, may_skip: bool) -> Result<Advance, ChangeError> {
+        let (key, name) = (hit.key().filter(|_| may_skip), self.runs.as_ref().map(|_| hit.name.clone()));
+        let (verifier, latest, is_hook) = (self.verifier, self.latest_hit, self.is_hook());
+        let runs = self.runs.as_mut().map(RefCell::new);
+        let may_pass = &|base: &Base| {
+            let runs = runs.as_ref().map(RefCell::borrow);
+            let history = HitHistory { verifier, latest, is_hook, runs: runs.as_deref().map(|runs| &**runs) };
+            key.is_some_and(|key| history.may_pass(key, base))
         };
-        match self.latest_hit {
-            // A hook's verdict is on the evidence of all its hits together, and a failure saves them all. So a
-            // second hit passes only as the exit of a call whose entry has passed.
-            LatestHit::None if self.is_hook() => true,
-            latest if self.is_hook() => {
-                latest == LatestHit::Passed(key) && self.runs.is_none() && ends_a_call()
-            }
-            LatestHit::Whole(Some(latest)) | LatestHit::Passed(latest) if latest == key => {
-                self.runs.as_ref().is_none_or(|runs| runs.may_pass(base))
-            }
-            _ => self.runs.is_none(),
-        }
+        let take_step = &|change: &StateChange<'_>, oracle: &mut StepOracle<'_>| {
+            runs.as_ref()?.borrow_mut().step_by_change(name.as_deref()?, change, oracle)
+        };
+        live.advance(Terms { verifier, may_skip, may_pass, take_step }, hit)
+    }
+
+    fn is_hook(&self) -> bool {
+        matches!(self.scope, SessionScope::Hook(_))
     }
 
     fn count_passed(&mut self, live: &Live, hit: &Hit, passed: Passed) -> DumpOutcome {
@@ -157,7 +192,8 @@ impl Session<'_> {
     }
 
     /// Takes in the hit before a whole dump, if that passed and is needed. `conforms` is said of the dump alone.
-    fn catch_up(&mut self, live: &mut Live, conforms: bool) {
+    /// Gives that hit's state, if a run has needed it.
+    fn catch_up(&mut self, live: &mut Live, conforms: bool) -> Option<Arc<LoadedState>> {
         let is_related = self.is_hook() || self.contracts.is_some() || self.runs.is_some();
         let is_needed = matches!(self.latest_hit, LatestHit::Passed(_)) && (is_related || !conforms);
         let unbuilt = live.take_unbuilt(is_needed).and_then(|(name, dump)| {
@@ -168,16 +204,18 @@ impl Session<'_> {
             self.last_conforming.set(name.clone(), Arc::clone(heap));
         }
         if !is_needed || self.runs.is_none() && !self.is_hook() {
-            return;
+            return None;
         }
         let deadline = self.verifier.checker.deadline();
         let loaded = unbuilt
             .and_then(|(name, heap)| Some((name, LoadedState::from(self.states.map(heap, deadline).ok()?))));
-        match (&mut self.runs, loaded) {
-            (Some(runs), Some((name, loaded))) => runs.catch_up(&name, Arc::new(loaded)),
-            (Some(runs), None) => runs.skip("the hit before"),
-            (None, _) => {}
-        }
+        let runs = self.runs.as_mut()?;
+        let Some((name, loaded)) = loaded.map(|(name, loaded)| (name, Arc::new(loaded))) else {
+            runs.skip("the hit before");
+            return None;
+        };
+        runs.catch_up(&name, Arc::clone(&loaded));
+        Some(loaded)
     }
 
     /// Gives the contracts the entry of the dump's call, if that passed without a dump of its own.
@@ -196,17 +234,17 @@ impl Session<'_> {
         let has_conformed = self.latest_verdict.conforms();
         match &self.scope {
             SessionScope::All(coverage) => {
-                let routine = runs.and_then(|runs| runs.routine());
-                live.approve(key, &Approval { verifier, coverage, whole, has_conformed, routine });
+                let demand = runs.and_then(ProcessRuns::demand);
+                live.approve(key, &Approval { verifier, coverage, whole, has_conformed, demand });
             }
             SessionScope::Hook(suite) if has_conformed && self.passes_review(whole) => {
                 let has_conformed =
                     self.contracts.is_some() && self.states.findings(Extent::Part).0.is_empty();
                 let routine = runs.and_then(|runs| runs.routine_of_first_step());
-                let routine = routine.as_ref().map(|routine| (routine, Vec::new()));
+                let demand = routine.as_ref().map(|routine| RunDemand::Routine(routine, Vec::new()));
                 live.approve(
                     key,
-                    &Approval { verifier, coverage: &suite.coverage, whole, has_conformed, routine },
+                    &Approval { verifier, coverage: &suite.coverage, whole, has_conformed, demand },
                 );
             }
             SessionScope::Hook(_) | SessionScope::OneDump => {}

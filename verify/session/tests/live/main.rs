@@ -3,6 +3,7 @@
 //! `EMBEE_LIVE_SEEDS=500` makes it a long test.
 
 mod agent;
+mod mapped_calls;
 mod mappings;
 mod methods;
 mod related;

@@ -11,11 +11,11 @@ use crate::share_by_change;
 use crate::worlds::{World, edit, node, node_or_null, pick, start_graph, step_graph};
 
 /// An object of the type, which is new one time in three.
-fn some(program: &mut Program, rng: &mut Rng, ty: &str, fresh: Value) -> u64 {
+pub fn some(program: &mut Program, rng: &mut Rng, ty: &str, fresh: Value) -> u64 {
     program.any(rng, ty).filter(|_| rng.u8(..3) > 0).unwrap_or_else(|| program.add(ty, fresh))
 }
 
-fn fields(fields: Value) -> Value {
+pub fn fields(fields: Value) -> Value {
     json!({"fields": fields})
 }
 
@@ -37,7 +37,7 @@ fn start(program: &mut Program, ty: &str, containers: &[(&str, Value)]) {
 }
 
 /// Sets or removes the entry of a key.
-fn put(entries: &mut Vec<Value>, key: Value, value: Value, rng: &mut Rng) {
+pub fn put(entries: &mut Vec<Value>, key: Value, value: Value, rng: &mut Rng) {
     let at = entries.iter().position(|entry| entry[0] == key);
     match at {
         Some(at) if rng.u8(..3) == 0 => drop(entries.remove(at)),
@@ -420,5 +420,42 @@ fn closures_transposes_and_whole_types() {
             Node.isFirst = "this & Graph.first""#,
         start: start_graph,
         step: step_graph,
+    });
+}
+
+#[test]
+fn an_argument_whose_items_are_unknown() {
+    let world = |mapping| World {
+        spec: "one sig Shelf { count: Int } fact { rem[Shelf.count, 5] != 4 }",
+        mapping,
+        start: |program| start(program, "Shelf", &[("books", list())]),
+        step: |program, rng| match rng.u8(..8) {
+            0 => program.items(2).push(json!(1)),
+            1 => *program.field(1, "books") = pick(rng, json!([to(2), to(2), program.argument])),
+            2 => {}
+            kind => {
+                let value = if kind == 3 { json!([]) } else { json!({"unknown": true}) };
+                program.argument = to(program.add("Cursor", json!({"value": value})));
+            }
+        },
+    };
+    assert!(share_by_change(&world("[field]\nShelf.count = '#this.books.raw/keys'")) > 0.3);
+    share_by_change(&world("[field]\nShelf.count = '#(this.books <: raw/keys)'"));
+}
+
+#[test]
+fn sets_as_keys() {
+    follows(&World {
+        spec: "sig Node {} one sig Graph { nodes: set Node } fact { rem[#Graph.nodes, 4] != 3 }",
+        mapping: "[field]\nGraph.nodes = 'this.table.raw/keys'",
+        start: |program| start(program, "Graph", &[("table", map())]),
+        step: |program, rng| {
+            let set = some(program, rng, "frozenset", json!({"value": {"set": [1, 2]}}));
+            match rng.u8(..4) {
+                0 => *program.items(set) = (0..rng.u8(..4)).map(Value::from).collect(),
+                1 => put(program.items(2), json!(rng.u8(..3)), json!(0), rng),
+                _ => put(program.items(2), to(set), json!(0), rng),
+            }
+        },
     });
 }

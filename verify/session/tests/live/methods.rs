@@ -12,7 +12,18 @@ pub const NAMES: u64 = 4;
 /// Its name, what picks its argument, and its body, which gives its result.
 pub type Method = (&'static str, fn(&mut Program, &mut Rng) -> Value, fn(&mut Program, &Value) -> Value);
 
-pub fn start(program: &mut Program) {
+/// A program's first state, its methods, and what else may happen in a call.
+pub struct Scenario {
+    pub start: fn(&mut Program),
+    pub methods: &'static [Method],
+    pub stray_write: fn(&mut Program, &mut Rng),
+    /// One call in so many has a stray write.
+    pub rarity: u32,
+}
+
+pub const GRAPH: Scenario = Scenario { start, methods: &METHODS, stray_write, rarity: 6 };
+
+fn start(program: &mut Program) {
     let fields = json!({"first": to(5), "items": to(ITEMS), "index": to(INDEX), "names": to(NAMES)});
     program.add("Graph", json!({"fields": fields}));
     for value in [json!([1, 2]), json!({"map": [[1, to(5)], [2, to(5)]]}), json!({"set": ["a"]})] {
@@ -102,7 +113,7 @@ pub const METHODS: [Method; 12] = [
 ];
 
 /// Often breaks what the method should have kept. It may write to garbage, or bring some back.
-pub fn stray_write(program: &mut Program, rng: &mut Rng) {
+fn stray_write(program: &mut Program, rng: &mut Rng) {
     let (owner, other) = (id(&node(program, rng)), node(program, rng));
     match rng.u8(..9) {
         0 | 1 => set(program, owner, "key", rng.u8(..5).into()),

@@ -2,12 +2,12 @@
 
 use embee_heap::kept::{Bases, DumpRole};
 use embee_heap::{Input, Limits, Source};
-use embee_session::{DumpOutcome, Hit, Live, Routes, Session, Suite, Verifier};
+use embee_session::{DumpOutcome, Hit, Live, ProgramEnd, Routes, Session, Suite, Verifier};
 use fastrand::Rng;
 use serde_json::{Value, json};
 
 use crate::agent::{Agent, Program};
-use crate::methods::{self, METHODS};
+use crate::methods::{self, GRAPH, METHODS, Scenario};
 use crate::{seeds, shown, summed_up, verifier_of};
 
 /// What an agent sends of one hit, with the dump that it stands for.
@@ -31,6 +31,7 @@ impl Sent {
 
 /// A program that calls some of the methods, and now and then does something else in a call.
 struct Recorder {
+    scenario: &'static Scenario,
     rng: Rng,
     program: Program,
     agent: Agent,
@@ -43,16 +44,16 @@ struct Recorder {
 }
 
 impl Recorder {
-    fn new(seed: u64, has_calls: bool) -> Self {
+    fn new(scenario: &'static Scenario, seed: u64, has_calls: bool) -> Self {
         let (mut rng, mut program) = (Rng::with_seed(seed), Program::default());
-        methods::start(&mut program);
+        (scenario.start)(&mut program);
         // Few methods make their calls familiar sooner.
         let first = seed as usize * 3;
-        let some = (first..first + 3).map(|method| method % METHODS.len());
-        let methods = if has_calls { some.collect() } else { (0..METHODS.len()).collect() };
-        let rarity = if has_calls { 6 } else { rng.u32(4..40) };
+        let some = (first..first + 3).map(|method| method % scenario.methods.len());
+        let methods = if has_calls { some.collect() } else { (0..scenario.methods.len()).collect() };
+        let rarity = if has_calls { scenario.rarity } else { rng.u32(4..40) };
         let (agent, bases, sent) = Default::default();
-        Self { rng, program, agent, bases, methods, has_calls, rarity, sent }
+        Self { scenario, rng, program, agent, bases, methods, has_calls, rarity, sent }
     }
 
     fn send(&mut self, mut head: Value, is_base: bool) {
@@ -63,7 +64,7 @@ impl Recorder {
     }
 
     fn call(&mut self, depth: usize) {
-        let (name, pick, body) = METHODS[self.methods[self.rng.usize(..self.methods.len())]];
+        let (name, pick, body) = self.scenario.methods[self.methods[self.rng.usize(..self.methods.len())]];
         let argument = pick(&mut self.program, &mut self.rng);
         let is_base = self.sent.is_empty() || depth == 0 && self.rng.u8(..30) == 0;
         let mut head = json!({"at": format!("Graph.{name}"), "event": "entry", "params": ["x"]});
@@ -77,7 +78,7 @@ impl Recorder {
         }
         let result = body(&mut self.program, &argument);
         if self.rng.u32(..self.rarity) == 0 {
-            methods::stray_write(&mut self.program, &mut self.rng);
+            (self.scenario.stray_write)(&mut self.program, &mut self.rng);
         }
         if !self.has_calls {
             return self.send(json!({"at": head["at"], "event": "exit"}), is_base);
@@ -100,8 +101,10 @@ fn live(seed: u64) -> Live {
     if seed.is_multiple_of(2) { live.with_all_views() } else { live }
 }
 
-fn report(session: Session<'_>, mut outcomes: Vec<DumpOutcome>) -> Vec<String> {
-    let summary = session.finish(None, &mut outcomes);
+/// Under some seeds the program has ended by itself, so what it still owes is a violation.
+fn report(session: Session<'_>, mut outcomes: Vec<DumpOutcome>, seed: u64) -> Vec<String> {
+    let end = ProgramEnd { saw_every_hit: seed % 3 == 1, ..ProgramEnd::default() };
+    let summary = session.finish(Some(end), &mut outcomes);
     let rest = format!("{} {:?} {:?}", summed_up(&summary), summary.notes, summary.properties);
     outcomes
         .iter()
@@ -119,7 +122,8 @@ fn compare_runs(verifier: &Verifier, sent: &[Sent], seed: u64) -> (Routes, usize
         assert_eq!(flow, whole.check(sent.source(), &mut theirs), "seed {seed}");
     }
     let failures = theirs.iter().filter(|outcome| !outcome.verdict().conforms()).count();
-    let (ours, theirs) = (report(by_change, ours), report(whole, theirs));
+    by_change.end_hits(&mut live);
+    let (ours, theirs) = (report(by_change, ours, seed), report(whole, theirs, seed));
     assert_eq!(ours.len(), theirs.len(), "seed {seed}");
     ours.iter().zip(&theirs).for_each(|(ours, theirs)| assert_eq!(ours, theirs, "seed {seed}"));
     (live.routes(), failures)
@@ -155,11 +159,11 @@ fn compare_hooks(verifier: &Verifier, groups: &[&[Sent]], seed: u64) -> Routes {
 }
 
 /// The shares of the hits that needed no dump and no query of the whole state: in one session, and under a hook.
-fn shares(spec: &str, mapping: &str, calls: usize) -> [f64; 2] {
+pub fn shares_in(scenario: &'static Scenario, spec: &str, mapping: &str, calls: usize) -> [f64; 2] {
     let verifier = verifier_of(spec, mapping, false);
     let (mut hits, mut failures, mut passed) = (0, 0, [0, 0]);
     for seed in seeds() {
-        let mut recorder = Recorder::new(seed, !verifier.mapping().contracts().is_empty());
+        let mut recorder = Recorder::new(scenario, seed, !verifier.mapping().contracts().is_empty());
         let mut ends = vec![0];
         for _ in 0..calls {
             recorder.call(0);
@@ -176,7 +180,11 @@ fn shares(spec: &str, mapping: &str, calls: usize) -> [f64; 2] {
     passed.map(|passed| passed as f64 / hits as f64)
 }
 
-fn assert_at_least(shares: [f64; 2], least: [f64; 2]) {
+fn shares(spec: &str, mapping: &str, calls: usize) -> [f64; 2] {
+    shares_in(&GRAPH, spec, mapping, calls)
+}
+
+pub fn assert_at_least(shares: [f64; 2], least: [f64; 2]) {
     assert!(shares[0] >= least[0] && shares[1] >= least[1], "{shares:?}");
 }
 
@@ -241,6 +249,65 @@ fn an_object_that_leaves_keeps_its_obligations() {
     assert_at_least(shares(&with_sigs(false, facts), "", 40), [0.02, 0.2]);
 }
 
+/// The share of a run's steps that needed no dump and no query of the whole state.
+fn share_of_steps(spec: &str, mapping: &str, steps: usize) -> f64 {
+    let (verifier, mut passed) = (verifier_of(spec, mapping, false), 0);
+    for seed in seeds() {
+        let mut recorder = Recorder::new(&GRAPH, seed, false);
+        (0..steps).for_each(|_| recorder.call(0));
+        let (routes, failed) = compare_runs(&verifier, &recorder.sent, seed);
+        println!("seed {seed}: {failed} failed, {routes:?}");
+        passed += routes.by_change + routes.unchanged;
+    }
+    passed as f64 / (seeds().count() * steps) as f64
+}
+
+const SERVED: &str = "fact Served { always all n: Node | n.key = 1 implies eventually n.key != 1 }";
+
+#[test]
+fn obligations_and_past_operators_follow_the_change() {
+    let facts = "
+        fact Painted { always all n: Node | n.key = 2 implies (n.key < 4 until n in Red) }
+        fact Listed { always all i: Graph.items.elems | i = 3 implies eventually i !in Graph.items.elems }
+        fact Emptied { always (#Graph.items > 3 implies eventually #Graph.items < 3) }
+        fact Gradual { always all n: Node | n.key = 3 implies once n.key = 2 }
+        fact Unmoved { always all n: Red | some n.next implies (some n.next) since (n !in Red or n.born < 7) }
+        fact Few { always #Red < 5 }
+        fact Slow { always all n: Node | n.key'' < plus[n.key, 3] }";
+    assert!(share_of_steps(&with_sigs(true, &format!("{SERVED} {facts}")), "", 50) > 0.1);
+}
+
+#[test]
+fn an_object_that_arrives_by_a_change_has_the_name_that_a_dump_gives_it() {
+    let each = "fact Each { all n: Node | always (n.key = 1 implies eventually (n.key = 2 or n in Red)) }";
+    assert!(share_of_steps(&with_sigs(false, each), "[key]\nNode = 'born'", 30) > 0.5);
+    assert!(share_of_steps(&with_sigs(false, SERVED), "[equal]\nNode = ['born']", 30) > 0.5);
+}
+
+#[test]
+fn a_run_with_debts_names_its_operations() {
+    assert!(share_of_steps(&with_sigs(true, &format!("{SERVED} {OPERATIONS}")), "", 30) > 0.2);
+}
+
+#[test]
+fn strings_and_keys_that_come_and_go_keep_their_past() {
+    let facts = r#"
+        fact Names { always all s: Graph.names | s = "e" implies once "a" in Graph.names }
+        fact Back { always all s: Graph.names | eventually s !in Graph.names }
+        fact Keys { always all k: Key | no Graph.index[k] or before once some Graph.index[k] or #Key < 5 }
+        fact Dropped { always all k: Key | eventually k !in Key }
+        fact Known { always all s: Graph.names | s = "d" implies "b" in String }"#;
+    assert!(share_of_steps(&with_sigs(true, facts), "", 50) > 0.2);
+}
+
+#[test]
+fn a_run_with_debts_has_its_calls_checked_too() {
+    let rest = "fact Served { always all n: Node | n.key = 1 implies eventually n.key != 1 }
+        pred step[g: Graph] { #(Red' - Red) = 0 and g.first' in Node + Node' }";
+    let mapping = "[[contract]]\nat = 'Graph.*'\npred = 'step'";
+    assert_at_least(shares(&with_sigs(true, rest), mapping, 20), [0.2, 0.0]);
+}
+
 fn contracts(extra: &str) -> String {
     let table = |(name, ..): &(&str, _, _)| {
         let bind = if *name == "bump" { "bind = { old = \"x.key\", new = \"x.key'\" }" } else { "" };
@@ -277,7 +344,7 @@ fn contracts_with_primes() {
 fn a_call_that_outlasts_the_journal_is_judged_against_its_entry() {
     let spec = with_sigs(true, "pred look[g: Graph] { key' = key }");
     let verifier = verifier_of(&spec, "[[contract]]\nat = 'Graph.look'\npred = 'look'", false);
-    let mut recorder = Recorder::new(0, true);
+    let mut recorder = Recorder::new(&GRAPH, 0, true);
     for call in 0..6 {
         recorder.send(json!({"at": "Graph.look", "event": "entry", "call": call}), call == 0);
         if call == 5 {
@@ -319,4 +386,35 @@ fn postconditions() {
         .replace("pred = \"shift\"", "pred = \"shift\"\nbind = { old = \"this.first\" }")
         .replace("pred = \"cut\"", "pred = \"cut\"\nbind = { old = \"x.next\", x = \"x\" }");
     assert_at_least(shares(spec, &mapping, 50), [0.2, 0.1]);
+}
+
+#[test]
+fn contracts_with_two_atoms() {
+    let spec = "
+        sig Graph { first: lone Node, items: seq Int, index: Key -> lone Node, names: set String }
+        sig Node { key: Int, next: lone Node }
+        sig Red in Node {}
+        sig Key {}
+        pred bump[a, b: Node] { b.key = plus[a.key, 1] and b.next = a.next and a != b }
+        pred prepend[a, b: Graph] { b.first.next = a.first and b.first !in a.first.*next }
+        pred shift[a, b: Graph] { b.first != a.first and #Graph = 2 }
+        pred push[a, b: Graph, x: Int] { b.items = a.items.add[x] }
+        pred pop[a, b: Graph] { b.items = a.items.butlast }
+        pred name[a, b: Graph, x: String] { b.names = x and a.names in String }
+        pred put[a, b: Graph, x: Key] { b.index[x] = a.first and b.index.Node - a.index.Node in x }
+        pred drop[a, b: Graph, x: Key] { b.index = a.index - x -> Node }
+        pred paint[a, b: Node] { b in Red and #Red < 6 }
+        pred cut[a, b: Node] { no b.next and lone next.a }
+        pred fill[a, b: Int] { b >= a }
+        pred look[a, b: lone Node] { a.key = b.key and rem[#Node, 4] != 1 }";
+    let table = |(name, ..): &(&str, _, _)| {
+        let object = match *name {
+            "bump" | "paint" | "cut" | "look" => "x",
+            "fill" => "this.first.key",
+            _ => "this",
+        };
+        let bind = format!("{{ a = \"{object}\", b = \"{object}'\" }}");
+        format!("[[contract]]\nat = 'Graph.{name}'\npred = '{name}'\nbind = {bind}\n")
+    };
+    assert_at_least(shares(spec, &METHODS.iter().map(table).collect::<String>(), 40), [0.45, 0.1]);
 }

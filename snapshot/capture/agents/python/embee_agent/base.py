@@ -47,13 +47,24 @@ class Lease(Receipt):
         return self._objects
 
 
+def _is_open(known: weakref.ref[Lease]) -> bool:
+    lease = known()
+    return lease is not None and not lease.is_over
+
+
 class _Reached:
     """The objects of a shadow's state, found only as far as the questions need."""
 
     def __init__(self, shadow: Shadow, update: Update) -> None:
-        self._shadow, self._passing = shadow, update.passing
-        self._rest = shadow.follow(update.roots.values(), update.passing.texts)
-        self._found: set[str] = set()
+        self._shadow, self._passing, self._roots = shadow, update.passing, update.roots
+
+    @functools.cached_property
+    def _rest(self) -> Iterator[str]:
+        return self._shadow.follow(self._roots.values(), self._passing.texts)
+
+    @functools.cached_property
+    def _found(self) -> set[str]:
+        return set()
 
     def __contains__(self, key: object) -> bool:
         if not isinstance(key, int):
@@ -70,6 +81,16 @@ class _Reached:
         records = self._shadow.records
         yield from (records[reference].key for reference in self._found if reference in records)
         yield from self._passing.references
+
+
+def _members(update: Update, records: Mapping[Record, str], types: dict[str, str]) -> str:
+    named = ",".join([f"{quote(name)}:{text}" for name, text in update.roots.items()])
+    members = f'"roots":{{{named}}}'
+    if types or update.passing.types:
+        listed = (types | update.passing.types).items()
+        if described := [f"{name}:{{{text}}}" for name, text in listed if text]:
+            members += f',"types":{{{",".join(described)}}}'
+    return f'{members},"objects":[{",".join([*records.values(), *update.passing.texts.values()])}]'
 
 
 class Base:
@@ -96,13 +117,10 @@ class Base:
         # References to the receivers that reached all that the anchor does.
         self._receivers: set[str] = set()
 
-    def _open_leases(self) -> list[Lease]:
-        return [lease for known in self._leases if (lease := known()) and not lease.is_over]
-
     @property
     def is_leased(self) -> bool:
         """Whether one of its lines may still be sent, or an entry waits for its exit."""
-        return bool(self._open_leases())
+        return any(map(_is_open, self._leases))
 
     @property
     def is_worn(self) -> bool:
@@ -148,14 +166,9 @@ class Base:
             self._receivers.add(shadow.references.get(shadow.anchor_id, ""))
         self.hits += 1
 
-        named = ",".join([f"{quote(name)}:{text}" for name, text in update.roots.items()])
-        members = f'"roots":{{{named}}}'
-        types = types | update.passing.types
-        if described := [f"{name}:{{{text}}}" for name, text in types.items() if text]:
-            members += f',"types":{{{",".join(described)}}}'
-        members += f',"objects":[{",".join([*records.values(), *update.passing.texts.values()])}]'
+        members = _members(update, records, types)
         lease = Lease(self, update, is_entry, entry)
-        self._leases = [weakref.ref(known) for known in (*self._open_leases(), lease)]
+        self._leases = [*filter(_is_open, self._leases), weakref.ref(lease)]
         objects = lease.objects if is_entry else functools.partial(self.objects, update)
         digest = self._digest_of(update.roots.get("this", "null"))
         reached = _Reached(shadow, update)
@@ -196,8 +209,9 @@ class Base:
         self.is_usable = False
         if self._digest and (digest := self._digest[2]()):
             digest.settle()
-        for lease in self._open_leases():
-            lease.objects()
+        for known in self._leases:
+            if (lease := known()) and not lease.is_over:
+                lease.objects()
         self.version += 1
 
     def release(self) -> None:

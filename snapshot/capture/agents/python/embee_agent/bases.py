@@ -5,10 +5,10 @@ has been hit again. Where bases do not last, they are tried less and less often.
 """
 
 import importlib.util
-from collections.abc import Container, Mapping
+from collections.abc import Callable, Container, Mapping
 from typing import TYPE_CHECKING, cast
 
-from .walks import Walk
+from .walks import StaleError, Walk
 from .writer import Writer
 
 if TYPE_CHECKING:
@@ -22,6 +22,8 @@ _LEAST_SIZE = 2000
 _AMPLE_SIZE = 65_536
 _HITS_WHEN_SMALLER = 5
 _MOST_RECEIVERS = 256
+# So many small bases outlast their use. The launcher keeps what it has learnt of each for its heir.
+_SPARES = 4
 # A base that has served so many hits has paid for itself.
 _ENOUGH_HITS = 6
 # After a base that has not, up to so many dumps of its size are sent whole.
@@ -33,9 +35,13 @@ class Bases:
 
     def __init__(self, writer: Writer) -> None:
         self._writer = writer
+        self.before_dump: Callable[[], None] = lambda: None
+        """Called before a walk of a whole state, which may be long."""
         # The one that was used last comes last. A retired one stays until it is forgotten.
         self._all: dict[int, Base] = {}
         self._retired: list[Base] = []
+        # By the `id` of its anchor, each base that was usable when the latest was made.
+        self._by_anchor: dict[int, Base] = {}
         # By the `id` of a receiver, how many large dumps its state has had.
         self._receivers: dict[int, int] = {}
         # The `id`s of the objects in the latest large dump, its size, and the same count for it.
@@ -93,6 +99,7 @@ class Bases:
             return None
         if self._pauses.get(id(type(this)), (0, 0))[0] or (made := self._make(this)) is None:
             return None
+        self.before_dump()
         walk = self._try(made, roots, kept, None, is_entry)
         if walk is not None and len(walk.members) < _LEAST_SIZE:
             self._receivers.pop(id(this), None)
@@ -102,6 +109,9 @@ class Bases:
         return walk
 
     def _find(self, this: object, kept: list[object]) -> "Base | None":
+        latest = self._by_anchor.get(id(this))
+        if latest is not None and latest.is_usable and not latest.is_leased:
+            return latest
         bases = [
             base
             for base in reversed(list(self._all.values()))
@@ -129,7 +139,12 @@ class Bases:
             return None
         base = self._all[number] = Base(number, self._writer, this)
         base.is_known = old is not None and old.is_known
+        self._index()
         return base
+
+    def _index(self) -> None:
+        usable = [base for base in list(self._all.values()) if base.is_usable and base.has_receiver]
+        self._by_anchor = {base.shadow.anchor_id: base for base in usable}
 
     def _try(
         self,
@@ -139,8 +154,6 @@ class Bases:
         previous: "Lease | None",
         is_entry: bool,
     ) -> Walk | None:
-        from .shadow import StaleError
-
         # Held, so that the shadow is not released in the middle of its update.
         anchor = base.shadow.anchor()
         if anchor is None and base.has_receiver:
@@ -200,10 +213,18 @@ class Bases:
 
     def forgotten(self) -> list[int]:
         """The bases that the launcher may free. Their numbers serve again after that is sent."""
-        done = [base for base in list(self._all.values()) if base.vacate()]
+        ended = [base for base in list(self._all.values()) if not base.is_usable]
+        if len(ended) <= _SPARES and all(map(_is_small, ended)):
+            return []
+        spares = list(filter(_is_small, ended))[-_SPARES:]
+        done = [base for base in ended if base not in spares and base.vacate()]
         for base in done:
             del self._all[base.number]
         return [base.number for base in done if base.is_known]
+
+
+def _is_small(base: "Base") -> bool:
+    return base.shadow.size < _AMPLE_SIZE
 
 
 def _suits(base: "Base", this: object) -> bool:

@@ -8,14 +8,13 @@ import types
 from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple, Protocol
 
+from .headers import Header, Origin
 from .instances import Instance, Instances
 from .places import Place
 from .walks import Walk
 
 _CO_GENERATORS = 0x20 | 0x200
 _CO_COROUTINE = 0x80
-
-Header = dict[str, object]
 
 
 class Point:
@@ -34,8 +33,8 @@ class Point:
 class Output(Protocol):
     """Where the dumps go."""
 
-    def count_hit(self, point: Point) -> Header | None:
-        """Counts a hit, and gives the members that number it if it is to be dumped."""
+    def count_hit(self, point: Point) -> str | None:
+        """Counts a hit, and gives its `Header.numbers` if it is to be dumped."""
 
     def more_roots(self) -> Mapping[str, object]:
         """The roots that every dump has."""
@@ -78,10 +77,28 @@ class Site(NamedTuple):
     """Whether there is no object yet at the call's entry, nor after it has failed."""
 
 
+class Meaning:
+    """What the calls of one function on the instances of one class mean to a watcher."""
+
+    def __init__(self, sites: list[Site], code: types.CodeType, cls: type) -> None:
+        self.sites = sites
+        self.points = [site.point for site in sites if site.role is not Role.NEIGHBOUR]
+        self.is_method = any(site.is_method for site in sites)
+        self.is_wrapper = any(site.role is Role.WRAPPER for site in sites)
+        self.is_generator = bool(code.co_flags & _CO_GENERATORS)
+        self.is_coroutine = bool(code.co_flags & _CO_COROUTINE)
+        self.dumps_at_entry = any(point.when != "exit" for point in self.points)
+        is_plain = len(sites) == 1 and sites[0].point.is_class and sites[0].role is Role.HIT
+        self.plain = sites[0] if is_plain and not (self.is_generator or self.is_coroutine) else None
+        """The only site, if a nested call needs no more than a note."""
+        self._cls = cls
+        """Held, so that its `id` stays its own."""
+
+
 class Entry(NamedTuple):
     """What the exit of a `call` breakpoint needs from its entry."""
 
-    header: Header
+    numbers: str
     walk: Walk
 
 
@@ -91,23 +108,17 @@ class Call:
     def __init__(
         self,
         frame: types.FrameType,
-        sites: list[Site],
+        meaning: Meaning,
         roots: Mapping[str, object],
-        header: Header,
+        origin: Origin,
     ) -> None:
         self.frame: types.FrameType | None = frame
         """None once the call has ended."""
-        self.sites = sites
-        self.points = [site.point for site in sites if site.role is not Role.NEIGHBOUR]
-        self.is_wrapper = any(site.role is Role.WRAPPER for site in sites)
+        self.meaning, self.origin = meaning, origin
         self.roots = roots
         """The receiver and the arguments at entry: a function may reassign its parameters."""
-        self.header = header
-        """The members of its dumps that say where it is: `at`, `thread` and the like."""
         self.receiver = id(roots["this"]) if "this" in roots else None
         self.thread = threading.get_ident()
-        self.is_generator = bool(frame.f_code.co_flags & _CO_GENERATORS)
-        self.is_coroutine = bool(frame.f_code.co_flags & _CO_COROUTINE)
         self.is_inner = False
         """Whether it is inside another call on its object, which may hold the object's lock."""
         self.exits: list[tuple[Site, Entry | None]] = []
@@ -122,7 +133,7 @@ class Call:
 
     def hits(self, point: Point) -> bool:
         """Whether the call is one that a breakpoint names."""
-        return point in self.points
+        return point in self.meaning.points
 
 
 # The coroutine calls around the running task. A task that one of them starts inherits this, so
@@ -161,8 +172,10 @@ class OpenCalls:
     def around(self, frame: types.FrameType) -> list[Call]:
         """The calls that enclose a frame, from the inside out."""
         found: list[Call] = []
-        outer = frame.f_back
         others = len(self._by_frame) - (id(frame) in self._by_frame)
+        if not others:
+            return found
+        outer = frame.f_back
         while outer is not None and len(found) < others:
             if (call := self._by_frame.get(id(outer))) is not None:
                 found.append(call)
@@ -176,18 +189,23 @@ class OpenCalls:
     def add(self, frame: types.FrameType, call: Call, around: list[Call]) -> None:
         """Starts a call, and marks those of other threads that it overlaps."""
         self._by_frame[id(frame)] = call
-        if call.is_coroutine:
+        if call.meaning.is_coroutine:
             _coroutines.set((*(outer for outer in _coroutines.get() if outer.frame), call))
-        if call.is_generator or call.receiver is None:
+        if call.meaning.is_generator or call.receiver is None:
             return
-        call.is_inner = call.receiver in [outer.receiver for outer in around]
-        is_alone = len(self._by_thread) <= (call.thread in self._by_thread)
-        for other in () if is_alone else self.elsewhere(around):
-            if other.receiver == call.receiver or call.receiver in other.lent:
-                for one, another in ((call, other), (other, call)):
-                    one.overlaps.add(None)
-                    one.overlaps.update(s.point for s in another.sites if another.hits(s.point))
+        if around:
+            call.is_inner = call.receiver in [outer.receiver for outer in around]
+        if self.has_other_threads:
+            for other in self.elsewhere(around):
+                if other.receiver == call.receiver or call.receiver in other.lent:
+                    call.overlaps.update([None], other.meaning.points)
+                    other.overlaps.update([None], call.meaning.points)
         self._by_thread.setdefault(call.thread, {})[id(frame)] = call
+
+    @property
+    def has_other_threads(self) -> bool:
+        """Whether another thread has a call of a method in progress."""
+        return len(self._by_thread) > (threading.get_ident() in self._by_thread)
 
     def remove(self, call: Call) -> None:
         """Ends a call."""

@@ -45,6 +45,8 @@ class Channel:
         self._lock = threading.RLock()
         self._pipe: int | None = None
         self._inode = 0
+        # The start of the line of the walk in progress, until it has been written.
+        self._unannounced = ""
         self.first_id = self._connect() * _IDS_PER_PROCESS + 1
         self.call_numbers = itertools.count(self.first_id)
 
@@ -80,13 +82,26 @@ class Channel:
         self, place: Breakpoint, header: Mapping[str, object], walk: Callable[[], str]
     ) -> None:
         """Sends the header's members and those that `walk` gives."""
-        self.send_state(place, lambda: f'{{"embee":1,{json.dumps(header)[1:-1]},{walk()}}}')
+
+        def line() -> str:
+            self.announce()
+            return f'{{"embee":1,{json.dumps(header)[1:-1]},{walk()}}}'
+
+        self.send_state(place, line)
+
+    def announce(self) -> None:
+        """Tells the launcher that a dump has begun, so that it notices a death during the walk."""
+        with self._lock:
+            self._write("")
 
     def send_state(self, place: Breakpoint, walk: Callable[[], str]) -> bool:
-        """Sends the dump or change that `walk` gives, or False if it failed. One runs at a time."""
+        """Sends the dump or change that `walk` gives, or False if it failed. One runs at a time.
+
+        Unless it gives a change, `walk` must first call `announce`.
+        """
         with self._lock:
             self._reconnect_if_closed()
-            self._write(f"{place.number} ")
+            self._unannounced = f"{place.number} "
             line = "!\n"
             try:
                 line = walk() + "\n"
@@ -139,7 +154,8 @@ class Channel:
                 self._pipe = None
 
     def _write(self, text: str) -> None:
-        rest = memoryview(text.encode())
+        rest = memoryview((self._unannounced + text).encode())
+        self._unannounced = ""
         try:
             while rest and self._pipe is not None:
                 rest = rest[os.write(self._pipe, rest) :]

@@ -32,6 +32,10 @@ class Hints:
         """Whether the specification or its mapping may read a field of this name."""
         return loosely(name) in self._names
 
+    def may_name(self, cls: type) -> bool:
+        """Whether a signature may be named after a class. With no specification, any may be."""
+        return not self._names or self.mentions(classes.qualified_name(cls).rpartition(".")[2])
+
     def statics(self, cls: type) -> set[str]:
         """The class attributes that are wanted as static fields."""
         return {parts[-1] for parts in self._statics if parts and _owns(parts[-2:-1], cls)}

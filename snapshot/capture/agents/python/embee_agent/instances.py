@@ -30,6 +30,8 @@ class Instance:
         """False while its constructor runs, and after that has failed or a call was interrupted."""
         self.has_had_last_look = False
         """Whether it is known to be garbage, and has been dealt with."""
+        self.is_uncalled = False
+        """Whether it is older than the watch and has had no call, so that no dump gave its digest."""
         self.is_in_constructor = False
         """Whether a constructor that has no `Call` is running on it."""
 
@@ -57,6 +59,8 @@ class Instances:
         elif instance is None:
             keeper.kept[key] = value
             instance = Instance(lambda: keeper.kept.get(key))
+        elif instance.is_uncalled:
+            instance.digest, instance.is_uncalled = None, False
         self._known[key] = instance
         return instance
 

@@ -17,7 +17,8 @@ from collections.abc import Container, Mapping
 from contextlib import nullcontext
 
 from . import collector, finalizers, garbage, keeper, overlaps, untraced
-from .calls import Header, OpenCalls, Output, Point
+from .calls import OpenCalls, Output, Point
+from .headers import Header, Origin
 from .instances import Instance
 from .walker import Walker
 from .walks import Walk
@@ -59,7 +60,7 @@ class Looks:
         self._postponed = []
 
     def at_all(
-        self, point: Point, instances: list[Instance], header: Header, is_last: bool
+        self, point: Point, instances: list[Instance], origin: Origin, is_last: bool
     ) -> None:
         """Looks at each instance, apart from those that an earlier one's state includes."""
         covered: set[int | str] = set()
@@ -67,9 +68,11 @@ class Looks:
             value = instance.get()
             if value is None or instance.has_had_last_look or id(value) in covered:
                 continue
-            if walk := self._walk(point, instance, value, header, is_last):
+            if _is_as_it_was(instance, value):
+                continue
+            if walk := self._walk(point, instance, value, origin, is_last):
                 covered.update(() if instance is instances[-1] else walk.reached)
-                self._send(point, instance, walk, header)
+                self._send(point, instance, walk, origin)
 
     def at_live_instances(self, moment: str) -> None:
         """The last look. `moment` says in a report when it was taken."""
@@ -85,7 +88,7 @@ class Looks:
                 instances = point.instances.latest_first()
                 # The latest dumps go first, since they tend to include the other instances.
                 instances.sort(key=lambda instance: -instance.dump if instance.digest else 0)
-                self.at_all(point, instances, {"at": f"{point.text}, {moment}"}, is_last=True)
+                self.at_all(point, instances, Origin(at=f"{point.text}, {moment}"), is_last=True)
         freed.clear()
 
     def _instances_by_id(self) -> dict[int, object]:
@@ -94,6 +97,8 @@ class Looks:
 
     def at_postponed(self) -> list[object]:
         """Looks at the garbage that was kept, and gives it, to be freed once no lock is held."""
+        if not self._postponed:
+            return []
         postponed, self._postponed = self._postponed, []
         for point, instance, value in postponed:
             if walk := self._walk(point, instance, value, _when_freed(point), is_last=True):
@@ -101,7 +106,7 @@ class Looks:
         return [value for _, _, value in postponed]
 
     def _walk(
-        self, point: Point, instance: Instance, value: object, header: Header, is_last: bool
+        self, point: Point, instance: Instance, value: object, origin: Origin, is_last: bool
     ) -> Walk | None:
         if not instance.is_built:
             return None
@@ -117,13 +122,13 @@ class Looks:
             value,
             [*here, *self._open.elsewhere([])],
             take,
-            lambda failing: self._output.send(point, _header(header, instance), failing),
+            lambda failing: self._output.send(point, _header(origin, instance), failing),
         )
 
-    def _send(self, point: Point, instance: Instance, walk: Walk, header: Header) -> None:
+    def _send(self, point: Point, instance: Instance, walk: Walk, origin: Origin) -> None:
         if not walk.digest.matches(instance.digest):
             point.instances.note_dump(instance, walk)
-            self._output.send(point, _header(header, instance), lambda: walk)
+            self._output.send(point, _header(origin, instance), lambda: walk)
 
     def _before_freeing(self, value: object) -> None:
         """Called by an instance's finaliser."""
@@ -194,6 +199,8 @@ class Looks:
         if subject != key:
             value = next(other for other, _, _, _ in walk.objects() if id(other) == subject)
             walk = self._walk(point, linked[subject], value, _when_freed(point), is_last=True)
+        if _is_as_it_was(linked[subject], value):
+            return
         if walk is not None and not walk.digest.matches(linked[subject].digest):
             self._send_dying(point, linked[subject], value, walk, is_collected)
 
@@ -244,11 +251,14 @@ def _needs_last_look(instance: Instance) -> bool:
     return instance.digest is not None and not instance.has_had_last_look
 
 
-def _when_freed(point: Point) -> Header:
-    return {"at": f"{point.text}, before an instance was freed"}
+def _is_as_it_was(instance: Instance, value: object) -> bool:
+    return instance.digest is not None and instance.digest.still_holds(value)
 
 
-def _header(header: Header, instance: Instance) -> Header:
+def _when_freed(point: Point) -> Origin:
+    return Origin(at=f"{point.text}, before an instance was freed")
+
+
+def _header(origin: Origin, instance: Instance) -> Header:
     """A look has no arguments and no hit, and keeps only what says where it was taken."""
-    place = {key: header[key] for key in header if key != "params"}
-    return {**place, **({"test": instance.test} if instance.test else {}), "event": "end"}
+    return Header(origin.but(params=None, test=instance.test or origin.test), "end")

@@ -45,6 +45,19 @@ class Plan:
         return ".".join(filter(None, [*self._module, names.code_name(self.code)]))
 
     @functools.cached_property
+    def _method_roots(self) -> list[tuple[str, str]]:
+        """Each parameter with its name as a root, if the first is the receiver."""
+        first, *others = roots.parameters(self.code)
+        return [(first, "this"), *((name, names.root_name(name)) for name in others)]
+
+    def arguments(self, frame: types.FrameType, is_method: bool) -> dict[str, object]:
+        """The receiver, as `this`, and the arguments of a call that is starting."""
+        if not (is_method and self.code.co_argcount):
+            return roots.arguments(frame, is_method)
+        variables = frame.f_locals
+        return {root: variables[name] for name, root in self._method_roots if name in variables}
+
+    @functools.cached_property
     def parameters(self) -> set[str]:
         """The roots that are arguments."""
         return {names.root_name(name) for name in roots.parameters(self.code)}

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from . import classes, containers, frameworks, pointers, versions
 from .shapes import Shape
 
-# From this size on it pays to find which of a collection's items have changed.
+# From this size on a collection is compared alone, unless it has a version.
 _MANY_ITEMS = 128
 # It ends the referents of an object whose number of them varies.
 _MARK = (object(),)
@@ -31,6 +31,8 @@ class Probe(NamedTuple):
     """Their versions are compared."""
     size: int = 0
     """If it is of one object that has only slots, so many bytes of that hold all its referents."""
+    is_one_table: bool = False
+    """Whether it is of a plain dict, of which nothing but the version is compared."""
 
     def is_like(self, other: "Probe") -> bool:
         """Whether two probes of one object read the same things."""
@@ -59,9 +61,19 @@ class Prober:
             and not (shape.calls or shape.has_foreign_content or frameworks.attribute_filters(cls))
             and not any(map(_has_native_fields, classes.mro(cls)))
         )
+        self._has_version = self._is_possible and versions.ARE_KEPT
+
+    def version(self, value: object) -> int | None:
+        """A number that changes whenever an object's record does, if there is one."""
+        shape = self._shape
+        if not (self._has_version and shape.read_dict) or shape.readers or shape.store:
+            return None
+        return versions.of(shape.read_dict(value))
 
     def probe(self, value: object) -> Probe | None:
         """The probe of an object as it is now."""
+        if type(value) is dict and self._has_version:
+            return Probe((), tables=(value,), is_one_table=True)
         shape = self._shape
         if shape.is_opaque and not shape.has_foreign_content:
             return NOTHING

@@ -12,7 +12,8 @@ import types
 from collections.abc import Container, Mapping
 
 from . import overlaps
-from .calls import Call, Entry, Header, OpenCalls, Output, Point, Role, Site
+from .calls import Call, Entry, OpenCalls, Output, Point, Role, Site
+from .headers import Header
 from .instances import Instance
 from .looks import Looks
 from .walker import Walker
@@ -32,15 +33,17 @@ class Recorder:
         # By the `id` of its frame, the instance of each nested constructor that was only noted.
         self._constructing: dict[int, Instance | None] = {}
 
-    def note_if_nested(self, frame: types.FrameType, site: Site, receiver: object) -> bool:
+    def note_if_nested(
+        self, frame: types.FrameType, site: Site, receiver: object, outer: Call
+    ) -> bool:
         """Notes a call that needs no dump of its own, and gives False for any other.
 
         Most calls under `Class.*` are nested ones, which only add their receiver to what the
         enclosing call looks at. A thread that starts later takes the receiver for part of that call.
         The end of a constructor must still be reported, to `leave_nested`.
         """
-        outer, point = self.open.nearest(frame), site.point
-        if outer is None or outer.is_wrapper or outer.is_generator or point not in outer.points:
+        point, enclosing = site.point, outer.meaning
+        if enclosing.is_wrapper or enclosing.is_generator or point not in enclosing.points:
             return False
         if threading.active_count() > 1 or self._walker.is_busy_here:
             return False
@@ -50,7 +53,7 @@ class Recorder:
         # The `id` may have passed to another object.
         if instance is None or instance.get() is not receiver:
             instance = touched[key] = self._note(point, receiver)
-            instance.test = outer.header.get("test")
+            instance.test = outer.origin.test
             outer.lent.add(key)
         is_inner = instance.is_in_constructor or key == outer.receiver
         if site.is_constructor:
@@ -74,9 +77,9 @@ class Recorder:
     def enter(self, frame: types.FrameType, call: Call) -> None:
         """A watched function starts."""
         around = self.open.around(frame)
-        with self._walker.exclusive():
+        with self._walker.exclusive() if call.meaning.dumps_at_entry else self._walker.lock:
             self.open.add(frame, call, around)
-            for site in call.sites:
+            for site in call.meaning.sites:
                 if site.role is not Role.NEIGHBOUR:
                     self._start(call, site, around)
 
@@ -86,10 +89,10 @@ class Recorder:
             point.calls[site.method] += 1
         if point.is_class:
             instance = self._note(point, call.roots["this"])
-            instance.test = call.header.get("test")
+            instance.test = call.origin.test
             if site.is_constructor and not call.is_inner:
                 instance.is_built = False
-            if any(outer.hits(point) for outer in around):
+            if around and any(outer.hits(point) for outer in around):
                 _lend_arguments(call, site, around)
                 return
         if site.role is Role.BUILDER:
@@ -101,8 +104,9 @@ class Recorder:
             if point.when == "call" and self._takes_last_looks:
                 call.touched[point] = {id(call.roots["this"]): instance}
         elif (numbers := self._output.count_hit(point)) is not None:
-            header = {**call.header, "event": "entry", **numbers}
-            walk = self._dump(point, header, call.roots, call, around)
+            walk = self._dump(
+                point, Header(call.origin, "entry", numbers), call.roots, call, around
+            )
             if walk is not None and point.when == "call":
                 call.exits.append((site, Entry(numbers, walk)))
 
@@ -118,13 +122,12 @@ class Recorder:
         around = self.open.around(call.frame)
         # Kept until the lock is let go, since freeing an object may run the program's code.
         kept: list[object] = [call.exits, call.roots]
+        due: _Due = []
         with self._walker.exclusive():
             try:
-                due = [
-                    (site.point, instances)
-                    for site in call.sites
-                    if (instances := self._finish(call, site, around, event, outcome))
-                ]
+                for site in call.meaning.sites:
+                    if instances := self._finish(call, site, around, event, outcome):
+                        due.append((site.point, instances))
             finally:
                 self.open.remove(call)
                 call.exits, call.roots, call.last_walk = [], {}, None
@@ -143,7 +146,7 @@ class Recorder:
     def _take_looks(self, call: Call, around: list[Call], due: _Due) -> list[object]:
         """Takes the looks that follow a call, and gives the instances that are to be freed."""
         for point, instances in due:
-            self.looks.at_all(point, instances, call.header, is_last=False)
+            self.looks.at_all(point, instances, call.origin, is_last=False)
         return [] if around else self.looks.at_postponed()
 
     def _finish(
@@ -153,13 +156,13 @@ class Recorder:
         point = site.point
         touched = call.touched.pop(point, {})
         if point.is_class:
-            instance = self._note(point, call.roots["this"])
+            instance = point.instances.note(call.roots["this"])
             if site.is_constructor and not call.is_inner:
                 instance.is_built = event == "exit"
             elif not call.is_inner and event != "throw":
                 # An interrupted call may have left the object in any state.
                 instance.is_built = event == "exit"
-            if outer := next((outer for outer in around if outer.hits(point)), None):
+            if around and (outer := next((outer for outer in around if outer.hits(point)), None)):
                 touched[id(call.roots["this"])] = instance
                 outer.touched.setdefault(point, {}).update(touched)
                 # A generator may have started outside, and then its entry still needs an exit.
@@ -173,7 +176,7 @@ class Recorder:
             if wanted is site and event and (is_sound or entry):
                 walk = self._dump_exit(call, point, around, entry, event, outcome)
         if walk is not None and point.is_class:
-            touched = _cover(touched, walk)
+            touched = touched and _cover(touched, walk)
             point.instances.note_dump(instance, walk)
         may_look = walk is not None or (self._takes_last_looks and site.role is not Role.BUILDER)
         return list(touched.values()) if is_sound and may_look and point.when != "entry" else []
@@ -187,7 +190,7 @@ class Recorder:
         event: str,
         outcome: object,
     ) -> Walk | None:
-        numbers = entry.header if entry else self._output.count_hit(point)
+        numbers = entry.numbers if entry else self._output.count_hit(point)
         if numbers is None:
             return None
         if entry and (point if call.is_inner else None) in call.overlaps:
@@ -195,7 +198,7 @@ class Recorder:
             self._skip(point)
             return None
         roots = {**call.roots, "result" if event == "exit" else "exception": outcome}
-        header = {**call.header, "event": event, **numbers}
+        header = Header(call.origin, event, numbers)
         previous = entry.walk if entry else call.last_walk
         call.last_walk = self._dump(point, header, roots, call, around, previous)
         return call.last_walk
@@ -217,10 +220,8 @@ class Recorder:
     ) -> Walk | None:
         """Sends a hit's dump, unless another thread is in the way."""
         roots = {**self._output.more_roots(), **roots}
-        others = [
-            other for other in self.open.elsewhere(around) if other.hits(point) or not call.is_inner
-        ]
-        is_entry = point.when == "call" and header["event"] == "entry"
+        others = self._in_the_way(point, call, around) if self.open.has_other_threads else []
+        is_entry = point.when == "call" and header.event == "entry"
         walks: list[Walk] = []
 
         def take(in_use: Container[int] = ()) -> Walk:
@@ -246,6 +247,11 @@ class Recorder:
             self._output.send(point, header, lambda: walk)
         return walk
 
+    def _in_the_way(self, point: Point, call: Call, around: list[Call]) -> list[Call]:
+        """The calls of other threads whose objects a dump must not reach."""
+        others = self.open.elsewhere(around)
+        return [other for other in others if other.hits(point) or not call.is_inner]
+
     def _skip(self, point: Point) -> None:
         point.skipped += 1
         self._output.skip(point)
@@ -265,11 +271,12 @@ class Recorder:
 def _lend_arguments(call: Call, site: Site, around: list[Call]) -> None:
     """Gives a method's name and arguments to the decorators around it."""
     for outer in around if site.role is Role.HIT else ():
-        wraps = site._replace(role=Role.WRAPPER) in outer.sites
+        wraps = site._replace(role=Role.WRAPPER) in outer.meaning.sites
         if not wraps or outer.receiver != call.receiver:
             return
         outer.roots = call.roots
-        outer.header = {**outer.header, "at": call.header["at"], "params": call.header["params"]}
+        inner = call.origin.members
+        outer.origin = outer.origin.but(at=inner["at"], params=inner["params"])
 
 
 def _cover(touched: Mapping[int, Instance], walk: Walk) -> dict[int, Instance]:

@@ -1,11 +1,11 @@
 """Watches what the launcher's request names, and sends it the dumps."""
 
-import json
 from collections.abc import Callable, Mapping
 
 from . import roots
-from .calls import Header, Point
+from .calls import Point
 from .channel import Channel
+from .headers import Header
 from .hints import Hints
 from .places import Place
 from .runners import Tests
@@ -23,6 +23,7 @@ class Reporter:
         walker = Walker(Hints(request), request["max_objects"], channel.first_id)
         if request.get("changes"):
             walker.send_changes(request.get("audit", False))
+        walker.bases.before_dump = channel.announce
         channel.on_reconnect = walker.bases.lose
         points = [
             Point(one.number, one.text, Place(one.kind, one.name, one.when, one.file, one.line))
@@ -47,13 +48,13 @@ class Reporter:
             self._escapes.add(reason)
             self.channel.send(escaped=reason)
 
-    def count_hit(self, point: Point) -> Header | None:
-        """Counts a hit, and gives the members that number it if it is to be dumped."""
+    def count_hit(self, point: Point) -> str | None:
+        """Counts a hit, and gives its `Header.numbers` if it is to be dumped."""
         hit = self.channel.count_hit(self.channel.breakpoints[point.number])
         if hit is None:
             return None
-        is_call = point.when == "call"
-        return {"hit": hit, "call": next(self.channel.call_numbers)} if is_call else {"hit": hit}
+        call = f',"call":{next(self.channel.call_numbers)}' if point.when == "call" else ""
+        return f',"hit":{hit}{call}'
 
     def more_roots(self) -> Mapping[str, object]:
         """The globals that `--root` names, as seen from the latest watched function."""
@@ -77,7 +78,7 @@ class Reporter:
         def line() -> str:
             taken = walk()
             taken.receipt.confirm()
-            text = taken.line(json.dumps(header))
+            text = taken.line(header.text())
             return text if taken.audit is None else f'{text}\n= {{"embee":1,{taken.audit}}}'
 
         try:

@@ -5,7 +5,7 @@ import types
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from . import classes, names
+from . import classes, methods, names
 
 _CO_VARARGS = 4
 _CO_VARKEYWORDS = 8
@@ -40,15 +40,15 @@ def first_argument(frame: types.FrameType) -> object:
 
 
 def arguments(frame: types.FrameType, is_method: bool = False) -> dict[str, object]:
-    """The receiver, as `this`, and the arguments."""
+    """The receiver, as `this`, and the arguments. A known method must take only `*args`."""
     code, variables = frame.f_code, frame.f_locals
     given = {name: variables[name] for name in parameters(code) if name in variables}
-    if is_method and not code.co_argcount:
+    if is_method:
         rest = parameters(code)[0]
         given[rest] = given[rest][1:]
         named = {names.root_name(name): value for name, value in given.items()}
         return {"this": first_argument(frame), **named}
-    receiver = code.co_varnames[0] if is_method else _receiver_name(code, given)
+    receiver = _receiver_name(code, given)
     return {"this" if name == receiver else names.root_name(name): given[name] for name in given}
 
 
@@ -57,8 +57,8 @@ def _receiver_name(code: types.CodeType, given: Mapping[str, object]) -> str | N
     if first is None or first == "self" or first not in given:
         return first
     member = classes.inherited(type(given[first]), code.co_name)
-    is_method = type(member) is types.FunctionType and member.__code__ is code
-    return first if is_method else None
+    behind = [] if member is None else methods.functions_behind(member, code.co_name)
+    return first if any(function.__code__ is code for function in behind) else None
 
 
 def variables(frame: types.FrameType) -> dict[str, object]:

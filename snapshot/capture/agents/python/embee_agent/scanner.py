@@ -6,8 +6,9 @@ in a second one. For a node with the attributes `key` and `next`, the two hold
 
     its dict, its class, 7, the next node, a mark      and      "key", "next".
 
-Where a dict has a version, that is compared instead of its keys and values. And objects that have
-only slots are grouped by their page of memory: while its bytes are the same, none has changed.
+Where a dict has a version, that is compared instead of its keys and values. Objects that have only
+slots are grouped by their page of memory: while its bytes are the same, none has changed. So are
+such dicts, once there are many.
 """
 
 import bisect
@@ -22,6 +23,10 @@ from . import pointers, versions
 from .probes import Probe
 
 _BLOCK_SIZE = 512
+# The program's passing dicts share pages with those that are kept, so pages pay only for many.
+_FEW_DICTS = 1024
+# Comparing a page costs as much as reading so many versions. In an old heap, dicts lie far apart.
+_DICTS_PER_PAGE = 16
 # The least size of a page, so that what lies between two objects of one page can be read.
 _PAGE_SIZE = 4096
 _WORD = 8
@@ -119,11 +124,20 @@ class _Versions:
     """The versions of the dicts of a block of objects."""
 
     def __init__(self) -> None:
-        # Each dict with the index of its object, and its version at the last scan.
+        # Each dict with the index of its object, its place, and its version at the last scan.
         self._tables: list[dict[Any, Any]] = []
         self._owners: list[int] = []
+        self._places: list[int] = []
         self._versions: tuple[int, ...] = ()
-        self._read: Callable[[], tuple[int, ...]] | None = None
+        self._read: Callable[[memoryview], tuple[int, ...]] | None = None
+
+    def append(self, index: int, table: dict[Any, Any]) -> None:
+        """Adds a dict of the last object, and reads its version."""
+        self._tables.append(table)
+        self._owners.append(index)
+        self._places.append(place := versions.place(table))
+        self._versions += (versions.words[place],)
+        self._read = None
 
     def put(self, index: int, tables: tuple[dict[Any, Any], ...]) -> None:
         """Sets the dicts of an object, and reads their versions."""
@@ -132,6 +146,7 @@ class _Versions:
         if tables or stop > start:
             self._tables[start:stop] = tables
             self._owners[start:stop] = [index] * len(tables)
+            self._places[start:stop] = map(versions.place, tables)
             known = self._versions
             self._versions = known[:start] + tuple(map(versions.of, tables)) + known[stop:]
             self._read = None
@@ -139,8 +154,8 @@ class _Versions:
     def changed(self) -> Iterable[int]:
         """The objects with a dict that has changed since the last time."""
         if self._read is None:
-            self._read = versions.reader(self._tables)
-        old, new = self._versions, self._read()
+            self._read = versions.reader(self._places)
+        old, new = self._versions, self._read(versions.words)
         if old == new:
             return ()
         self._versions = new
@@ -168,16 +183,19 @@ class _Block(Generic[_Key]):
         return list(map(self.keys.__getitem__, indexes))
 
 
-class _Page(_Block[_Key]):
-    """Objects that have only slots and start in one page, with a copy of their memory.
+class _Dicts(_Block[_Key]):
+    """Plain dicts, which need nothing but their versions."""
 
-    The copy is a filter: a count of references or a neighbour may differ as well. Every object that
-    a slot referred to is held, so equal bytes mean equal referents.
-    """
+    def put(self, index: int, probe: Probe) -> None:
+        self._tables.append(index, probe.tables[0])
 
-    def __init__(self, number: int, address: int) -> None:
-        super().__init__()
-        self.number, self.start, self.end = number, address, address
+    def changed(self) -> list[_Key]:
+        renewed = self._tables.changed()
+        return list(map(self.keys.__getitem__, renewed)) if renewed else []
+
+
+class _Slotted(_Block[_Key]):
+    """Objects that have only slots."""
 
     def put(self, index: int, probe: Probe) -> None:
         self._referents.put(index, probe.objects)
@@ -186,39 +204,78 @@ class _Page(_Block[_Key]):
         return list(map(self.keys.__getitem__, self._referents.changed()))
 
 
+class _Page(Generic[_Key]):
+    """The memory of a block whose objects start in one page.
+
+    A copy of it is a filter: a count of references or a neighbour may differ as well. Every object
+    that a slot referred to is held, so equal bytes mean equal referents.
+    """
+
+    def __init__(self, block: _Block[_Key], number: int, address: int) -> None:
+        self.block, self.number, self.start, self.end = block, number, address, address
+
+
 class Scanner(Generic[_Key]):
     """The objects that are being compared, each under a key of the caller's."""
 
     def __init__(self) -> None:
         self._places: list[tuple[_Block[_Key], int]] = []
+        # Those that have no page, and of each kind the one that was added last.
         self._blocks: list[_Block[_Key]] = []
-        self._pages: dict[int, _Page[_Key]] = {}
+        self._latest: dict[type, _Block[_Key]] = {}
+        self._dicts = self._paged_dicts = self._dict_pages = 0
+        self._pages: dict[tuple[type, int], _Page[_Key]] = {}
         # For each page in that order: its memory, and a copy, which is empty if it is out of date.
         self._views: list[memoryview] = []
         self._copies: list[bytes] = []
+        self._page_numbers: dict[_Block[_Key], int] = {}
         # The blocks in which the latest scan found a change, or that were added to since.
         self._recent: dict[_Block[_Key], None] = {}
 
     def add(self, key: _Key, probe: Probe) -> int:
         """Starts comparing an object with what it is now, and gives its place."""
-        if not (probe.size or (self._blocks and len(self._blocks[-1].keys) < _BLOCK_SIZE)):
-            self._blocks.append(_Block())
-        block = self._page_for(id(probe.objects[0]), probe.size) if probe.size else self._blocks[-1]
+        if probe.size:
+            block = self._in_page(_Slotted, id(probe.objects[0]), probe.size)
+        elif probe.is_one_table:
+            block = self._for_dict(versions.place(probe.tables[0]) * _WORD)
+        else:
+            block = self._with_room(_Block)
         self._places.append((block, len(block.keys)))
         block.keys.append(key)
         self.put(len(self._places) - 1, probe)
         return len(self._places) - 1
 
-    def _page_for(self, address: int, size: int) -> _Page[_Key]:
-        page = self._pages.get(address // _PAGE_SIZE)
+    def _for_dict(self, address: int) -> _Block[_Key]:
+        """A further page is opened only while the pages so far have paid for themselves."""
+        self._dicts += 1
+        is_new = (_Dicts, address // _PAGE_SIZE) not in self._pages
+        have_paid = self._dict_pages * _DICTS_PER_PAGE <= self._paged_dicts + _FEW_DICTS
+        if is_new and not (have_paid and self._dicts > _FEW_DICTS):
+            return self._with_room(_Dicts)
+        self._dict_pages += is_new
+        self._paged_dicts += 1
+        return self._in_page(_Dicts, address, _WORD)
+
+    def _with_room(self, kind: type[_Block[_Key]]) -> _Block[_Key]:
+        block = self._latest.get(kind)
+        if block is None or len(block.keys) == _BLOCK_SIZE:
+            block = self._latest[kind] = kind()
+            self._blocks.append(block)
+        return block
+
+    def _in_page(self, kind: type[_Block[_Key]], address: int, size: int) -> _Block[_Key]:
+        page = self._pages.get((kind, address // _PAGE_SIZE))
         if page is None:
-            page = self._pages[address // _PAGE_SIZE] = _Page(len(self._pages), address)
+            page = self._pages[kind, address // _PAGE_SIZE] = _Page(
+                kind(), len(self._pages), address
+            )
+            self._page_numbers[page.block] = page.number
             self._views.append(versions.words[:0])
             self._copies.append(b"")
         page.start, page.end = min(page.start, address), max(page.end, address + size)
         self._views[page.number] = versions.words[page.start // _WORD : page.end // _WORD]
         self._copies[page.number] = b""
-        return page
+        return page.block
 
     def put(self, place: int, probe: Probe) -> None:
         """Reads the object at a place in another way from now on."""
@@ -229,9 +286,11 @@ class Scanner(Generic[_Key]):
     def changed(self) -> list[_Key]:
         """The objects that differ from the last time."""
         self._recent = {}
+        if not self._pages:
+            return self._changed_in(self._blocks)
         are_same = map(bytes.startswith, self._copies, self._views)
         pages = list(itertools.compress(self._pages.values(), map(operator.not_, are_same)))
-        found = self._changed_in([*self._blocks, *pages])
+        found = self._changed_in([*self._blocks, *[page.block for page in pages]])
         # Another thread could write between the reading of a page and its copy.
         is_alone = len(sys._current_frames()) == 1
         for page in pages:
@@ -240,9 +299,8 @@ class Scanner(Generic[_Key]):
 
     def changed_again(self) -> list[_Key]:
         """The same, for at least the objects that the latest scan found or that are new."""
-        for block in self._recent:
-            if type(block) is _Page:
-                self._copies[block.number] = b""
+        for block in self._recent.keys() & self._page_numbers.keys():
+            self._copies[self._page_numbers[block]] = b""
         return self._changed_in(list(self._recent))
 
     def _changed_in(self, blocks: Iterable[_Block[_Key]]) -> list[_Key]:

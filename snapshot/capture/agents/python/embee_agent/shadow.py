@@ -15,26 +15,26 @@ import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
-from . import classes, finalizers, probes
+from . import classes, containers, finalizers, probes
 from .identity import Reference
 from .probes import Probe, Prober
 from .scanner import Scanner
 from .shapes import Shape
 from .splices import Items, Splice, edits_text
+from .walks import StaleError
 from .writer import Queued, Writer
 
 # Outside a string every quote is bare, and only a field may also be called `ref`.
 _REFERENCE = re.compile(r'(?<!"fields":)(?<!"statics":)\{"ref":\d+\}')
-
-
-class StaleError(Exception):
-    """The shadow cannot follow what has happened, and is of no further use."""
+# From this size on it pays to find which of a collection's items have changed.
+_SOME_ITEMS = 48
+_NO_SPLICES: list[Splice] = []
 
 
 class Record:
     """An object, or with the number 0 a value whose text is part of other records."""
 
-    __slots__ = ("items", "key", "number", "place", "probe", "shape", "text", "value")
+    __slots__ = ("items", "key", "number", "place", "probe", "shape", "text", "value", "version")
 
     def __init__(self, value: object, key: int | str, number: int, shape: Shape) -> None:
         self.value, self.key, self.number, self.shape = value, key, number, shape
@@ -43,6 +43,8 @@ class Record:
         self.items: Items | None = None
         self.probe: Probe | None = None
         self.place: int | None = None
+        self.version: int | None = None
+        """Of an anchor, which cannot be held for a probe: the version of its attributes."""
 
     def whole(self) -> str:
         """The record as a dump has it."""
@@ -122,18 +124,25 @@ class Shadow:
         """
         writer = self._writer
         writer.resume(self.references, dict(self.types))
-        if not all(map(operator.is_, _read(self._default_places), self._defaults)):
+        defaults = self._defaults and _read(self._default_places)
+        if not all(map(operator.is_, defaults, self._defaults)):
             raise StaleError
+        found = []
         # The unprobed records go first, since the anchor's getters may change the others.
-        found = [self._rewrite(record, None) for record in self._unprobed[:]]
+        for record in self._unprobed[:]:
+            if written := self._rewrite(record, None):
+                found.append(written)
         due = self._scanner.changed()
         for record in dict.fromkeys(due + self._suspects) if self._suspects else due:
-            found.append(self._rewrite(record, self._watch(record)))
+            if written := self._rewrite(record, self._watch(record)):
+                found.append(written)
         for value in kept:
             writer.encode(value)
         for shape in self._with_statics:
             writer.describe(shape)
-        changed = self._add_queued()
+        changed = self._add_queued() if writer.queue or writer.changeable else {}
+        if not writer.is_local:
+            raise StaleError
         # Another thread may undo a write that a text has caught, and the scanner has not.
         if threading.active_count() > 1:
             again = self._scanner.changed if self._suspects else self._scanner.changed_again
@@ -144,7 +153,7 @@ class Shadow:
         described = writer.types
         named, passing = self._write_passing(roots, earlier)
         self._updates += 1
-        for record, text, items, splices in filter(None, found):
+        for record, text, items, splices in found:
             is_spliced = items is not None and items is record.items
             if self._written is not None:
                 replaced = items.replaced_by(splices) if items and is_spliced else record.whole()
@@ -199,9 +208,13 @@ class Shadow:
             if writer.encode(value) != record.text:
                 raise StaleError
             return None
-        store = shape.store(value) if shape.store and probe is None else None
-        items, splices = None, list[Splice]()
-        if store is None:
+        if record.value is None:
+            known, record.version = record.version, self._probers[shape].version(value)
+            if known is not None and known == record.version:
+                return None
+        store = shape.store(value) if shape.store else None
+        items, splices = None, _NO_SPLICES
+        if store is None or (probe and not record.items and containers.size(store) < _SOME_ITEMS):
             text = writer.record(value, record.number, shape)
         else:
             text, items = writer.head(value, record.number, shape), record.items
@@ -215,6 +228,8 @@ class Shadow:
     def _watch(self, record: Record) -> Probe | None:
         """Has a record compared in the way that suits its object now."""
         value, old = record.value, record.probe
+        if old is not None and old.is_one_table:
+            return old
         if value is not None and type(value) is not record.shape.cls:
             raise StaleError
         probe = record.probe = None if value is None else self._probers[record.shape].probe(value)
@@ -250,8 +265,6 @@ class Shadow:
                 record.text = text
                 self._watch(record)
                 self.size += len(text)
-        if not writer.is_local:
-            raise StaleError
         return added
 
     def _admit(self, value: object, shape: Shape, is_anchor: bool) -> None:

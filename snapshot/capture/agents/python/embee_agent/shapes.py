@@ -59,6 +59,11 @@ _DEFINITIONS = (*_METHODS, type, types.BuiltinFunctionType, types.MemberDescript
 _BOOKKEEPING = frozenset({"_abc_impl", "_is_protocol", "_is_runtime_protocol"})
 _TUPLE_BOOKKEEPING = frozenset({"_fields", "_field_defaults"})
 
+# The method by which each of these gives a subclass's instance as one of its own.
+_PLAIN_COPIES = {"str": "__str__", "int": "__int__", "float": "__float__"}
+# What `enum` keeps in each member, beside its name and its value.
+_MEMBER_BOOKKEEPING = ["__objclass__", "_sort_order_", "_inverted_"]
+
 
 class Shape:
     """The layout of a class's instances."""
@@ -92,8 +97,20 @@ class Shape:
                 self.has_foreign_content = True
 
         members = {} if opaque else _data_members(cls)
+        is_enum = classes.extends(cls, enum.Enum)
+        self.is_inline = is_enum or (
+            values.is_text(cls) and not self.statics and hints.may_name(cls)
+        )
+        """Whether its instances are written in place, and its entry under `types` must say so."""
+        if is_enum:
+            self._become_enum(hints)
+            readers["$constant"] = values.Constant
+            members = _without_enum_members(cls, members)
         self.defaults = _defaults(members, hints)
         computed = members.keys() - readers.keys() - {name for name, _ in self.defaults}
+        if not is_enum and (scalar := _extended_scalar(cls, bases)):
+            # It is equal by its text or number, as its base is, and so that is one of its fields.
+            self.is_value, readers["$value"] = True, scalar
         self.computes_any = not opaque and _computes_any_name(cls)
         if self.is_value:
             # One of two equal values may have cached something that the other has not.
@@ -103,6 +120,7 @@ class Shape:
             self.filters += [functools.partial(_drop, cached)] if cached else []
             for name in ("_attrs_cached_hash", *cached):
                 readers.pop(name, None)
+        computed |= set() if opaque else _predicates(cls, hints)
         self.readers = [(quote(name), read) for name, read in readers.items()]
 
         self.layouts: dict[tuple[int, str], str] = {}
@@ -112,6 +130,14 @@ class Shape:
         is_bare = is_library_container or names[0] == "collections.OrderedDict"
         self.has_fields = not opaque and bool(not is_bare or self.readers or self.calls)
         self.description = self._describe(names[1:-1], set() if is_bare else computed)
+
+    def _become_enum(self, hints: Hints) -> None:
+        """A signature that is named after an enum has all its members, held by a field or not."""
+        self.content = self.store = None
+        self.is_value = self.has_foreign_content = False
+        self.filters.append(functools.partial(_drop, _MEMBER_BOOKKEEPING))
+        if hints.may_name(self.cls):
+            self.statics.append("_member_map_")
 
     def layout(self, attributes: list[str]) -> str:
         """The text of an instance's fields, with `%s` for each value."""
@@ -126,6 +152,10 @@ class Shape:
         members = [f'"supers":[{",".join(map(quote, supers))}]'] if supers else []
         if self.is_value:
             members.append('"equality":"value"')
+        if self.is_inline:
+            # A type that has no object would otherwise leave the dump that a change stands for.
+            always = "" if classes.extends(self.cls, enum.Enum) else ',"always":true'
+            members.append(f'"inline":true{always}')
         if self.computes_any:
             members.append('"computed":true')
         elif names := sorted(computed.difference(self.statics)):
@@ -197,6 +227,50 @@ def _data_members(cls: type) -> dict[str, tuple[type, Any]]:
         for name, (owner, member) in classes.visible_members(cls).items()
         if not (classes.is_special(name) or name in ignored or frameworks.is_plumbing(owner, name))
         and not issubclass(type(member), _DEFINITIONS)
+    }
+
+
+def _predicates(cls: type, hints: Hints) -> set[str]:
+    """The methods such as `is_open` that a subset signature of the specification is named after."""
+    return {
+        name
+        for name, (_, member) in classes.visible_members(cls).items()
+        if name.startswith("is") and type(member) is types.FunctionType and hints.mentions(name[2:])
+    }
+
+
+def _extended_scalar(cls: type, bases: dict[str, type]) -> Callable[[Any], object] | None:
+    """For a subclass of `str`, `int` or their kin that keeps their equality: its plain value.
+
+    One whose methods set attributes, as the text nodes of a document do, is no value.
+    """
+    for name, method in _PLAIN_COPIES.items():
+        if name in bases and _definer(cls, "__eq__") is bases[name] and not _sets_attributes(cls):
+            reader: Callable[[Any], object] = classes.members(bases[name])[method]
+            return reader
+    return None
+
+
+def _sets_attributes(cls: type) -> bool:
+    """Whether some method other than a constructor assigns to an attribute."""
+    return any(
+        dis.opmap["STORE_ATTR"] in member.__code__.co_code[::2]
+        for name, (_, member) in classes.visible_members(cls).items()
+        if type(member) is types.FunctionType and name != "__init__"
+    )
+
+
+def _without_enum_members(
+    cls: type, members: Mapping[str, tuple[type, Any]]
+) -> dict[str, tuple[type, Any]]:
+    """Of an enum's class attributes, those that are neither its members nor what `enum` adds."""
+    constants = classes.inherited(cls, "_member_map_") or {}
+    return {
+        name: (owner, member)
+        for name, (owner, member) in members.items()
+        if classes.module_name(owner) != "enum"
+        and name not in constants
+        and not (name.startswith("_") and name.endswith("_"))
     }
 
 

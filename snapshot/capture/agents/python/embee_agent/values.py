@@ -49,8 +49,19 @@ def _numpy_float_text(base: Any, value: Any) -> str:
     return str(sys.modules["numpy"].format_float_scientific(value, trim="0"))
 
 
-def enum_text(member: object) -> str:
-    """An enum member by its name, with its value if that is a string or a number."""
+class Constant:
+    """Stands for an enum member by its name alone, in the field `$constant` of its object."""
+
+    def __init__(self, member: object) -> None:
+        name = classes.attributes(member).get("_name_")
+        self.text = f'{{"enum":{quote(name if type(name) is str else "")}}}'
+
+
+def enum_text(reference: Callable[[Any], str], member: object) -> str:
+    """An enum member by its name, with its value if that is a string or a number.
+
+    `reference` gives the text that leads to its object, which has its attributes.
+    """
     attributes = classes.attributes(member)
     name = attributes.get("_name_")
     value: Any = attributes.get("_value_")
@@ -61,7 +72,8 @@ def enum_text(member: object) -> str:
     given = ""
     if kind in ("str", "int", "decimal.Decimal") or (kind == "float" and math.isfinite(value)):
         given = f',"value":{TEXTS[kind](type(value), value)}'
-    return f'{{"enum":{quote(name if type(name) is str else "")}{given}}}'
+    name = quote(name if type(name) is str else "")
+    return f'{{"enum":{name}{given},"object":{reference(member)}}}'
 
 
 def _flag_text(cls: type, bits: int) -> str:
@@ -108,6 +120,7 @@ def _string_of(base: Any, value: object) -> str:
 # The text of a value.
 TEXTS: dict[str, Callable[[Any, Any], str]] = {
     classes.full_name(Unknown): lambda _base, _value: UNKNOWN,
+    classes.full_name(Constant): lambda _base, constant: constant.text,
     "int": lambda base, value: int_text(base.__int__(value)),
     "float": lambda base, value: float_text(base.__float__(value)),
     "str": _string_of,
@@ -164,6 +177,12 @@ READINGS: dict[str, tuple[str, Reader]] = {
 }
 
 KNOWN = frozenset((*TEXTS, *SUBSTITUTES, *WEAK_TARGETS, *READINGS))
+
+
+def is_text(cls: type) -> bool:
+    """Whether the instances of one of the program's or a library's classes are written in place."""
+    known = next((name for name in classes.bases_by_name(cls) if name in KNOWN), None)
+    return known in TEXTS and classes.module_name(cls) != __name__
 
 
 def change_test(cls: type, name: str, base: Any) -> Callable[[Any], bool] | None:

@@ -21,14 +21,18 @@ _memory = (ctypes.c_char * (sys.maxsize // _WORD * _WORD)).from_address(0)
 words = memoryview(_memory).cast("B").cast("Q")
 
 
+def place(table: dict[Any, Any]) -> int:
+    """Where among the `words` a dict's version is."""
+    return id(table) // _WORD + _PLACE
+
+
 def of(table: dict[Any, Any]) -> int:
     """A dict's version."""
     return words[id(table) // _WORD + _PLACE]
 
 
-def reader(tables: Sequence[dict[Any, Any]]) -> Callable[[], tuple[int, ...]]:
-    """What gives the versions of some dicts in one step. The caller must keep them alive."""
-    if len(tables) < 2:
-        return lambda: tuple(map(of, tables))
-    gather = operator.itemgetter(*[id(table) // _WORD + _PLACE for table in tables])
-    return lambda: gather(words)
+def reader(places: Sequence[int]) -> Callable[[memoryview], tuple[int, ...]]:
+    """What picks the versions of some dicts from the `words`. The caller must keep them alive."""
+    if len(places) < 2:
+        return lambda memory: (memory[places[0]],) if places else ()
+    return operator.itemgetter(*places)

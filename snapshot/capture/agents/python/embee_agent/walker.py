@@ -7,6 +7,7 @@ import functools
 import gc
 import threading
 from collections.abc import Callable, Container, Mapping, Sequence
+from contextlib import AbstractContextManager
 
 from . import collector, keeper
 from .bases import Bases
@@ -102,6 +103,11 @@ class Walker:
         """Whether this thread is inside `exclusive`, so that what it runs is run for the walk."""
         return self._exclusion.owner == threading.get_ident()
 
+    @property
+    def lock(self) -> AbstractContextManager[object]:
+        """Only keeps other threads from walking, which is enough for one who takes no walk."""
+        return self._exclusion.lock
+
     def exclusive(self) -> _Exclusion:
         """Keeps other threads from walking. Every walk happens inside this."""
         return self._exclusion
@@ -158,6 +164,7 @@ class Walker:
         in_use: Container[int] = (),
     ) -> Walk:
         """The state as a whole dump, in which the `earlier` objects may be detached."""
+        self.bases.before_dump()
         self._writer.in_use = in_use
         try:
             return self._walk(roots, earlier)

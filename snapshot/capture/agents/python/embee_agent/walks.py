@@ -6,6 +6,10 @@ from typing import NamedTuple, Protocol
 from .writer import Queued
 
 
+class StaleError(Exception):
+    """A shadow cannot follow what has happened, and is of no further use."""
+
+
 class Digest:
     """Stands for all that the root `this` reaches. While it stays the same, nothing has changed.
 
@@ -21,6 +25,10 @@ class Digest:
         if self._compute is not None:
             self._hash, self._compute = self._compute(), None
         return self._hash
+
+    def still_holds(self, _value: object, /) -> bool:
+        """Whether an instance is known to be in this state yet, without a walk of it."""
+        return False
 
     def matches(self, earlier: "Digest | None") -> bool:
         """Whether the state is known to be the same as an earlier one."""
@@ -82,6 +90,5 @@ class Walk(NamedTuple):
         return self.opening.startswith('"change"')
 
     def line(self, header: str = "") -> str:
-        """The dump or the change. `header` is a JSON object with the members that go first."""
-        first = header[1:-1]
-        return f"{{{self.opening},{first}{',' if first else ''}{self.members}}}"
+        """The dump or the change. `header` has the members that go first, each with its comma."""
+        return f"{{{self.opening},{header}{self.members}}}"

@@ -4,10 +4,11 @@ import os
 import threading
 import types
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 from . import natives, roots
-from .calls import Call, Header, Output, Point, Role, Site
+from .calls import Call, Meaning, Output, Point, Role
+from .headers import Header, Origin
 from .plans import Plan
 from .recorder import Recorder
 from .runners import Tests
@@ -15,15 +16,7 @@ from .walker import Walker
 
 __tracebackhide__ = True
 
-
-class Meaning(NamedTuple):
-    """What the calls of one function on the instances of one class mean to a watcher."""
-
-    sites: list[Site]
-    plain: Site | None
-    """The only site, if a nested call needs no more than a note."""
-    cls: type
-    """Held, so that its `id` stays its own."""
+_MOST_ORIGINS = 1024
 
 
 class Watcher:
@@ -46,6 +39,7 @@ class Watcher:
         self._tests = tests
         self._meanings: dict[tuple[Plan, int], Meaning | None] = {}
         self._classes: dict[int, type] = {}
+        self._origins: dict[tuple[object, ...], Origin] = {}
 
     def meaning(self, frame: types.FrameType, plan: Plan, first: object) -> Meaning | None:
         """What a call means to the breakpoints, if anything."""
@@ -65,9 +59,7 @@ class Watcher:
         if id(cls) not in self._classes and any(site.point.is_class for site in sites):
             self._classes[id(cls)] = cls
             self.on_class(cls)
-        is_plain = len(sites) == 1 and sites[0].point.is_class and sites[0].role is Role.HIT
-        plain = sites[0] if is_plain and not plan.suspends else None
-        meaning = Meaning(sites, plain, cls) if sites else None
+        meaning = Meaning(sites, plan.code, cls) if sites else None
         # A covered class is held by the plan.
         if is_lasting and (sites or is_covered):
             self._meanings[key] = meaning
@@ -75,21 +67,21 @@ class Watcher:
 
     def enter(self, frame: types.FrameType, plan: Plan, first: object, meaning: Meaning) -> bool:
         """A watched function starts. Gives True if its end must be reported."""
-        sites, plain, _ = meaning
-        if plain is not None and self.recorder.note_if_nested(frame, plain, first):
+        plain, outer = meaning.plain, self.recorder.open.nearest(frame)
+        if plain and outer and self.recorder.note_if_nested(frame, plain, first, outer):
             return plain.is_constructor
         if self.walker.is_busy_here:
             return False
         if plan.is_forwarder:
-            is_known = any(site.point.instances.find(id(first)) for site in sites)
+            is_known = any(site.point.instances.find(id(first)) for site in meaning.sites)
             if natives.is_rebuilding(frame, first, is_known):
                 return False
-        arguments = roots.arguments(frame, any(site.is_method for site in sites))
-        header = self._header(frame, plan, arguments)
-        if sites[0].role is Role.WRAPPER:
-            header["at"] = sites[0].method
+        arguments = plan.arguments(frame, meaning.is_method)
+        site = meaning.sites[0]
+        at = site.method if site.role is Role.WRAPPER else plan.shown_name
+        origin = self._origin(frame, plan, at, arguments, outer)
         self.namespace = frame.f_globals
-        self.begin(frame, Call(frame, sites, arguments, header))
+        self.begin(frame, Call(frame, meaning, arguments, origin))
         return True
 
     def begin(self, frame: types.FrameType, call: Call) -> None:
@@ -118,22 +110,34 @@ class Watcher:
             point.calls[point.text] += 1
             if (numbers := self.output.count_hit(point)) is not None:
                 variables = roots.variables(frame)
-                header = {**self._header(frame, plan, variables), "at": _position(frame)}
+                at, outer = _position(frame), self.recorder.open.nearest(frame)
+                origin = self._origin(frame, plan, at, variables, outer)
                 self.namespace = frame.f_globals
-                self.recorder.reach(point, {**header, "event": "line", **numbers}, variables)
+                self.recorder.reach(point, Header(origin, "line", numbers), variables)
 
-    def _header(self, frame: types.FrameType, plan: Plan, given: Mapping[str, object]) -> Header:
-        header: Header = {
-            "at": plan.shown_name,
-            "thread": threading.current_thread().name,
-            "params": [name for name in given if name in plan.parameters],
-        }
-        if frame.f_back is not None:
-            header["caller"] = _position(frame.f_back)
-        outer = self.recorder.open.nearest(frame)
-        if test := (outer and outer.header.get("test")) or self._tests.running(frame):
-            header["test"] = test
-        return header
+    def _origin(
+        self,
+        frame: types.FrameType,
+        plan: Plan,
+        at: str,
+        given: Mapping[str, object],
+        outer: Call | None,
+    ) -> Origin:
+        caller, thread = frame.f_back, threading.current_thread().name
+        test = (outer and outer.origin.test) or self._tests.running(frame)
+        place = caller and (caller.f_code.co_filename, caller.f_lineno)
+        key = (plan, at, thread, test, place, *given)
+        if (origin := self._origins.get(key)) is None:
+            if len(self._origins) >= _MOST_ORIGINS:
+                self._origins.clear()
+            origin = self._origins[key] = Origin(
+                at=at,
+                thread=thread,
+                params=[name for name in given if name in plan.parameters],
+                caller=caller and _position(caller),
+                test=test or None,
+            )
+        return origin
 
 
 def _position(frame: types.FrameType) -> str:

@@ -5,6 +5,7 @@ program's code runs, apart from the getters that a mapping asks for and a test's
 """
 
 import enum
+import functools
 import itertools
 import sys
 import types
@@ -110,16 +111,17 @@ class Writer:
         entries = ("[%s,%s]," * (len(parts) // 2))[:-1] % tuple(parts)
         return f'{{"id":{number},"type":"dict","value":{{"map":[{entries}]}}}}'
 
-    def _texts(self, items: Iterable[object]) -> list[str]:
-        encoder, learn = self._encoders.get, self._learn
-        return [
-            quote(item)
-            if type(item) is str
-            else "null"
-            if item is None
-            else (encoder(id(type(item))) or learn(type(item)))(item)
-            for item in items
-        ]
+    def _texts(self, items: Iterable[Any]) -> list[str]:
+        texts, encoders = [], self._encoders
+        for item in items:
+            cls = type(item)
+            if cls is str:
+                texts.append(quote(item))
+            elif item is None:
+                texts.append("null")
+            else:
+                texts.append((encoders.get(id(cls)) or self._learn(cls))(item))
+        return texts
 
     def head(self, value: object, number: int, shape: Shape) -> str:
         """The text of an object up to its content."""
@@ -223,10 +225,11 @@ class Writer:
                 if adapted is base:
                     return self._adapter_encoder(shape, adapter)
         if classes.extends(cls, enum.Enum):
-            return self._noting(values.enum_text, shape, lambda _: True)
+            member_text = functools.partial(values.enum_text, self._object_encoder(shape))
+            return self._noting(member_text, shape, lambda _: True)
         for name, base in classes.bases_by_name(cls).items():
             if name in values.KNOWN:
-                encoder = self._value_encoder(shape, name, base)
+                encoder = self._listing(self._value_encoder(shape, name, base), shape)
                 return self._noting(encoder, shape, values.change_test(cls, name, base))
         if frameworks.is_django_model(cls):
             return self._row_encoder(shape)
@@ -235,6 +238,16 @@ class Writer:
             test = (lambda _: True) if shape.read_dict else None
             return self._noting(self._immutable_encoder(shape), shape, test)
         return self._object_encoder(shape)
+
+    def _listing(self, encoder: Encoder, shape: Shape) -> Encoder:
+        """Adds to the encoder of a value that it lists its type, if a signature may mean that."""
+
+        def encode(value: object) -> str:
+            if shape.name not in self.types:
+                self.describe(shape)
+            return encoder(value)
+
+        return encode if shape.is_inline else encoder
 
     def _noting(
         self, encoder: Encoder, shape: Shape, may_change: Callable[[Any], bool] | None
@@ -277,7 +290,9 @@ class Writer:
     def _immutable_encoder(self, shape: Shape) -> Encoder:
         by_identity = self._object_encoder(shape)
 
-        def encode(value: object) -> str:
+        def encode(value: Any) -> str:
+            if shape.cls is tuple and _is_flat(value):
+                return f'{{"tuple":[{",".join(self._texts(value))}]}}'
             if (shape.read_dict and shape.read_dict(value)) or not _is_shallow(value):
                 return by_identity(value)
             content = self._content(value, shape)
@@ -298,7 +313,7 @@ class Writer:
         if name not in values.EXTENSIBLE or classes.module_name(shape.cls) in ("builtins", "numpy"):
             return lambda value: text_of(base, value)
         by_identity = self._object_encoder(shape)
-        always = bool(shape.readers or shape.defaults or shape.calls)
+        always = bool(classes.slots(shape.cls) or shape.defaults or shape.calls)
 
         def encode(value: object) -> str:
             text = text_of(base, value)
@@ -396,6 +411,10 @@ class Writer:
         self.queue.append((value, number, shape, key))
         reference = self.seen[key] = f'{{"ref":{number}}}'
         return reference
+
+
+def _is_flat(value: tuple[object, ...]) -> bool:
+    return not any(map(issubclass, map(type, value), itertools.repeat(_IMMUTABLE)))
 
 
 def _is_shallow(value: Any) -> bool:

@@ -8,12 +8,16 @@ use std::sync::Arc;
 use embee_heap::Heap;
 use embee_state::{Relation, StateValue, Universe};
 
-use super::{ExcerptSink, Teller};
+use super::Teller;
 use crate::build::convert::Converter;
+use crate::build::fetch::Given;
 use crate::build::notes::Notes;
-use crate::build::{Census, MappingRequest, Surroundings};
+use crate::build::unfold::{Arrival, UnfoldedRow, Unfolder};
+use crate::build::{ArgumentSink, Census, MappingRequest, Surroundings};
 use crate::lost::Lost;
+use crate::reader::Item;
 use crate::relations::HeapStrings;
+use crate::target::ColumnTarget;
 
 /// The heap must have in full whatever the mapping reads for the parameters. The result is by
 /// [`crate::ContractParameter::slot`], in the sink's values.
@@ -21,7 +25,7 @@ pub(crate) fn map_arguments(
     request: &MappingRequest<'_>,
     heap: Heap,
     surroundings: &Surroundings<'_>,
-    sink: &mut impl ExcerptSink,
+    sink: &mut impl ArgumentSink,
 ) -> Result<Vec<Option<Relation>>, Lost> {
     let heap = Arc::new(heap);
     let (reader, instance) = request.open_excerpt(&heap, surroundings.shape);
@@ -37,34 +41,53 @@ pub(crate) fn map_arguments(
     let converter = Converter { job: &job, census: &census, universe: &universe, keys: &[] };
     let lasting = vec![(StateValue::EMPTY, false); universe.atom_count() as usize];
     let mut teller = Teller { converter, surroundings, members: &[], lasting, sink };
-    let mut arguments = Vec::with_capacity(given.len());
-    for given in &given {
-        arguments.push(match teller.converter.argument(given).map_err(|_| Lost::UNFIT)? {
-            Some(argument) if argument.defect.is_some() || argument.unknown.is_some() => {
-                return Err(Lost::UNFIT);
-            }
-            Some(argument) => Some(teller.relation(&argument.value)?),
-            None => None,
-        });
-    }
-    Ok(arguments)
+    let argument = |given: &Given<'_>| given.rows.as_ref().map(|_| teller.argument(given)).transpose();
+    given.iter().map(argument).collect()
 }
 
-impl<S: ExcerptSink> Teller<'_, S> {
-    /// A relation of the excerpt, in lasting values.
-    fn relation(&mut self, relation: &Relation) -> Result<Relation, Lost> {
-        let mut cells = relation.cells();
-        for cell in &mut cells {
-            let Some(atom) = cell.as_atom() else {
-                *cell = self.sink.scalar(self.converter.universe, *cell);
-                continue;
-            };
-            let (value, is_adopted) = self.lasting(atom)?;
-            if is_adopted {
-                self.adopted(None, atom, value)?;
-            }
-            *cell = value;
+impl<S: ArgumentSink> Teller<'_, S> {
+    /// In lasting values.
+    fn argument(&mut self, given: &Given<'_>) -> Result<Relation, Lost> {
+        Lost::UNFIT.unless(given.doubt.is_none())?;
+        let targets = &given.parameter.targets;
+        let mut unfolder = Unfolder::new(self.converter.census, targets);
+        let (mut cells, mut outcome) = (Vec::new(), Ok(()));
+        let mut push = |row: UnfoldedRow<'_>| {
+            let row = outcome.and(row.map_err(|_| Lost::UNFIT));
+            outcome = row.and_then(|row| self.push_row(row, targets, &mut cells));
+        };
+        given.rows.iter().flatten().for_each(|row| unfolder.unfold(row, Arrival::Whole, &mut push));
+        outcome.map(|()| Relation::from_cells(targets.len(), cells))
+    }
+
+    /// A row with a null adds nothing, but its other cells must still fit.
+    fn push_row(
+        &mut self,
+        row: &[Item],
+        targets: &[ColumnTarget],
+        cells: &mut Vec<StateValue>,
+    ) -> Result<(), Lost> {
+        let start = cells.len();
+        for (&item, target) in row.iter().zip(targets).filter(|(item, _)| !item.is_nothing()) {
+            cells.push(self.argument_cell(item, target)?);
         }
-        Ok(Relation::from_cells(relation.arity(), cells))
+        if cells.len() - start < targets.len() {
+            cells.truncate(start);
+        }
+        Ok(())
+    }
+
+    fn argument_cell(&mut self, item: Item, target: &ColumnTarget) -> Result<StateValue, Lost> {
+        if !target.keys.is_empty() && self.converter.census.find(item, target).is_none() {
+            let keys = self.possible_keys(item, target)?;
+            return keys.iter().find_map(|key| self.sink.atom_with(key)).ok_or(Lost::UNFIT);
+        }
+        let cell = self.converter.cell(item, target).map_err(|_| Lost::UNFIT)?;
+        let Some(atom) = cell.as_atom() else { return Ok(self.sink.scalar(self.converter.universe, cell)) };
+        let (value, is_adopted) = self.lasting(atom)?;
+        if is_adopted {
+            self.adopted(None, atom, value)?;
+        }
+        Ok(value)
     }
 }

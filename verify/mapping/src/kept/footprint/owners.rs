@@ -97,9 +97,9 @@ impl FootprintWalk<'_> {
         sig == top || is_taken && !spec[sig].is_subset()
     }
 
-    fn aim(&mut self, field: FieldId) {
+    fn aim(&mut self, targets: &[ColumnTarget]) {
         let layouts = self.layouts;
-        let mut tops = layouts.rules.targets[field.index()].iter().flat_map(|target| &target.tops);
+        let mut tops = targets.iter().flat_map(|target| &target.tops);
         self.meets_open_equal = !layouts.rules.equals.is_empty()
             && tops.any(|top| layouts.plan.families[top.index()].is_open && layouts.rules.may_merge(*top));
     }
@@ -108,7 +108,7 @@ impl FootprintWalk<'_> {
     fn field(&mut self, field: FieldId, is_steady: bool, skipped: &mut Skipped) -> Result<bool, Lost> {
         let (layouts, owner) = (self.layouts, self.owner);
         let targets = &layouts.rules.targets[field.index()][..];
-        self.aim(field);
+        self.aim(targets);
         match &layouts.plan.fields[field.index()] {
             Some(ValueSource::Member(member))
                 if is_steady && self.is_untouched(field, member) && skipped.add(field) =>
@@ -147,6 +147,7 @@ impl FootprintWalk<'_> {
     /// A parameter of a contract, which has these columns.
     pub fn argument(&mut self, source: &ArgumentSource, targets: &[ColumnTarget]) -> Result<(), Lost> {
         self.start(ROOTS);
+        self.aim(targets);
         match source {
             ArgumentSource::Root(name) => {
                 let text = self.base.root(name, self.when).unwrap_or_default();
@@ -168,7 +169,7 @@ impl FootprintWalk<'_> {
         self.side.has_constants = !layouts.constants.is_empty();
         for &field in layouts.constants.iter().flat_map(|(_, fields)| fields) {
             let targets = &layouts.rules.targets[field.index()][..];
-            self.aim(field);
+            self.aim(targets);
             match &layouts.plan.fields[field.index()] {
                 Some(ValueSource::Member(member @ Member { class: Some(ty), .. })) => {
                     let found = self.static_value(member, *ty, is_lasting, DIRECTLY)?;

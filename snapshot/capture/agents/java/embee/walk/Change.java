@@ -120,6 +120,15 @@ final class Change extends Records {
         return withStatics;
     }
 
+    /** No object keeps such a type in the dump, so it stays for as long as the base does. */
+    @Override
+    void listValueType(Shape shape) {
+        if (!shadow.types.containsKey(shape) && shape.statics.isEmpty()) {
+            addType(shape, List.of());
+            shadow.alwaysListed.add(shadow.types.get(shape));
+        }
+    }
+
     private void addType(Shape type, List<Copy> supertypes) {
         Copy listed = new Copy(null, null, type);
         shadow.types.put(type, listed);

@@ -16,6 +16,7 @@ final class Getters {
     /**
      * The properties that a class has a getter for, but no field. A getter is {@code getTotal()}, {@code isPaid()}, or an
      * accessor such as {@code sides()} that a supertype leaves abstract, since a sibling class may well store that.
+     * So is a test such as {@code overdue()}, which a subset signature may be named after.
      */
     static Set<String> computed(Class<?> type, Collection<String> fieldNames) {
         Set<String> stored = new HashSet<>();
@@ -70,11 +71,11 @@ final class Getters {
         if (prefix > 0 && name.length() > prefix && Character.isUpperCase(name.charAt(prefix))) {
             return Character.toLowerCase(name.charAt(prefix)) + name.substring(prefix + 1);
         }
-        return Modifier.isAbstract(method.getModifiers()) ? name : null;
+        return Modifier.isAbstract(method.getModifiers()) || method.getReturnType() == boolean.class ? name : null;
     }
 
     /** A mapping finds the field {@code _size} under the name {@code size}. */
-    private static String loosely(String name) {
+    static String loosely(String name) {
         return name.replace("_", "").toLowerCase(Locale.ROOT);
     }
 }

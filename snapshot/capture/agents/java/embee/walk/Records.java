@@ -49,6 +49,9 @@ abstract class Records {
     /** Sees to it that an object gets a record, and returns its entry; null if the dump has no room for it. */
     abstract Ids.Entry reach(Object object);
 
+    /** Sees to it that the dump lists a class whose instances are written in place. */
+    abstract void listValueType(Shape shape) throws ReflectiveOperationException;
+
     /** Hears of a value that is about to be written in place, and whose text its identity does not settle. */
     void meetUnsteady(Object value) {}
 
@@ -119,6 +122,9 @@ abstract class Records {
         }
         if (!shape.calls.isEmpty()) {
             calls(object, shape, all.length, out);
+        }
+        if (shape.isConstantWithObject) {
+            Constants.writeName((Enum<?>) object, out.item(all.length + shape.calls.size()));
         }
         out.raw('}');
     }
@@ -225,7 +231,13 @@ abstract class Records {
     }
 
     private void plainValue(Object value, Shape shape, JsonWriter out) throws ReflectiveOperationException {
-        if (shape.scalar != null) {
+        if (shape.isConstantWithObject) {
+            reference(value, Scalars.startConstant((Enum<?>) value, shape.enumValue, out).raw(",\"object\":"));
+            out.raw('}');
+        } else if (shape.scalar != null) {
+            if (shape.isNamedValue) {
+                listValueType(walker.shape(Scalars.namedClass(shape.type)));
+            }
             Scalars.write(shape.scalar, value, shape.enumValue, out);
         } else if (shape.reading == null) {
             reference(value, out);
@@ -272,7 +284,8 @@ abstract class Records {
             if (next == shape || !next.statics.isEmpty()) {
                 types.add(next);
             }
-            if (!wanted.hasStatics() || next.type.getSuperclass() == null) {
+            boolean hasBody = Scalars.namedClass(next.type) != next.type;
+            if (!wanted.hasStatics() && !hasBody || next.type.getSuperclass() == null) {
                 return types;
             }
         }

@@ -74,12 +74,17 @@ final class Scalars {
         };
     }
 
+    /** For the class of an enum constant that has a body, the enum. Any other class is its own. */
+    static Class<?> namedClass(Class<?> type) {
+        return type.getSuperclass() != null && type.getSuperclass().isEnum() ? type.getSuperclass() : type;
+    }
+
     /**
      * The field that gives each constant of an enum its value: one named {@code value} or {@code code}, or the only field
      * if that is a number. A lone string under another name is more often a label, so the constant's name stays its text.
      */
     static Field enumValue(Class<?> constantClass, Jvm jvm) {
-        Class<?> type = constantClass.isEnum() ? constantClass : constantClass.getSuperclass();
+        Class<?> type = namedClass(constantClass);
         Map<String, Field> fields = new HashMap<>();
         try {
             for (Field field : Jvm.isJdk(type.getModule()) ? new Field[0] : type.getDeclaredFields()) {
@@ -129,7 +134,7 @@ final class Scalars {
             case FRACTION -> value instanceof BigDecimal ? out.raw(value.toString()) : Floats.write((Number) value, out);
             case BOOLEAN -> out.raw(value.toString());
             case TEXT -> out.string(value.toString());
-            case ENUM -> constant((Enum<?>) value, enumValue == null ? null : enumValue.get(value), out);
+            case ENUM -> startConstant((Enum<?>) value, enumValue, out).raw('}');
             case BIG_INTEGER -> ((BigInteger) value).bitLength() < Long.SIZE
                     ? out.raw(value.toString())
                     : out.raw("{\"int\":").string(value.toString()).raw('}');
@@ -138,13 +143,15 @@ final class Scalars {
         };
     }
 
-    private static JsonWriter constant(Enum<?> constant, Object stored, JsonWriter out) throws IllegalAccessException {
+    /** Writes all but the closing brace. */
+    static JsonWriter startConstant(Enum<?> constant, Field enumValue, JsonWriter out) throws IllegalAccessException {
+        Object stored = enumValue == null ? null : enumValue.get(constant);
         String type = constant.getClass().getName();
         boolean countsFromOne = type.equals("java.time.Month") || type.equals("java.time.DayOfWeek");
         Object value = countsFromOne ? Integer.valueOf(constant.ordinal() + 1) : stored;
         Kind kind = value == null ? null : kind(value.getClass());
         out.raw("{\"enum\":").string(constant.name());
         boolean isNotFinite = (value instanceof Double || value instanceof Float) && !Double.isFinite(((Number) value).doubleValue());
-        return (kind == null || isNotFinite ? out : write(kind, value, null, out.raw(",\"value\":"))).raw('}');
+        return kind == null || isNotFinite ? out : write(kind, value, null, out.raw(",\"value\":"));
     }
 }

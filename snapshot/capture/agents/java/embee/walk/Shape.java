@@ -46,11 +46,15 @@ final class Shape {
     final boolean isTracked;
     /** Whether the content is bytes or characters, which redaction hides. */
     final boolean holdsBytes;
+    /** Whether the instances are values, and a signature may be named after their class, which a dump must then list. */
+    final boolean isNamedValue;
     /** The last walk that listed the type. */
     long walk;
 
     /** Null for a library class whose inside is left out. */
     Fields fields;
+    /** Whether the instances are enum constants that also have objects, for their fields. */
+    boolean isConstantWithObject;
     /** The fields through which a framework loads the others. */
     final List<Field> loaders = new ArrayList<>();
     /** The getters that the mapping asks to call, by the name of the field that gets the result. */
@@ -84,8 +88,12 @@ final class Shape {
                 || BitSet.class.isAssignableFrom(type) || JdkCollections.isAtomicArray(type));
         isLibraryCollection = isContainer && LibraryCollections.of(type) != null;
         holdsBytes = isBuffer || List.of(byte[].class, char[].class, Byte[].class, Character[].class).contains(type);
+        String simpleName = Names.member(Names.dotted(Scalars.namedClass(type).getName()));
+        isNamedValue = isInline() && !type.getPackageName().equals("java.lang") && wanted.mayMention(simpleName);
         try {
-            if (isObject && hasFields()) {
+            if (scalar == Scalars.Kind.ENUM && !Jvm.isJdk(type.getModule())) {
+                readConstants(wanted);
+            } else if (isObject && hasFields()) {
                 Map<String, Field> found = findFields(wanted.hasInternals(type));
                 fieldNames = found.keySet();
                 findCalls(wanted);
@@ -93,12 +101,32 @@ final class Shape {
                 fields = found.isEmpty() && calls.isEmpty() && isLibrary ? null : withKeys(found);
             }
             for (Field field : wanted.hasStatics() ? type.getDeclaredFields() : new Field[0]) {
-                if (Modifier.isStatic(field.getModifiers()) && wanted.isStatic(field)) {
+                if (Modifier.isStatic(field.getModifiers()) && wanted.isStatic(field) && !statics.contains(field)) {
                     statics.add(field);
                 }
             }
         } catch (LinkageError missingClass) {
             isComplete = false;
+        }
+    }
+
+    private boolean isInline() {
+        return scalar != null && scalar != Scalars.Kind.HOLDER;
+    }
+
+    /** A signature that is named after the enum has all its constants, whether or not a field holds them. */
+    private void readConstants(Wanted wanted) {
+        Map<String, Field> found = findFields(false);
+        findCalls(wanted);
+        isConstantWithObject = Constants.haveObjects(type, found.keySet(), !calls.isEmpty(), wanted);
+        if (isConstantWithObject) {
+            fieldNames = found.keySet();
+            fields = withKeys(found);
+            for (Field field : isNamedValue ? type.getDeclaredFields() : new Field[0]) {
+                if (Constants.holdsAll(field)) {
+                    statics.add(field);
+                }
+            }
         }
     }
 
@@ -120,7 +148,9 @@ final class Shape {
             }
             supers.remove(type.getName());
             JsonWriter out = new JsonWriter().raw("\"supers\":").strings(supers);
-            if (fields != null && ValueTypes.isValueType(type, isContainer)) {
+            if (isInline()) {
+                out.raw(",\"inline\":true");
+            } else if (fields != null && ValueTypes.isValueType(type, isContainer)) {
                 out.raw(",\"equality\":\"value\"");
             }
             Set<String> computed = fields == null || isLibraryCollection ? Set.of() : Getters.computed(type, fieldNames);

@@ -106,6 +106,15 @@ final class Walk extends Records {
         return entry;
     }
 
+    /** One that has wanted statics is listed for those. */
+    @Override
+    void listValueType(Shape shape) throws ReflectiveOperationException {
+        if (shape.walk != number && shape.statics.isEmpty()) {
+            shape.walk = number;
+            types.add(describe(shape, List.of()).raw('}').toBytes());
+        }
+    }
+
     /** A class whose statics are wanted may have no instance in the dump. */
     private void listClassesOfStatics() throws ReflectiveOperationException {
         for (String name : wanted.staticOwners()) {

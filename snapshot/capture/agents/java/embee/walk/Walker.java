@@ -175,7 +175,7 @@ public final class Walker {
             }
             shape = new Shape(type, wanted, adapters, jvm, isTracked);
             shapes.put(type, shape);
-            hasMetStatics |= !shape.statics.isEmpty();
+            hasMetStatics |= wanted.hasStatics() && !shape.statics.isEmpty();
         }
         return shape;
     }

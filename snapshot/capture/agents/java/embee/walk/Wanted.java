@@ -17,6 +17,8 @@ public final class Wanted {
     private final List<String> statics;
     private final Set<String> staticOwners = new TreeSet<>();
     private final List<Json> calls;
+    /** The names in the specification and the mapping, in their loose form. Empty if there is no specification. */
+    private final Set<String> mentioned = new TreeSet<>();
 
     /** Reads the keys of a capture request, all of which are optional. */
     public Wanted(Json request) {
@@ -29,6 +31,9 @@ public final class Wanted {
         }
         staticOwners.remove("");
         calls = request.get("calls").items();
+        for (String name : request.get("names").strings()) {
+            mentioned.add(Getters.loosely(name));
+        }
         for (String name : request.get("internals").strings()) {
             internals.add(name);
             // A nested class is reached only through the fields of the class around it.
@@ -61,6 +66,11 @@ public final class Wanted {
             }
         }
         return false;
+    }
+
+    /** Whether the specification that the dumps are checked against may have this name. */
+    boolean mayMention(String name) {
+        return mentioned.isEmpty() || mentioned.contains(Getters.loosely(name));
     }
 
     boolean hasCalls() {

@@ -6,9 +6,13 @@
 //! Invariant: a lookalike never adds an atom. It only turns the warning about an empty signature into a
 //! refusal.
 
+mod kinds;
+mod values;
+
 use embee_heap::{HeapFormat, Word};
 use embee_spec::{Multiplicity, SigId};
 
+pub(crate) use self::kinds::may_gain_tag;
 use crate::build::Census;
 use crate::member::Member;
 use crate::plan::{MappingPlan, SigSource, ValueSource};
@@ -31,6 +35,21 @@ pub(crate) enum Lookalike {
     Fields(String),
     /// A value of the tag member that is nearly the one in the mapping.
     Tag(String),
+    /// A type of its name, whose instances are written as plain values.
+    Inline(String),
+    /// A value of its name, which only a `one sig` would take.
+    Constant(String),
+    /// An enum constant that is written like its name, and that need have nothing to do with its parent.
+    Namesake(String),
+    /// Objects of its parent that have this tag, or else that have its fields.
+    Kind(Option<String>),
+}
+
+impl Lookalike {
+    /// Whether a class of the signature's own, absent from just some states, would explain it as well.
+    pub fn is_weak(&self) -> bool {
+        matches!(self, Self::Kind(_) | Self::Namesake(_))
+    }
 }
 
 /// A type's simple name, or the name under which a dictionary stands, with one of its objects.
@@ -42,7 +61,13 @@ impl Mapped {
         let wanting = self.census.rules.spec.sig_ids().filter(is_empty);
         let wanting: Vec<_> = wanting.filter(|&sig| self.needs_type(sig)).collect();
         let candidates = if wanting.is_empty() { Vec::new() } else { self.candidates() };
-        let found = wanting.into_iter().filter_map(|sig| Some((sig, self.lookalike(sig, &candidates)?)));
+        let lookalike = |sig| {
+            self.value_lookalike(sig)
+                .or_else(|| self.lookalike(sig, &candidates))
+                .or_else(|| self.kind_lookalike(sig))
+                .or_else(|| self.namesake(sig).map(Lookalike::Namesake))
+        };
+        let found = wanting.into_iter().filter_map(|sig| Some((sig, lookalike(sig)?)));
         found
             .chain(self.census.near_tags.iter().map(|(sig, tag)| (*sig, Lookalike::Tag(tag.clone()))))
             .collect()
@@ -80,26 +105,29 @@ impl Mapped {
         let is_own = |ty: &&embee_heap::HeapType| {
             let is_bare = ty.contents().is_some() && ty.fields().next().is_none();
             let is_runtime = is_process && names::is_standard(ty.name());
-            !(ty.objects().is_empty() || is_bare || is_runtime || ty.name() == "Object")
+            let is_enum = ty.constants().is_some();
+            !(ty.objects().is_empty() || is_bare || is_runtime || is_enum || ty.name() == "Object")
         };
         let types = self.heap.types().iter().filter(is_own);
         let types = types.map(|ty| (names::simple_name(ty.name()), Item::object(ty.objects().start)));
         types.chain(reader.record_names(MOST_RECORD_NAMES)).collect()
     }
 
+    fn is_spoken_for(&self, ty: &str) -> bool {
+        let rules = &self.census.rules;
+        let mut named = rules.spec.sigs.iter().map(|sig| sig.name.as_str()).chain(rules.named_types());
+        named.any(|name| names::is_alike(names::simple_name(name), ty))
+    }
+
     fn lookalike(&self, sig: SigId, candidates: &[CandidateType<'_>]) -> Option<Lookalike> {
-        let (rules, spec) = (&self.census.rules, &self.census.rules.spec);
-        let is_spoken_for = |ty: &str| {
-            let mut named = spec.sigs.iter().map(|sig| sig.name.as_str()).chain(rules.named_types());
-            named.any(|name| names::is_alike(names::simple_name(name), ty))
-        };
+        let spec = &self.census.rules.spec;
         let is_unclaimed = |item: Item| self.census.atoms_of(item).next().is_none();
         // The objects of an extension or a subset may be in its parent, for want of a better place.
         let has_parent = !spec[sig].parents().is_empty();
         let by_name = candidates.iter().find(|&&(ty, item)| {
             let is_form = is_variant(&spec[sig].name, ty)
                 || (has_parent || is_unclaimed(item)) && is_compound(&spec[sig].name, ty);
-            is_form && !is_spoken_for(ty)
+            is_form && !self.is_spoken_for(ty)
         });
         let by_fields = || {
             let mut unclaimed = candidates.iter().filter(|&&(_, item)| is_unclaimed(item));
