@@ -18,7 +18,7 @@ import pytest
 from subjects import STACK, Stack, verdict
 
 import embee
-from embee._agent import identity, keeper, pointers
+from embee._agent import identity, keeper
 from embee._agent.hints import Hints
 from embee._agent.walker import Walker
 
@@ -44,8 +44,11 @@ class Launcher:
     """Takes a walker's lines as the agents' contract says, and compares each with a whole dump."""
 
     def __init__(self, **hints):
+        # The accelerator comes with the reply to a specification's loading.
+        embee._spec.checker_of(STACK)
         self.walker = Walker(Hints(hints))
         self.walker.send_changes()
+        assert self.walker.sends_changes
         self.bases, self.lines = {}, []
 
     def hit(self, roots, previous=None, is_entry=False):
@@ -258,28 +261,38 @@ def test_random_writes_give_the_state_of_a_whole_walk(seed):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_edits_turn_one_list_into_another(seed):
-    rng = random.Random(seed)
-    for _ in range(200):
-        alphabet = [object() for _ in range(rng.choice((1, 2, 5, 500)))]
-        old = rng.choices(alphabet, k=rng.randrange(120))
-        new = old[:]
-        for _ in range(rng.randrange(5)):
-            at = rng.randrange(len(new) + 1)
-            new[at : at + rng.choice((0, 1, 2, 40))] = rng.choices(
-                alphabet, k=rng.choice((0, 1, 30))
-            )
-        for edit in reversed(pointers.edits([pointers.image(old)], [pointers.image(new)])):
-            old[edit.start : edit.stop] = new[edit.first : edit.last]
-        assert old == new
+@pytest.mark.parametrize("kind", [list, set, dict.fromkeys, collections.deque])
+def test_edits_turn_one_collection_into_another(seed, kind):
+    rng, launcher = random.Random(seed), Launcher()
+    for _ in range(30):
+        alphabet = [rng.choice((str, float, Text))(n) for n in range(rng.choice((1, 2, 5, 500)))]
+        items = rng.choices(alphabet, k=rng.randrange(200))
+        root = Plain(items=kind(items))
+        for _ in range(4):
+            launcher.hit({"this": root})
+            for _ in range(rng.randrange(5)):
+                at, count = rng.randrange(len(items) + 1), rng.choice((0, 1, 2, 40))
+                items[at : at + count] = rng.choices(alphabet, k=rng.choice((0, 1, 30)))
+            root.items.clear()
+            (getattr(root.items, "update", None) or root.items.extend)(kind(items))
+    assert launcher.kinds() == ["base", "change", "change", "change"] * 30
+
+
+def test_scalars_are_written_as_a_whole_walk_writes_them():
+    numbers = [0, -1, 2**63 - 1, -(2**63), 2**63, -(10**30), True, False, None]
+    floats = [0.0, -0.0, 1e16, 1e22, 1.5e-7, 0.1, 5e-324, float("inf"), float("-inf"), float("nan")]
+    texts = ["", "".join(map(chr, range(300))), "\ud800", "\uffff\U00010000\U0010ffff", '"\\']
+    root, walker = Plain(values=[*numbers, *floats, *texts], **{"\xe9%": 1}), Launcher().walker
+    with walker.exclusive():
+        base, whole = walker.walk({"this": root}), walker.walk_whole({"this": root})
+    assert base.is_kept and base.members == whole.members
 
 
 def following(root, **hints):
     """A launcher that has a base for the root."""
     launcher = Launcher(**hints)
     launcher.hit({"this": root})
-    launcher.hit({"this": root})
-    assert launcher.kinds() == ["whole", "base"]
+    assert launcher.kinds() == ["base"]
     return launcher
 
 
@@ -390,30 +403,67 @@ def test_a_node_shares_the_base_of_its_tree():
     assert launcher.kinds()[-1] == "change"
 
 
-def test_a_shadow_dies_with_its_receiver_or_in_a_full_collection():
+@pytest.mark.parametrize("kind", [Plain, Slotted, list, dict])
+def test_an_object_in_the_place_and_at_the_address_of_a_dead_one_is_new(kind):
+    root = Plain(stack=[kind()], pair=Plain(only=kind()))
+    launcher = following(root)
+    for _ in range(20):
+        root.stack.pop()
+        root.pair.only = None
+        # The keeper lets go of what has left after any walk.
+        launcher.hit({"this": Plain()})
+        root.stack.append(kind())
+        root.pair.only = kind()
+        launcher.hit({"this": root})
+        assert launcher.kinds()[-1] == "change"
+
+
+def test_a_shadow_keeps_no_object_alive():
     root = large()
     launcher = following(root)
     removed = weakref.ref(root.nodes.pop())
+    assert removed() is None
+    launcher.hit({"this": root})
+    assert launcher.kinds() == ["base", "change"]
+
+
+def test_what_a_tuple_holds_goes_at_a_hit_in_a_collection_or_with_the_receiver():
+    root = large(pairs=[(key, Plain()) for key in range(3)])
+    launcher = following(root)
+    removed = weakref.ref(root.pairs.pop()[1])
+    launcher.hit({"this": root})
+    assert removed() is None
+    removed = weakref.ref(root.pairs.pop()[1])
     gc.collect()
     assert removed() is None
     launcher.hit({"this": root})
-    assert launcher.kinds()[-1] == "base"
-    reference = weakref.ref(root.nodes.pop())
+    assert launcher.kinds() == ["base", "change", "base"]
+    removed = weakref.ref(root.pairs.pop()[1])
     del root
-    assert reference() is None
+    assert removed() is None
+
+
+def test_new_objects_of_a_small_state_get_the_ids_of_a_whole_walk():
+    def ids(walker):
+        root = Plain(first=Plain(), second=Plain())
+        for _ in range(2):
+            with walker.exclusive():
+                walker.walk({"this": root}).receipt.confirm()
+                members = walker.walk_whole({"this": root}).members
+            root.first.new, root.second.new = [], []
+            root.first, root.second = root.second, root.first
+        return members
+
+    assert ids(Launcher().walker) == ids(Walker(Hints({})))
 
 
 def test_garbage_is_bounded():
-    class Counted:
-        pass
-
-    root, walker = Plain(nodes=collections.deque(maxlen=200)), Launcher().walker
-    for _ in range(3000):
-        root.nodes.append(Counted())
-        with walker.exclusive():
-            walker.walk({"this": root}).receipt.confirm()
-        walker.bases.forgotten()
-    assert sum(type(one) is Counted for one in gc.get_objects()) < 900
+    root, launcher, elsewhere = Plain(nodes=collections.deque(maxlen=20)), Launcher(), []
+    for _ in range(1000):
+        elsewhere.append(Plain(text="x" * 1000))
+        root.nodes.append(elsewhere[-1])
+        launcher.hit({"this": root})
+    assert max(len(records) for records, _ in launcher.bases.values()) < 300
 
 
 @pytest.mark.parametrize("specifications", [1, 2])
@@ -482,16 +532,17 @@ class Closing(Plain):
         pass
 
 
-@pytest.mark.parametrize("mortal", ["finaliser", "weak reference", "weak index"])
-def test_what_the_program_can_see_die_is_not_kept(mortal):
-    root, launcher = large(last=Closing() if mortal == "finaliser" else Plain()), Launcher()
-    index = weakref.WeakSet([] if mortal == "finaliser" else [root.last])
+@pytest.mark.parametrize("mortal", ["finaliser", "weak reference", "weak index", "small"])
+def test_what_the_program_can_see_die_is_not_kept_by_a_tuple(mortal):
+    last, launcher = Closing() if mortal == "finaliser" else Plain(), Launcher()
+    root = (Plain if mortal == "small" else large)(pair=(1, last))
+    index = weakref.WeakSet([last] if "weak" in mortal else [])
     if mortal == "weak index":
-        root.index = index
+        root.index, root.pair = index, last
     for _ in range(3):
         launcher.hit({"this": root})
     assert set(launcher.kinds()) == {"whole"}
-    root.last = None
+    root.pair = last = None
     assert not index
 
 

@@ -28,9 +28,7 @@ pub(crate) fn cached(
             return build();
         }
     };
-    let mut hasher = DefaultHasher::new();
-    sources.hash(&mut hasher);
-    let entry = folder.join(format!("{:016x}-{name}", hasher.finish()));
+    let entry = entry(&folder, name, sources);
     if let Some(bytes) = fs::read(&entry).ok().filter(|bytes| intact(bytes)) {
         return Ok(bytes);
     }
@@ -39,6 +37,20 @@ pub(crate) fn cached(
         tracing::warn!("cannot keep the compiled agent in {}: {cause}", folder.display());
     }
     Ok(bytes)
+}
+
+/// A file that has these bytes, unless there is no cache.
+pub(crate) fn file_with(name: &str, bytes: &[u8]) -> Option<PathBuf> {
+    let folder = private_folder().ok()?;
+    let entry = entry(&folder, name, bytes);
+    let is_there = fs::read(&entry).is_ok_and(|known| known == bytes);
+    (is_there || store(&folder, &entry, bytes).is_ok()).then_some(entry)
+}
+
+fn entry(folder: &Path, name: &str, sources: impl Hash) -> PathBuf {
+    let mut hasher = DefaultHasher::new();
+    sources.hash(&mut hasher);
+    folder.join(format!("{:016x}-{name}", hasher.finish()))
 }
 
 fn store(folder: &Path, entry: &Path, bytes: &[u8]) -> io::Result<()> {

@@ -31,6 +31,7 @@ pub use error::CaptureError;
 pub use exit::ProgramExit;
 pub use java::{JavaClass, JavaField, read_classpath};
 pub use language::Language;
+pub use python::python_accelerator;
 pub use request::{AgentGetter, AgentHints, AgentLength, CaptureRequest, CaptureTarget, Keep};
 pub use run::{CaptureOutcome, CaptureRun, Dump};
 pub use stop::StopHandle;

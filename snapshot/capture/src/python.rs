@@ -3,18 +3,21 @@
 //! The agent is a `sitecustomize` module on `PYTHONPATH`, so the command stays as it is and the
 //! interpreters that it starts are watched too.
 
-use std::env;
 use std::ffi::{OsStr, OsString};
+use std::os::unix::fs::symlink;
+use std::path::PathBuf;
 use std::process::Command;
+use std::{env, fs};
 
-use crate::CaptureError;
 use crate::launch::{AgentSources, Launch, UserProgram, embed, prepend_to_variable};
+use crate::{CaptureError, cache};
 
 pub(crate) const SOURCES: &AgentSources = embed!["python":
     "embee_start.py",
     "isolated.py",
     "sitecustomize.py",
     "embee_agent/__init__.py",
+    "embee_agent/accelerator.py",
     "embee_agent/account.py",
     "embee_agent/base.py",
     "embee_agent/bases.py",
@@ -26,10 +29,12 @@ pub(crate) const SOURCES: &AgentSources = embed!["python":
     "embee_agent/collector.py",
     "embee_agent/containers.py",
     "embee_agent/dispatch.py",
+    "embee_agent/fastpath.py",
     "embee_agent/finalizers.py",
     "embee_agent/frames.py",
     "embee_agent/frameworks.py",
     "embee_agent/garbage.py",
+    "embee_agent/gate.py",
     "embee_agent/headers.py",
     "embee_agent/hints.py",
     "embee_agent/identity.py",
@@ -46,19 +51,14 @@ pub(crate) const SOURCES: &AgentSources = embed!["python":
     "embee_agent/overlaps.py",
     "embee_agent/places.py",
     "embee_agent/plans.py",
-    "embee_agent/pointers.py",
-    "embee_agent/probes.py",
-    "embee_agent/receivers.py",
+    "embee_agent/recipes.py",
     "embee_agent/recorder.py",
     "embee_agent/reporter.py",
     "embee_agent/roots.py",
     "embee_agent/runners.py",
     "embee_agent/scalars.py",
-    "embee_agent/scanner.py",
     "embee_agent/scripts.py",
-    "embee_agent/shadow.py",
     "embee_agent/shapes.py",
-    "embee_agent/splices.py",
     "embee_agent/tables.py",
     "embee_agent/targets.py",
     "embee_agent/threads.py",
@@ -66,13 +66,20 @@ pub(crate) const SOURCES: &AgentSources = embed!["python":
     "embee_agent/tracing.py",
     "embee_agent/untraced.py",
     "embee_agent/values.py",
-    "embee_agent/versions.py",
     "embee_agent/walker.py",
     "embee_agent/walks.py",
     "embee_agent/watcher.py",
     "embee_agent/writer.py",
     "embee_agent/zones.py",
 ];
+
+/// The agent's extension module. It is empty if `build.rs` could make none.
+const ACCELERATOR: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/accelerator.so"));
+
+/// A file from which the Python hook can load the agent's extension module.
+pub fn python_accelerator() -> Option<PathBuf> {
+    Some(ACCELERATOR).filter(|library| !library.is_empty()).and_then(|it| cache::file_with("accelerator.so", it))
+}
 
 /// Tools that start Python without being Python scripts themselves.
 const LAUNCHERS: &[&str] = &["uv", "uvx", "pytest", "py.test", "poetry", "pipenv", "pdm", "hatch", "tox"];
@@ -93,6 +100,12 @@ pub(crate) fn command(program: &UserProgram, launch: &Launch) -> Result<Command,
         )));
     }
     let folder = launch.unpack("python", SOURCES)?;
+    // The cache comes first, since a temporary folder may forbid running what is in it.
+    let library = folder.join("embee_agent/_accelerator.so");
+    launch.stop.unless_stopped(|| {
+        let placed = python_accelerator().map_or_else(|| fs::write(&library, ACCELERATOR), |it| symlink(it, &library));
+        placed.map_err(CaptureError::io("write", &library))
+    })?;
     let mut command = program.command();
     command.env("PYTHONPATH", prepend_to_variable("PYTHONPATH", folder, ":"));
     if !program.name.starts_with("python") {

@@ -9,6 +9,7 @@ import warnings
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
 
+from ._agent import accelerator
 from ._agent.hints import Hints
 from ._agent.walker import Walker
 from ._agent.walks import Receipt
@@ -154,6 +155,7 @@ class Checker:
         self.path: str = json.loads(load)["spec"]
         self.contracts: list[str] = reply["capture"]["contracts"]
         self.hints = Hints(reply["capture"])
+        accelerator.load(reply.get("accelerator"))
         self.walker = Walker(self.hints)
         self.walker.use_adapters(_adapters)
         client.on_loss.append(self.walker.bases.lose)

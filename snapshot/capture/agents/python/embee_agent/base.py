@@ -8,43 +8,57 @@ it: the exit of a call follows its entry. The records of a line that was dropped
 import functools
 import itertools
 import weakref
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
-from . import finalizers
-from .scalars import quote
-from .shadow import Record, Shadow, Update
-from .walks import Digest, Receipt, Walk, state_hash
-from .writer import Queued, Writer
+from . import accelerator
+from .walks import Digest, Receipt, Walk, outline, state_hash
+from .writer import Queued
 
-# A base is replaced when it may hold much garbage: after so many hits, or so much growth.
-_MOST_HITS = 8192
-_GROWTH = 1.25
-_SLACK = 16_384
+if TYPE_CHECKING:
+    from ._accelerator import Encoder, Shadow
+
+
+class Summary(NamedTuple):
+    """A shadow after one update."""
+
+    stamp: int = 0
+    """How many updates there have been."""
+    version: int = 0
+    """How many of them have changed a record."""
+    size: int = 0
+    """About how many characters the launcher's base has."""
+    is_alone: bool = False
+    """Whether there was no instance of a watched class but the receiver."""
+    is_cheap: bool = False
+    """Whether a search of all the records costs little."""
+
+
+class Receiver(NamedTuple):
+    """The root `this` of a hit."""
+
+    key: int
+    text: str
 
 
 class Lease(Receipt):
-    """The receipt of a line that a base gave, and what is known of that line's state."""
+    """The receipt of a line that a base gave."""
 
-    def __init__(self, base: "Base", update: Update, is_entry: bool, entry: "Lease | None") -> None:
-        self.base = base
+    def __init__(
+        self, base: "Base", receiver: Receiver, is_entry: bool, entry: "Lease | None"
+    ) -> None:
+        self.base, self.receiver = base, receiver
         self.is_entry, self.is_over = is_entry, False
-        self._entry, self._version = entry, base.version
-        # An entry needs these until its exit.
-        self.update = update if is_entry else None
-        self._objects: list[Queued] | None = None
+        self.passing: list[object] = []
+        """The objects of an entry that only its arguments reach."""
+        self._entry, self._stamp = entry, base.summary.stamp
 
     def confirm(self) -> None:
         """Says that the line has been sent."""
         self.is_over = not self.is_entry
         if self._entry is not None:
             self._entry.is_over = True
-        self.base.confirm(self._version)
-
-    def objects(self) -> list[Queued]:
-        """The objects of an entry's state."""
-        if self._objects is None:
-            self._objects = self.base.objects(self.update) if self.update else []
-        return self._objects
+        self.base.confirm(self._stamp)
 
 
 def _is_open(known: weakref.ref[Lease]) -> bool:
@@ -53,69 +67,66 @@ def _is_open(known: weakref.ref[Lease]) -> bool:
 
 
 class _Reached:
-    """The objects of a shadow's state, found only as far as the questions need."""
+    """The objects of a shadow's latest state, found only if there is a question."""
 
-    def __init__(self, shadow: Shadow, update: Update) -> None:
-        self._shadow, self._passing, self._roots = shadow, update.passing, update.roots
-
-    @functools.cached_property
-    def _rest(self) -> Iterator[str]:
-        return self._shadow.follow(self._roots.values(), self._passing.texts)
-
-    @functools.cached_property
-    def _found(self) -> set[str]:
-        return set()
+    def __init__(self, shadow: "Shadow") -> None:
+        self._shadow = shadow
 
     def __contains__(self, key: object) -> bool:
-        if not isinstance(key, int):
-            return False
-        wanted = self._shadow.references.get(key)
-        if wanted is None:
-            return key in self._passing.references
-        while wanted not in self._found and (reference := next(self._rest, None)):
-            self._found.add(reference)
-        return wanted in self._found
+        return isinstance(key, int) and bool(self._shadow.has_reached(key))
 
     def __iter__(self) -> Iterator[int | str]:
-        self._found.update(self._rest)
-        records = self._shadow.records
-        yield from (records[reference].key for reference in self._found if reference in records)
-        yield from self._passing.references
+        return iter(self._shadow.reached() or ())
 
 
-def _members(update: Update, records: Mapping[Record, str], types: dict[str, str]) -> str:
-    named = ",".join([f"{quote(name)}:{text}" for name, text in update.roots.items()])
-    members = f'"roots":{{{named}}}'
-    if types or update.passing.types:
-        listed = (types | update.passing.types).items()
-        if described := [f"{name}:{{{text}}}" for name, text in listed if text]:
-            members += f',"types":{{{",".join(described)}}}'
-    return f'{members},"objects":[{",".join([*records.values(), *update.passing.texts.values()])}]'
+class _ShadowDigest(Digest):
+    """It can be worked out, or compared with the heap, until the shadow changes."""
+
+    def __init__(self, shadow: "Shadow", receiver: Receiver, summary: Summary) -> None:
+        super().__init__(functools.partial(_hash, shadow, receiver, summary.version))
+        self._shadow, self.is_alone = shadow, summary.is_alone
+        self.subject = (receiver, summary.version, summary.is_alone)
+
+    def still_holds(self, value: object) -> bool:
+        receiver, version, _ = self.subject
+        is_known = self.is_alone and id(value) == receiver.key and self._shadow.version() == version
+        return is_known and bool(self._shadow.is_intact(value))
+
+
+def _hash(shadow: "Shadow", receiver: Receiver, version: int) -> int | None:
+    if shadow.version() != version:
+        return None
+    texts = shadow.texts(receiver.key) if '{"ref":' in receiver.text else []
+    return None if texts is None else state_hash(receiver.text, texts)
+
+
+def _outline(shadow: "Shadow", receiver: Receiver) -> int | None:
+    texts, heads = shadow.texts(receiver.key), shadow.heads(receiver.key)
+    return outline(receiver.text, texts or [], heads or [])
 
 
 class Base:
     """A shadow, and what the launcher has been told of it."""
 
-    def __init__(self, number: int, writer: Writer, anchor: object) -> None:
+    def __init__(self, number: int, encoder: "Encoder", anchor: object) -> None:
         self.number = number
-        self.has_receiver = anchor is not None
-        self.shadow = Shadow(writer, anchor, self._on_death)
-        self.version = self.hits = 0
+        self.anchor_id = None if anchor is None else id(anchor)
+        """That of the receiver for which it was made."""
+        self.shadow: Shadow = accelerator.loaded.Shadow(encoder, number, id(anchor))
+        self.summary = Summary()
         self.is_known = False
         """Whether the launcher has a base of this number, which may be an earlier one."""
         self.is_lost = False
         """Whether the launcher has dropped its bases since this one was made."""
         self.is_usable = True
+        self.on_death: weakref.ref[object] | None = None
+        """A reference to the anchor, which is kept for its callback."""
+        self.rank = 0
+        """The base with the lowest is the first to make room for another."""
         self._is_sent = False
         self._claims = itertools.count()
-        self._first_size = 0
         self._leases: list[weakref.ref[Lease]] = []
-        self._unsent: dict[Record, None] = {}
-        self._are_types_sent = True
-        # The latest digest, with the version and the root that it stands for.
-        self._digest: tuple[int, str, weakref.ref[Digest]] | None = None
-        # References to the receivers that reached all that the anchor does.
-        self._receivers: set[str] = set()
+        self._digest: weakref.ref[_ShadowDigest] | None = None
 
     @property
     def is_leased(self) -> bool:
@@ -125,113 +136,65 @@ class Base:
     @property
     def is_worn(self) -> bool:
         """Whether it is time to replace the base."""
-        has_grown = self.shadow.size > self._first_size * _GROWTH + _SLACK
-        return has_grown or self.hits > _MOST_HITS or self.is_lost or not self._is_sent
+        return self.is_lost or not self._is_sent or bool(self.shadow.is_worn())
 
     def vacate(self) -> bool:
         """Gives up the number, if the base is done with it. Only one caller ever gets True."""
         return not self.is_usable and not self.is_leased and next(self._claims) == 0
 
-    def suits(self, receiver: object) -> bool:
-        """Whether one of the shadow's objects leads to the anchor, as a node to its tree."""
-        own = self.shadow.references.get(id(receiver))
-        if own is None or self._receivers.isdisjoint(self.shadow.follow([own], {})):
-            return False
-        self._receivers.add(own)
-        return True
-
     def walk(
         self,
         roots: Mapping[str, object],
-        kept: Iterable[object],
+        kept: Sequence[object],
         previous: Lease | None,
         is_entry: bool,
-    ) -> Walk:
-        """The next line. It will be sent only after that of `previous`, if there is one."""
-        shadow = self.shadow
-        entry = previous if previous is not None and previous.is_entry else None
-        earlier = entry.update.passing.objects if entry and entry.update else ()
-        update = shadow.update(roots, kept, earlier)
-        records, types = update.changed, update.types
-        if previous is None and (self._unsent or not self._are_types_sent):
-            records = {**records, **{record: record.whole() for record in self._unsent}}
-            types = {**shadow.types, **types}
-        if update.changed or types:
-            self.version += 1
-            self._unsent.update(dict.fromkeys(update.changed))
-            self._are_types_sent &= not types
-        opening = f'"change":{self.number}' if self.hits else f'"embee":1,"base":{self.number}'
-        if not self.hits:
-            self._first_size = shadow.size
-            self._receivers.add(shadow.references.get(shadow.anchor_id, ""))
-        self.hits += 1
+    ) -> Walk | None:
+        """The next line, or None if the shadow cannot follow what has happened.
 
-        members = _members(update, records, types)
-        lease = Lease(self, update, is_entry, entry)
-        self._leases = [*filter(_is_open, self._leases), weakref.ref(lease)]
-        objects = lease.objects if is_entry else functools.partial(self.objects, update)
-        digest = self._digest_of(update.roots.get("this", "null"))
-        reached = _Reached(shadow, update)
-        return Walk(members, reached, objects, digest, False, opening, lease, is_entry)
-
-    def confirm(self, version: int) -> None:
-        """Notes that the launcher has the base as it was in some version."""
-        self._is_sent = self.is_known = True
-        if version == self.version:
-            self._unsent, self._are_types_sent = {}, True
-
-    def objects(self, update: Update) -> list[Queued]:
-        """The objects of the latest update's state."""
-        shadow = self.shadow
-        reached = shadow.follow(update.roots.values(), update.passing.texts)
-        records = [shadow.records[known] for known in reached if known in shadow.records]
-        return update.passing.objects + [
-            (shadow.anchor() if one.value is None else one.value, one.number, one.shape, one.key)
-            for one in records
-        ]
-
-    def _digest_of(self, this: str) -> Digest:
-        known = self._digest and self._digest[:2] == (self.version, this) and self._digest[2]()
-        if known:
-            return known
-        digest = Digest(functools.partial(self._hash, self.version, this))
-        self._digest = (self.version, this, weakref.ref(digest))
-        return digest
-
-    def _hash(self, version: int, this: str) -> int | None:
-        if version != self.version:
-            return None
-        records = self.shadow.records
-        return state_hash(this, [records[one].whole() for one in self.shadow.follow([this], {})])
-
-    def retire(self) -> None:
-        """Ends the base's use, and works out what others may still ask of it."""
-        self.is_usable = False
-        if self._digest and (digest := self._digest[2]()):
-            digest.settle()
-        for known in self._leases:
-            if (lease := known()) and not lease.is_over:
-                lease.objects()
-        self.version += 1
-
-    def release(self) -> None:
-        """Frees what only the shadow kept alive. That may run the program's code.
-
-        An instance that died in the middle of a call gets no look, and neither do those that may
-        have.
+        It will be sent only after that of `previous`, if there is one.
         """
-        outliving = self.shadow.written_after_leaving()
-        with finalizers.muted():
-            self._unsent = {}
-            self.shadow.clear()
-        outliving.clear()
+        entry = previous if previous is not None and previous.is_entry else None
+        earlier = entry.passing if entry else ()
+        update = self.shadow.update(dict(roots), kept, earlier, previous is not None, is_entry)
+        if update is None:
+            return None
+        members, this, objects, passing, summary = update
+        opening = "change" if self.summary.stamp else 'embee":1,"base'
+        receiver = Receiver(id(roots.get("this")), this)
+        walk = self.state(receiver, Summary._make(summary), objects)
+        lease = Lease(self, receiver, is_entry, entry)
+        lease.passing = [value for value, _, _, _ in passing]
+        self._leases = [*filter(_is_open, self._leases), weakref.ref(lease)]
+        opening = f'"{opening}":{self.number}'
+        return walk._replace(members=members, opening=opening, receipt=lease, is_entry=is_entry)
 
-    def _on_death(self) -> None:
-        """What the anchor reached dies with it, as it would have without a shadow."""
-        shadow = self.shadow
-        own = shadow.references.get(shadow.anchor_id, "") if self.is_usable else ""
-        self._digest = None
-        self.retire()
-        reached = [shadow.records[one].value for one in shadow.follow([own], {})]
-        self.release()
-        reached.clear()
+    def state(self, receiver: Receiver, summary: Summary, objects: Sequence[Queued] = ()) -> Walk:
+        """Takes in an update, and gives what is known of its state."""
+        self.summary, shadow = summary, self.shadow
+        digest = self._digest() if self._digest else None
+        if digest is None or digest.subject != (receiver, summary.version, summary.is_alone):
+            digest = _ShadowDigest(shadow, receiver, summary)
+            self._digest = weakref.ref(digest)
+        return Walk(
+            "",
+            _Reached(shadow),
+            functools.partial(list, objects),
+            digest,
+            outline=functools.partial(_outline, shadow, receiver),
+            is_cheap=summary.is_cheap,
+        )
+
+    def confirm(self, stamp: int) -> None:
+        """Notes that the launcher has the base as it was after some update."""
+        self._is_sent = self.is_known = True
+        self.shadow.confirm(stamp, self.is_usable and not (self.is_lost or self.is_leased))
+
+    def end(self) -> None:
+        """Ends the base's use."""
+        self.is_usable, self.on_death = False, None
+        self.shadow.close()
+
+    def settle(self) -> None:
+        """Works out what others may still ask of the shadow, before that is cleared."""
+        if self._digest and (digest := self._digest()):
+            digest.settle()

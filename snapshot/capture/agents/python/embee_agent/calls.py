@@ -149,21 +149,21 @@ class OpenCalls:
     """
 
     def __init__(self) -> None:
-        self._by_frame: dict[int, Call] = {}
+        self.by_frame: dict[int, Call] = {}
         # A generator is left out: it spends most of its life suspended, and may never finish.
-        self._by_thread: dict[int, dict[int, Call]] = {}
+        self.by_thread: dict[int, dict[int, Call]] = {}
 
     def of(self, frame: types.FrameType) -> Call | None:
         """The watched call that a frame runs."""
-        return self._by_frame.get(id(frame))
+        return self.by_frame.get(id(frame))
 
     def has(self, frame_id: int) -> bool:
         """Whether the frame with this `id` runs a watched call."""
-        return frame_id in self._by_frame
+        return frame_id in self.by_frame
 
     def nearest(self, frame: types.FrameType) -> Call | None:
         """The innermost of the calls on the stack above a frame."""
-        calls = self._by_frame
+        calls = self.by_frame
         outer = frame.f_back if calls else None
         while outer is not None and id(outer) not in calls:
             outer = outer.f_back
@@ -172,12 +172,12 @@ class OpenCalls:
     def around(self, frame: types.FrameType) -> list[Call]:
         """The calls that enclose a frame, from the inside out."""
         found: list[Call] = []
-        others = len(self._by_frame) - (id(frame) in self._by_frame)
+        others = len(self.by_frame) - (id(frame) in self.by_frame)
         if not others:
             return found
         outer = frame.f_back
         while outer is not None and len(found) < others:
-            if (call := self._by_frame.get(id(outer))) is not None:
+            if (call := self.by_frame.get(id(outer))) is not None:
                 found.append(call)
             outer = outer.f_back
         for call in reversed(_coroutines.get()):
@@ -188,7 +188,7 @@ class OpenCalls:
 
     def add(self, frame: types.FrameType, call: Call, around: list[Call]) -> None:
         """Starts a call, and marks those of other threads that it overlaps."""
-        self._by_frame[id(frame)] = call
+        self.by_frame[id(frame)] = call
         if call.meaning.is_coroutine:
             _coroutines.set((*(outer for outer in _coroutines.get() if outer.frame), call))
         if call.meaning.is_generator or call.receiver is None:
@@ -200,28 +200,28 @@ class OpenCalls:
                 if other.receiver == call.receiver or call.receiver in other.lent:
                     call.overlaps.update([None], other.meaning.points)
                     other.overlaps.update([None], call.meaning.points)
-        self._by_thread.setdefault(call.thread, {})[id(frame)] = call
+        self.by_thread.setdefault(call.thread, {})[id(frame)] = call
 
     @property
     def has_other_threads(self) -> bool:
         """Whether another thread has a call of a method in progress."""
-        return len(self._by_thread) > (threading.get_ident() in self._by_thread)
+        return len(self.by_thread) > (threading.get_ident() in self.by_thread)
 
     def remove(self, call: Call) -> None:
         """Ends a call."""
-        self._by_frame.pop(id(call.frame), None)
-        calls = self._by_thread.get(call.thread, {})
+        self.by_frame.pop(id(call.frame), None)
+        calls = self.by_thread.get(call.thread, {})
         if calls.pop(id(call.frame), None) and not calls:
-            del self._by_thread[call.thread]
+            del self.by_thread[call.thread]
         call.frame = None
 
     def here(self) -> list[Call]:
         """This thread's calls of methods, suspended coroutines included."""
-        return list(self._by_thread.get(threading.get_ident(), {}).values())
+        return list(self.by_thread.get(threading.get_ident(), {}).values())
 
     def elsewhere(self, around: list[Call]) -> Iterator[Call]:
         """The other threads' calls of methods, apart from those that wait for this thread."""
-        for thread, calls in list(self._by_thread.items()):
+        for thread, calls in list(self.by_thread.items()):
             if thread != threading.get_ident():
                 yield from (call for call in list(calls.values()) if call not in around)
 

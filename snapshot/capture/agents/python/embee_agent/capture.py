@@ -37,7 +37,7 @@ class _Agent:
         """Starts afresh in a forked child, since the calls in progress are its parent's."""
         if not self._process:
             return
-        inherited = self._reporter.watcher
+        parent, inherited = self._reporter, self._reporter.watcher
         inherited.recorder.stop()
         inherited.walker.after_fork()
         self._reporter.channel.close()
@@ -50,6 +50,7 @@ class _Agent:
             self._process = os.getpid()
             interpreter.add(self._reporter.watcher, interpreter.forwarding())
         interpreter.remove(inherited)
+        parent.close()
 
     def _can_report(self) -> bool:
         """False after the report, during a walk, and in a fork that was made from C."""
@@ -96,6 +97,7 @@ class _Agent:
         watcher, connection = reporter.watcher, reporter.channel
         interpreter.verify()
         interpreter.remove(watcher)
+        reporter.close()
         watcher.recorder.looks.at_live_instances("at the end of the process")
         watcher.recorder.stop()
         # Daemon threads run on, and must not be cut off within a dump.

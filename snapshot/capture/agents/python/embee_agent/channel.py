@@ -89,6 +89,16 @@ class Channel:
 
         self.send_state(place, line)
 
+    def send_audit(self, members: str) -> None:
+        """Sends a whole dump of the state that the latest change stood for."""
+        with self._lock:
+            self._write(f'= {{"embee":1,{members}}}\n')
+
+    @property
+    def pipe(self) -> tuple[int, int] | None:
+        """Its descriptor and its inode, while the launcher is there."""
+        return None if self._pipe is None else (self._pipe, self._inode)
+
     def announce(self) -> None:
         """Tells the launcher that a dump has begun, so that it notices a death during the walk."""
         with self._lock:

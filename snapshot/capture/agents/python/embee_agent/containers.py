@@ -24,13 +24,6 @@ class Content(NamedTuple):
     depth: int = 1
 
 
-class Store(NamedTuple):
-    """The built-in collection in which an object's items lie, which may be the object itself."""
-
-    base: Any
-    holder: Any
-
-
 # It gets the named base class and the collection, and gives None for unknown content.
 Reader = Callable[[Any, Any], Content | None]
 
@@ -174,33 +167,16 @@ def reader_of(cls: type) -> Callable[[Any], Content | None] | None:
     return lambda value: read(base, value)
 
 
-def store_reader(cls: type) -> Callable[[Any], Store | None] | None:
-    """What finds an instance's store, if its content is exactly that of a built-in collection."""
-    name, base = _known_base(cls) or ("", None)
+def store_of(cls: type) -> tuple[tuple[type, ...], str | None]:
+    """Where the items of a class's instances lie, if that is in a built-in collection.
+
+    It is either the base that the class extends, or the classes and the name of an attribute.
+    """
+    name, base = _known_base(cls) or ("", object)
     if any(base is known for known in _BUILT_IN):
-        return lambda value: Store(base, value)
-
-    def inner(value: object) -> Store | None:
-        holder = classes.stored(value, _INNER[name])
-        is_built_in = any(type(holder) is known for known in _BUILT_IN)
-        return Store(type(holder), holder) if is_built_in else None
-
-    return inner if name in _INNER else None
-
-
-def size(store: Store) -> int:
-    """How many items there are."""
-    count: int = store.base.__len__(store.holder)
-    return count
-
-
-def columns(store: Store) -> list[list[Any]]:
-    """A copy of the items, or of a map's keys and of its values, that is made in one step."""
-    base, holder = store
-    if base is dict:
-        views: list[Any] = [dict.keys(holder), dict.values(holder)]
-        return list(map(list, views))
-    return [list.copy(holder) if base is list else list(base.__iter__(holder))]
+        return (base,), None
+    is_in_dict = name in _INNER and classes.inherited(cls, _INNER[name]) is None
+    return (_BUILT_IN, _INNER[name]) if is_in_dict else ((), None)
 
 
 def content_of(value: object) -> Content | None:

@@ -5,12 +5,17 @@ and they come and go. Plans outlast them, so a watch that is renewed for each te
 """
 
 import types
+from collections.abc import Callable
+from typing import TYPE_CHECKING
 
-from . import natives, plans
+from . import accelerator, natives, plans
 from .places import Place
 from .plans import Plan
 from .tables import ById
 from .watcher import Watcher
+
+if TYPE_CHECKING:
+    from ._accelerator import Filter
 
 __tracebackhide__ = True
 
@@ -25,22 +30,66 @@ class Dispatcher:
         self._places: list[Place] = []
         self._strangers = ById[None]()
         self.forwarders = natives.Forwarders()
+        self.filter: Filter | None = None
+        """It keeps from this the calls that no watcher needs, once the accelerator is loaded."""
+        self.may_defer: Callable[[types.CodeType], bool] = lambda _code: True
+        """Whether the interpreter's hook would tell the accelerator of the end of a call."""
 
     def add(self, watcher: Watcher, named: list[type]) -> None:
         """Starts a watcher. `named` has the classes of its `Class.*` that exist already."""
+        self._catch_up()
         self.watchers += (watcher,)
         places = {point.place.key: point.place for one in self.watchers for point in one.points}
-        if not places.keys() <= {place.key for place in self._places}:
+        has_same_plans = places.keys() <= {place.key for place in self._places}
+        if not has_same_plans:
             self._places, self._strangers = list(places.values()), ById()
             self.plans.clear()
+        self._reset_filter(has_same_plans)
         watcher.on_class = lambda cls: self.forwarders.add(cls, watcher)
         for cls in named:
             watcher.on_class(cls)
 
     def remove(self, watcher: Watcher) -> None:
         """Ends a watcher."""
+        self._catch_up()
         self.watchers = tuple(other for other in self.watchers if other is not watcher)
+        self._reset_filter(has_same_plans=True)
         self.forwarders.remove(watcher)
+
+    def _catch_up(self) -> None:
+        for watcher in self.watchers:
+            watcher.walker.catch_up()
+
+    def _reset_filter(self, has_same_plans: bool) -> None:
+        if self.filter is None and accelerator.loaded:
+            self.filter = accelerator.loaded.Filter()
+        if self.filter is not None:
+            shortcuts = self.watchers[0].shortcuts if len(self.watchers) == 1 else None
+            judge = self._judge if self.watchers else None
+            self.filter.reset(judge, shortcuts.native if shortcuts else None, has_same_plans)
+
+    def _judge(self, code: types.CodeType, cls: type | None) -> object:
+        """Whether the calls of some code, or those on a class's instances, must come here.
+
+        The filter remembers any answer but None. For the code alone it may be the name of the
+        parameter whose class decides, and for a class it may be a shortcut.
+        """
+        plan = self.plans.get(id(code))
+        if not isinstance(plan, Plan):
+            return plan
+        if cls is None:
+            return plan.receiver_name or True
+        if id(cls) in plan.strangers:
+            return False
+        answers = [one.judge(plan, cls, len(self.watchers) == 1) for one in self.watchers]
+        wanted = next(filter(None, answers), False)
+        is_early = not isinstance(wanted, bool) and not self.may_defer(code)
+        return None if None in answers or is_early else wanted
+
+    def close(self) -> None:
+        """Has the accelerator let go of all that it holds, which the collector cannot see."""
+        if self.filter is not None:
+            self.filter.reset(None, None, False)
 
     def plan(self, frame: types.FrameType) -> Plan | None:
         """What is watched in a frame's code, if anything."""

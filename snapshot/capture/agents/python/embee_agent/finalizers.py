@@ -58,35 +58,20 @@ def has_own(cls: type) -> bool:
     return any(_added.get(id(one), (one, cls, one))[2] is not None for one in found)
 
 
-def notices_death(cls: type) -> bool:
-    """Whether it matters when an instance is freed.
-
-    It does to a finaliser of the program's, and for a watched instance that refuses weak
-    references, which is known to be dead only by its count of references.
-    """
-    if classes.inherited(cls, "__del__") is None:
-        return False
-    return not classes.weak_offset(cls) or has_own(cls)
-
-
-def listen(cls: type, listener: Listener) -> bool:
-    """Has the listener called for the instances of a class, and of any other that is listened to.
-
-    Gives True if the class was not listened to until now.
-    """
+def listen(cls: type, listener: Listener) -> None:
+    """Has the listener called for the instances of a class, and of any other that is listened to."""
     if listener not in _listeners:
         _listeners.append(listener)
     if is_listened_to(cls):
-        return False
+        return
     replaced = classes.members(cls).get("__del__")
     finalizer = _finalizer(cls, replaced)
     try:
         type.__setattr__(cls, "__del__", finalizer)
     except TypeError:
         # The class or its metaclass is written in C.
-        return False
+        return
     _added[id(finalizer)] = (finalizer, cls, replaced)
-    return True
 
 
 def stop(listener: Listener) -> None:

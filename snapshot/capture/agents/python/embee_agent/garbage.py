@@ -30,6 +30,12 @@ class Search(NamedTuple):
     survivors: int
 
 
+def count_if_only_in_table() -> int:
+    """What `sys.getrefcount` says of a value that it gets straight from the one dict that has it."""
+    (count,) = map(sys.getrefcount, {0: object()}.values())
+    return count
+
+
 def among(
     found: dict[int, object],
     holders: Iterable[Iterable[object]],
@@ -46,7 +52,7 @@ def among(
     searched = len(found)
     for holder in holders:
         explained.update(list(holder))
-    (ours,) = map(sys.getrefcount, {0: object()}.values())
+    ours = count_if_only_in_table()
     counts = zip(found, list(map(sys.getrefcount, found.values())), strict=True)
     alive = [key for key, count in counts if count - ours > explained[key] and key not in dead]
     level = list(map(found.pop, alive))

@@ -69,14 +69,19 @@ class Identities:
     def of_weak(self, value: object) -> int:
         """The number of an object that accepts weak references."""
         entry = self._weak.get(id(value))
+        return (entry if entry is not None and entry() is value else self.reference(value)).number
+
+    def reference(self, value: object) -> Reference:
+        """The reference that has such an object's number."""
+        entry = self._weak.get(id(value))
         if entry is not None and entry() is value:
-            return entry.number
+            return entry
         number = entry.number if entry is not None and self._in_garbage is not None else 0
         if not number:
             number = self._last = self._last + 1
         entry = self._weak[id(value)] = Reference(value, _cleared.append)
         entry.number = number
-        return number
+        return entry
 
     def of_held(self, value: object) -> int:
         """The number of an object that refuses weak references."""

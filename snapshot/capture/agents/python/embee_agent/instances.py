@@ -57,12 +57,17 @@ class Instances:
         if instance is None and classes.weak_offset(type(value)):
             instance = Instance(Reference(value, lambda _: self._on_death(key)))
         elif instance is None:
-            keeper.kept[key] = value
+            keeper.watch(value)
             instance = Instance(lambda: keeper.kept.get(key))
         elif instance.is_uncalled:
             instance.digest, instance.is_uncalled = None, False
         self._known[key] = instance
         return instance
+
+    def note_again(self, key: int) -> None:
+        """A watched call has used the object with this `id`, which may have died since."""
+        if (instance := self._known.pop(key, None)) is not None:
+            self._known[key] = instance
 
     def _on_death(self, key: int) -> None:
         instance = self._known.pop(key, None)
@@ -72,7 +77,10 @@ class Instances:
     def note_dump(self, instance: Instance, walk: Walk) -> None:
         """Remembers the state that an instance had as the receiver of a dump."""
         instance.digest, instance.dump = walk.digest, next(_dump_numbers)
-        if walk.is_kept:
+        if walk.digest.is_alone:
+            instance.outline = None
+            return
+        if not walk.is_cheap:
             self._latest_kept = instance.dump
             return
         others = self.within(walk.reached).values() if len(self._known) > 1 else ()
@@ -83,7 +91,7 @@ class Instances:
         instance.was_included |= len(others) > 1 and instance.outline is None
 
     def may_have_been_part(self, instance: Instance) -> bool:
-        """False if no dump has had this one as part of a structure. A change does not tell."""
+        """False if no dump has had this one as part of a structure. A large change does not tell."""
         return instance.was_included or instance.dump <= self._latest_kept
 
     def find(self, key: int) -> Instance | None:

@@ -1,5 +1,6 @@
 """Has the interpreter report its calls for as long as there is a watcher."""
 
+import atexit
 import os
 import sys
 import threading
@@ -23,7 +24,14 @@ def _after_fork() -> None:
     _lock = threading.RLock()
 
 
+def _close() -> None:
+    """The interpreter would never free what the accelerator holds, such as the program's files."""
+    _hook.close()
+    _dispatcher.close()
+
+
 os.register_at_fork(after_in_child=_after_fork)
+atexit.register(_close)
 
 
 def add(watcher: Watcher, named: list[type]) -> None:

@@ -11,7 +11,7 @@ import weakref
 from collections.abc import Callable, Mapping
 from typing import Protocol
 
-from . import collector, garbage
+from . import accelerator, collector, garbage
 
 # A sweep may look at this many entries for each object walked since the last one.
 _SWEEP_RATIO = 2
@@ -37,6 +37,8 @@ class User(Protocol):
 
 
 kept: dict[int, object] = {}
+# The `id`s of those that the listeners must hear of even if they are in no cycle.
+_watched: set[int] = set()
 users: weakref.WeakSet[User] = weakref.WeakSet()
 listeners: list[Listener] = []
 owners: list[Callable[[], Mapping[int, object]]] = []
@@ -54,6 +56,18 @@ class _Schedule:
 _schedule = _Schedule()
 
 
+def watch(value: object) -> None:
+    """Keeps an object, and tells the listeners before it is let go."""
+    kept[id(value)] = value
+    _watched.add(id(value))
+
+
+def objects_until_due() -> int:
+    """How many more must be walked before `release` has something to do."""
+    wanted = 0 if len(kept) <= _SWEEP_ALWAYS_BELOW else -(-len(kept) // _SWEEP_RATIO)
+    return max(wanted - _schedule.since_sweep, 0)
+
+
 def note_walk(objects: int) -> None:
     """Earns the right to some work in the next `release`."""
     _schedule.since_sweep += objects + 1
@@ -67,8 +81,7 @@ def release() -> None:
     That runs the program's finalisers, which may wait for the program's locks, so the caller must
     hold no lock. A walk in another thread cannot reach these objects.
     """
-    walked = _schedule.since_sweep
-    if walked and len(kept) <= max(_SWEEP_ALWAYS_BELOW, walked * _SWEEP_RATIO):
+    if _schedule.since_sweep and not objects_until_due():
         price = max(_LEAST_BETWEEN_SEARCHES, _WALKS_PER_SURVIVOR * _schedule.survivors)
         _release(with_cycles=_schedule.since_search > price)
 
@@ -97,19 +110,25 @@ def _release(with_cycles: bool) -> None:
 
 
 def _release_unreferenced() -> None:
-    (ours,) = map(sys.getrefcount, {0: object()}.values())
-    if min(map(sys.getrefcount, kept.values())) > ours:
-        return
-    all_users = list(users)
-    probe = {0: object()}
-    ours = sys.getrefcount(probe[0])
-    # In the order of discovery, so that a container goes before what only it refers to.
-    for key in list(kept):
-        if sys.getrefcount(kept[key]) > ours:
-            continue
-        is_plain = type(kept[key]) is list or type(kept[key]) is dict
-        if is_plain or _may_go({key: kept[key]}):
+    all_users: list[User] = []
+
+    def release(key: int) -> None:
+        if not all_users:
+            all_users.extend(users)
+        if key not in _watched or _may_go({key: kept[key]}):
             _let_go(key, all_users)
+
+    (accelerator.loaded.unreferenced if accelerator.loaded else _unreferenced)(kept, release)
+
+
+def _unreferenced(table: dict[int, object], release: Callable[[int], None]) -> None:
+    """Goes in the order of discovery, so that a container goes before what only it refers to."""
+    ours = garbage.count_if_only_in_table()
+    if min(map(sys.getrefcount, table.values())) > ours:
+        return
+    for key in list(table):
+        if sys.getrefcount(table[key]) <= ours:
+            release(key)
 
 
 def _release_cycles() -> None:
@@ -137,6 +156,7 @@ def _may_go(dead: Mapping[int, object]) -> bool:
 def _let_go(key: int, all_users: list[User]) -> None:
     for user in all_users:
         user.forget(key)
+    _watched.discard(key)
     del kept[key]
 
 

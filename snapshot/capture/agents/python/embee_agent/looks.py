@@ -47,9 +47,9 @@ class Looks:
         self._points[point] = None
         if id(cls) not in self._classes:
             self._classes[id(cls)] = cls
-            if finalizers.listen(cls, self._before_freeing):
-                # A shadow may hold instances whose death has only now come to matter.
-                self._walker.bases.retire()
+            finalizers.listen(cls, self._before_freeing)
+            # Shadows count the instances of the classes that are listened to.
+            self._walker.bases.note_watched(cls)
 
     def stop(self) -> None:
         """Takes no more looks at instances that are freed."""
@@ -76,7 +76,9 @@ class Looks:
 
     def at_live_instances(self, moment: str) -> None:
         """The last look. `moment` says in a report when it was taken."""
-        self._walker.drop_shadows()
+        self._walker.catch_up()
+        with self._walker.exclusive():
+            self._walker.bases.retire(only_holding=True)
         # Garbage that the collector has not got to yet is treated as if it had.
         found = self._instances_by_id()
         most = _LEAST_SEARCH + _SEARCH_RATIO * len(found)
@@ -133,6 +135,7 @@ class Looks:
     def _before_freeing(self, value: object) -> None:
         """Called by an instance's finaliser."""
         key = id(value)
+        untraced.run(self._walker.catch_up)
         for point in list(self._points):
             instance = point.instances.find(key) or point.instances.collected.get(key)
             if instance is None or not _needs_last_look(instance):
@@ -155,6 +158,7 @@ class Looks:
         """Called with the garbage that the keeper has found. False if some of it is postponed."""
         if self._walker.is_busy_here:
             return False
+        self._walker.catch_up()
         if self._postponed and collector.is_asked_for():
             with self._walker.exclusive():
                 freed = self.at_postponed()
@@ -177,6 +181,9 @@ class Looks:
         instances, key = point.instances, id(value)
         instance = instances.find(key) or instances.collected.get(key)
         if instance is None or any(key in one.touched.get(point, ()) for one in self._open.here()):
+            return
+        if instance.digest and instance.digest.is_alone and _is_as_it_was(instance, value):
+            instance.has_had_last_look = True
             return
         is_collected = key in instances.collected
         walk = self._walk(point, instance, value, _when_freed(point), is_last=True)

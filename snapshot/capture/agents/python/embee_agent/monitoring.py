@@ -10,6 +10,7 @@ import types
 from collections.abc import Callable
 from typing import Any
 
+from . import roots
 from .dispatch import Dispatcher
 
 __tracebackhide__ = True
@@ -46,6 +47,7 @@ class Hook:
         # By `id`, the code that has events of its own, and those events.
         self._prepared: dict[int, tuple[types.CodeType, int]] = {}
         self._tool: int | None = None
+        dispatcher.may_defer = lambda code: id(code) in self._prepared
 
     def start(self) -> None:
         """Starts watching, or else takes in that there is more to watch."""
@@ -67,7 +69,11 @@ class Hook:
             self._dispatcher.escape(_NO_ID)
             return
         api.use_tool_id(tool, _NAME)
-        for event, callback in self._callbacks.items():
+        callbacks = dict(self._callbacks)
+        if (calls := self._dispatcher.filter) is not None:
+            callbacks[api.events.PY_START] = functools.partial(calls.on_start, self._on_start)
+            callbacks[api.events.PY_RETURN] = functools.partial(calls.on_return, self._on_return)
+        for event, callback in callbacks.items():
             api.register_callback(tool, event, callback)
         for code, events in list(self._prepared.values()):
             api.set_local_events(tool, code, events)
@@ -100,7 +106,7 @@ class Hook:
         plan: Any = self._known_plan(id(code)) or self._dispatcher.plan(frame)
         if plan is None:
             return self._disable
-        first = plan.read_first(frame)
+        first = roots.first_argument(frame)
         if id(type(first)) in plan.strangers:
             return None
         is_due = self._dispatcher.enter(frame, plan, first) or plan.lines
@@ -130,6 +136,9 @@ class Hook:
         if self._tool is None or not self._is_in_place(self._tool):
             self._dispatcher.escape(_NO_ID if self._tool is None else _DISPLACED)
             self._claim()
+
+    def close(self) -> None:
+        """The process is ending."""
 
     def stop(self) -> None:
         """Stops watching, and gives the id back."""

@@ -5,7 +5,7 @@ import opcode
 import types
 from collections.abc import Container, Iterable
 
-from . import names, natives, receivers, roots, targets
+from . import names, natives, roots, targets
 from .places import Place
 
 # This agent and the test hook, which are never watched.
@@ -32,8 +32,11 @@ class Plan:
         goes_by_receiver = not (lines or defines_class or any(call.always for call in calls))
         self.strangers = strangers if goes_by_receiver else ()
         """The `id`s of the classes on whose instances it is not watched. Most calls end there."""
-        self.read_first = receivers.reader(code)
         self.suspends = bool(code.co_flags & _CO_SUSPENDS)
+        first = code.co_varnames[0] if goes_by_receiver and code.co_argcount else None
+        # A generator's frame has made its cells by the time that it is entered.
+        self.receiver_name = None if self.suspends and first in code.co_cellvars else first
+        """The first parameter, if the accelerator may decide on a call by the class of that."""
         self.start = _start(code)
         """The offset at which a frame stands when it is first entered, and not resumed."""
         self.is_forwarder = natives.is_forwarder(frame)
@@ -45,7 +48,7 @@ class Plan:
         return ".".join(filter(None, [*self._module, names.code_name(self.code)]))
 
     @functools.cached_property
-    def _method_roots(self) -> list[tuple[str, str]]:
+    def method_roots(self) -> list[tuple[str, str]]:
         """Each parameter with its name as a root, if the first is the receiver."""
         first, *others = roots.parameters(self.code)
         return [(first, "this"), *((name, names.root_name(name)) for name in others)]
@@ -55,7 +58,7 @@ class Plan:
         if not (is_method and self.code.co_argcount):
             return roots.arguments(frame, is_method)
         variables = frame.f_locals
-        return {root: variables[name] for name, root in self._method_roots if name in variables}
+        return {root: variables[name] for name, root in self.method_roots if name in variables}
 
     @functools.cached_property
     def parameters(self) -> set[str]:

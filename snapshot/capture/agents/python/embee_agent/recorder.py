@@ -132,16 +132,11 @@ class Recorder:
                 self.open.remove(call)
                 call.exits, call.roots, call.last_walk = [], {}, None
             # An instance that only a shadow keeps alive must die, and not be looked at.
-            if not (due and self._retire_holders(due)):
+            if not (due and self._walker.bases.has_garbage):
                 kept += self._take_looks(call, around, due)
                 return
         with self._walker.exclusive():
             kept += self._take_looks(call, around, due)
-
-    def _retire_holders(self, due: _Due) -> bool:
-        values = [instance.get() for _, instances in due for instance in instances]
-        retired = [self._walker.bases.retire(value) for value in values if value is not None]
-        return any(retired)
 
     def _take_looks(self, call: Call, around: list[Call], due: _Due) -> list[object]:
         """Takes the looks that follow a call, and gives the instances that are to be freed."""

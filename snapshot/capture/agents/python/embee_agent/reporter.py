@@ -1,10 +1,12 @@
 """Watches what the launcher's request names, and sends it the dumps."""
 
+import os
 from collections.abc import Callable, Mapping
 
-from . import roots
+from . import accelerator, roots
 from .calls import Point
 from .channel import Channel
+from .fastpath import FastPath
 from .headers import Header
 from .hints import Hints
 from .places import Place
@@ -21,6 +23,7 @@ class Reporter:
         self.channel, self._on_look_due = channel, on_look_due
         request = channel.request
         walker = Walker(Hints(request), request["max_objects"], channel.first_id)
+        accelerator.load(os.path.join(os.path.dirname(__file__), "_accelerator.so"))
         if request.get("changes"):
             walker.send_changes(request.get("audit", False))
         walker.bases.before_dump = channel.announce
@@ -33,6 +36,9 @@ class Reporter:
         # Someone who asks for some of the hits gets those, and no other dumps.
         is_sampled = request["every"] > 1 or request["max_hits"] is not None
         self.watcher = Watcher(points, walker, self, tests, takes_last_looks=not is_sampled)
+        self._fast_path = None
+        if walker.sends_changes and not (is_sampled or request["roots"]):
+            self._fast_path = self.watcher.shortcuts = FastPath(self.watcher, channel)
         # The breakpoints that will need a last look, once they have had a dump.
         self._looked_at = {
             point for point in points if point.is_class and point.when != "entry" and not is_sampled
@@ -74,18 +80,22 @@ class Reporter:
             self.channel.send(pending=point.number)
             self._on_look_due()
         bases, is_sent = self.watcher.walker.bases, False
+        walks: list[Walk] = []
 
         def line() -> str:
-            taken = walk()
+            walks.append(taken := walk())
             taken.receipt.confirm()
-            text = taken.line(header.text())
-            return text if taken.audit is None else f'{text}\n= {{"embee":1,{taken.audit}}}'
+            return taken.line(header.text())
 
         try:
             is_sent = self.channel.send_state(self.channel.breakpoints[point.number], line)
         finally:
             if not is_sent:
                 bases.lose()
+        if is_sent and walks[0].audit is not None:
+            self.channel.send_audit(walks[0].audit)
+        if is_sent and self._fast_path and header.event == "exit":
+            self._fast_path.arm(point, walks[0])
         for number in bases.forgotten():
             self.channel.send(forget=number)
 
@@ -93,12 +103,19 @@ class Reporter:
         """Tells the launcher that nothing is lost if the process ends now."""
         if self._pending:
             self._pending = set()
+            # The fast path would not say that a look is due again.
+            self.watcher.walker.drop_shadows()
             self.channel.send(hits=[])
 
     def skip(self, point: Point) -> None:
         """Tells the launcher that this process's later dumps are not consecutive steps."""
         if point.skipped == 1:
             self.channel.send(skipped=point.number)
+
+    def close(self) -> None:
+        """Has the accelerator let go of all that it holds, which the collector cannot see."""
+        if self._fast_path:
+            self._fast_path.native.close()
 
     def after_freeing(self) -> None:
         """Every dump has been sent already."""

@@ -7,7 +7,8 @@ import types
 from . import classes
 
 # pytest sets this to a node id and a phase, as in `test_cart.py::test_add[2] (call)`.
-_VARIABLE = "PYTEST_CURRENT_TEST"
+VARIABLE = "PYTEST_CURRENT_TEST"
+UNITTEST = "unittest.case"
 
 
 class Tests:
@@ -15,12 +16,16 @@ class Tests:
 
     def __init__(self, is_first_process: bool, redact: bool) -> None:
         # The launcher may itself have been started by a test, which is not the program's.
-        self._foreign = os.environ.get(_VARIABLE) if is_first_process else None
+        self._foreign = os.environ.get(VARIABLE) if is_first_process else None
         self._redact = redact
+
+    def go_by_the_stack(self) -> bool:
+        """Whether the running test may depend on the frame that asks."""
+        return UNITTEST in sys.modules and os.environ.get(VARIABLE) in (None, self._foreign)
 
     def running(self, frame: types.FrameType) -> str | None:
         """The name of the test that a frame belongs to."""
-        current = os.environ.get(_VARIABLE)
+        current = os.environ.get(VARIABLE)
         if current is None or current == self._foreign:
             return _unittest_name(frame)
         node = current.rpartition(" (")[0] or current
@@ -29,7 +34,7 @@ class Tests:
 
 
 def _unittest_name(frame: types.FrameType | None) -> str | None:
-    module = sys.modules.get("unittest.case")
+    module = sys.modules.get(UNITTEST)
     namespace = None if module is None else vars(module)
     while namespace is not None and frame is not None:
         if frame.f_globals is namespace and frame.f_code.co_name in ("run", "debug"):

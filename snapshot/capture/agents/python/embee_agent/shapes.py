@@ -87,8 +87,8 @@ class Shape:
 
         readers = {} if opaque else _readers(cls, bases)
         self.content = frameworks.content_reader(cls) or containers.reader_of(cls)
-        self.store = None if frameworks.content_reader(cls) else containers.store_reader(cls)
-        self.has_foreign_content = self.content is not None and self.store is None
+        self.has_store = not frameworks.content_reader(cls) and bool(containers.store_of(cls)[0])
+        self.has_foreign_content = self.content is not None and not self.has_store
         """Whether its items lie elsewhere than in a built-in collection."""
         if self.content is None and _is_collection(cls):
             self.content = _unknown_content
@@ -133,8 +133,8 @@ class Shape:
 
     def _become_enum(self, hints: Hints) -> None:
         """A signature that is named after an enum has all its members, held by a field or not."""
-        self.content = self.store = None
-        self.is_value = self.has_foreign_content = False
+        self.content = None
+        self.is_value = self.has_store = self.has_foreign_content = False
         self.filters.append(functools.partial(_drop, _MEMBER_BOOKKEEPING))
         if hints.may_name(self.cls):
             self.statics.append("_member_map_")

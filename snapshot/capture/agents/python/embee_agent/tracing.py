@@ -13,8 +13,10 @@ import types
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
+from . import roots
 from .dispatch import Dispatcher
 from .frames import FrameTracer
+from .gate import Gate
 
 if TYPE_CHECKING:
     from .threads import Errand
@@ -105,6 +107,7 @@ class Hook:
         self._errand: Errand | None = None
         self.tracer = self._on_call
         """The trace function of a thread with no guest, bound once so as to have an identity."""
+        self._gate = Gate(dispatcher, self.tracer)
 
     def _on_call(self, frame: types.FrameType, _event: str, _argument: object) -> Any:
         plan = self._known_plan(id(frame.f_code))
@@ -114,7 +117,7 @@ class Hook:
             return None
         if plan.suspends and frame.f_lasti > plan.start:
             return None
-        first = plan.read_first(frame)
+        first = roots.first_argument(frame)
         if id(type(first)) in plan.strangers:
             return None
         if not (self._dispatcher.enter(frame, plan, first) or plan.lines):
@@ -130,6 +133,7 @@ class Hook:
         if frame.f_code.co_name in functions and frame.f_globals.get("__name__") == module:
             self._expects_coverage = True
             return None
+        self._gate.note_code(frame)
         return self._dispatcher.plan(frame)
 
     def _survive(self, frame: types.FrameType) -> None:
@@ -241,6 +245,7 @@ class Hook:
             self._replace(_thread, "start_new_thread", self._starting_threads)
             self._replace(threading, "_start_new_thread", self._starting_threads)
             self._replace(threading, "settrace", self._noticing_coverage)
+        self._gate.open()
         if len(sys._current_frames()) > 1:
             from .threads import Errand
 
@@ -250,13 +255,19 @@ class Hook:
 
     def verify(self) -> None:
         """Reports an escape if this thread's hook was lost, and puts it back."""
+        self._gate.verify()
         if not self._is_ours(self._get()):
             self._dispatcher.escape(_DISPLACED)
             self._join_thread(sys._getframe())
 
+    def close(self) -> None:
+        """The process is ending."""
+        self._gate.close()
+
     def stop(self) -> None:
         """Stops watching. Each of the other threads leaves at its next call."""
         self._is_on, self._known_plan = False, _no_plan
+        self._gate.close()
         self._leave_thread()
         # A tool that has wrapped the stand-ins still calls them, so then they all stay.
         if all(namespace[name] is ours for namespace, name, _, ours in self._replaced):

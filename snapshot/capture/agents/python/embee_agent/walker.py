@@ -3,18 +3,17 @@
 The walk uses a queue, so a structure may be of any depth.
 """
 
-import functools
 import gc
 import threading
 from collections.abc import Callable, Container, Mapping, Sequence
 from contextlib import AbstractContextManager
 
-from . import collector, keeper
+from . import accelerator, collector, keeper
 from .bases import Bases
 from .hints import Hints
 from .identity import Identities
 from .scalars import quote
-from .walks import Digest, Walk, state_hash
+from .walks import Digest, Walk, outline, state_hash
 from .writer import Adapters, Queued, Writer
 
 # About so many characters of a change stand for one object.
@@ -59,16 +58,19 @@ class Walker:
     def __init__(self, hints: Hints, max_objects: int | None = None, first_id: int = 1) -> None:
         self.identities = Identities(first_id)
         self._writer = Writer(hints, self.identities, max_objects)
-        self.bases = Bases(self._writer)
-        self._exclusion = _Exclusion(self._release)
-        self._sends_changes = self._is_audited = False
+        self.bases = Bases(self._writer, self.identities)
+        self._exclusion = _Exclusion(self.release)
+        self.catch_up: Callable[[], None] = lambda: None
+        """Takes in what the fast path has done, if there is one."""
+        self.sends_changes = self._is_audited = False
 
     def send_changes(self, is_audited: bool = False) -> None:
-        """From now on, gives a large state that recurs as a base and as changes to it."""
-        if not self._sends_changes:
+        """From now on, gives a state as a base and as changes to it, if the accelerator is loaded."""
+        if accelerator.loaded and not self.sends_changes:
+            self.sends_changes, self._is_audited = True, is_audited
+            self.bases.start()
             # The keeper comes later, since it takes what a shadow holds for alive.
             collector.before_full.insert(0, self._before_collection)
-        self._sends_changes, self._is_audited = True, is_audited
 
     def _before_collection(self) -> None:
         """A full collection finds all the garbage that it would without the shadows."""
@@ -77,7 +79,8 @@ class Walker:
         lock = self._exclusion.lock
         if lock.acquire(blocking=False):
             try:
-                self.bases.retire()
+                self.catch_up()
+                self.bases.retire(only_holding=True)
             finally:
                 lock.release()
             self.bases.release()
@@ -90,7 +93,7 @@ class Walker:
     def use_adapters(self, adapters: Adapters) -> None:
         """From now on, reads the instances of these classes as what their functions return."""
         with self.exclusive():
-            self.bases.retire()
+            self.bases.forget_classes()
             self._writer.use_adapters(adapters)
 
     @property
@@ -112,7 +115,8 @@ class Walker:
         """Keeps other threads from walking. Every walk happens inside this."""
         return self._exclusion
 
-    def _release(self) -> None:
+    def release(self) -> None:
+        """Frees what only the agent keeps alive. The caller must hold no lock."""
         self.bases.release()
         keeper.release()
 
@@ -120,7 +124,7 @@ class Walker:
         """Forgets a walk that another thread of the parent was making."""
         if not self.is_busy_here:
             keeper.after_fork()
-            self._exclusion = _Exclusion(self._release)
+            self._exclusion = _Exclusion(self.release)
             self._writer.reset()
 
     def walk(
@@ -137,7 +141,7 @@ class Walker:
         `in_use` by another thread.
         """
         entry = previous if previous is not None and previous.is_entry else None
-        if self._sends_changes and (previous is None or previous.is_kept):
+        if self.sends_changes and (previous is None or previous.is_kept):
             earlier = entry.objects() if entry and self._is_audited else ()
             self._writer.in_use = in_use
             try:
@@ -153,8 +157,6 @@ class Walker:
                     return walk._replace(audit=self.walk_whole(roots, earlier, in_use).members)
                 return walk
         walk = self.walk_whole(roots, entry.objects() if entry else (), in_use)
-        if self._sends_changes:
-            self.bases.note_whole(roots, walk)
         return walk._replace(is_entry=True) if is_entry else walk
 
     def walk_whole(
@@ -179,7 +181,7 @@ class Walker:
         this = writer.encode(roots.get("this"))
         writer.drain(texts)
         hashed = state_hash(this, texts)
-        outline = functools.partial(_outline, this, texts[:], writer.queue)
+        own, queue = texts[:], writer.queue
         named = [
             f"{quote(name)}:{this if name == 'this' else writer.encode(root)}"
             for name, root in roots.items()
@@ -203,16 +205,8 @@ class Walker:
         members += f',"objects":[{",".join(texts)}]'
         digest = Digest(lambda: hashed)
         objects, has_dead = writer.queue.copy, writer.has_dead_reference
-        return Walk(members, writer.seen, objects, digest, has_dead, outline=outline)
 
+        def outline_of_this() -> int | None:
+            return outline(this, own, (queued[1:3] for queued in queue))
 
-def _outline(this: str, texts: list[str], queue: list[Queued]) -> int | None:
-    if not texts or this in "".join(texts):
-        return None
-    # The objects that the first one refers to come straight after it.
-    own = texts[:1]
-    for text, (_, number, shape, _) in zip(texts[1:], queue[1:], strict=False):
-        if f'{{"ref":{number}}}' not in texts[0]:
-            break
-        own += [text] if shape.content else []
-    return hash(tuple(own))
+        return Walk(members, writer.seen, objects, digest, has_dead, outline=outline_of_this)

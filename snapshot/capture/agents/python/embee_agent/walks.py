@@ -1,13 +1,11 @@
 """One state, as a walk or a shadow gives it."""
 
+import itertools
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple, Protocol
 
+from .shapes import Shape
 from .writer import Queued
-
-
-class StaleError(Exception):
-    """A shadow cannot follow what has happened, and is of no further use."""
 
 
 class Digest:
@@ -15,6 +13,9 @@ class Digest:
 
     A shadow has to read all its records to give the hash, so that waits until it is needed.
     """
+
+    is_alone = False
+    """Whether the state is known to have had no other instance of a watched class."""
 
     def __init__(self, compute: Callable[[], int | None]) -> None:
         self._compute: Callable[[], int | None] | None = compute
@@ -42,6 +43,22 @@ def state_hash(this: str, records: Iterable[str]) -> int:
     return hash((this, frozenset(records)))
 
 
+def outline(this: str, texts: list[str], heads: Iterable[tuple[int, Shape]]) -> int | None:
+    """A hash of a root and the collections that it holds, unless an object refers to it.
+
+    `texts` has the records that it reaches, in a walk's order, and `heads` their numbers and shapes.
+    """
+    if not texts or this in "".join(texts):
+        return None
+    # The objects that the first one refers to come straight after it.
+    own = texts[:1]
+    for text, (number, shape) in itertools.islice(zip(texts, heads, strict=False), 1, None):
+        if f'{{"ref":{number}}}' not in texts[0]:
+            break
+        own += [text] if shape.content else []
+    return hash(tuple(own))
+
+
 class Reached(Protocol):
     """The `id` of each object in a state."""
 
@@ -65,7 +82,7 @@ class Walk(NamedTuple):
     reached: Reached
     """It must be read before the next walk."""
     objects: Callable[[], list[Queued]]
-    """Gives the objects, which stay alive as long as this does."""
+    """Gives the objects of a whole walk or of an entry, which stay alive as long as this does."""
     digest: Digest
     has_dead_reference: bool = False
     """Whether the target of a weak reference had been freed."""
@@ -77,7 +94,9 @@ class Walk(NamedTuple):
     audit: str | None = None
     """The members of a whole dump of the same state, if the launcher wants to compare them."""
     outline: Callable[[], int | None] = lambda: None
-    """Gives a hash of `this` and the collections that it holds, unless an object refers to it."""
+    """Gives the `outline` of `this`. It must be read before the next walk."""
+    is_cheap: bool = True
+    """Whether reading `reached` and `outline` costs about as much as the walk did."""
 
     @property
     def is_kept(self) -> bool:

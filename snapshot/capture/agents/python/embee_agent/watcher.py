@@ -4,7 +4,7 @@ import os
 import threading
 import types
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, Protocol
 
 from . import natives, roots
 from .calls import Call, Meaning, Output, Point, Role
@@ -17,6 +17,15 @@ from .walker import Walker
 __tracebackhide__ = True
 
 _MOST_ORIGINS = 1024
+
+
+class Shortcuts(Protocol):
+    """A fast path, as `fastpath.py` has it."""
+
+    native: Any
+
+    def shortcut(self, plan: Plan, meaning: Meaning) -> object:
+        """How the calls with some meaning may be deferred, or None."""
 
 
 class Watcher:
@@ -36,7 +45,8 @@ class Watcher:
         """The globals of the latest watched function."""
         self.on_class: Callable[[type], None] = lambda _cls: None
         """Called for each class that a `Class.*` turns out to cover."""
-        self._tests = tests
+        self.tests = tests
+        self.shortcuts: Shortcuts | None = None
         self._meanings: dict[tuple[Plan, int], Meaning | None] = {}
         self._classes: dict[int, type] = {}
         self._origins: dict[tuple[object, ...], Origin] = {}
@@ -65,8 +75,19 @@ class Watcher:
             self._meanings[key] = meaning
         return meaning
 
+    def judge(self, plan: Plan, cls: type, is_alone: bool) -> object:
+        """Whether it wants the calls of some code on a class's instances, or None if that may vary.
+
+        If it is the only watcher, it may answer with a shortcut.
+        """
+        if (key := (plan, id(cls))) not in self._meanings:
+            return None
+        meaning, shortcuts = self._meanings[key], self.shortcuts if is_alone else None
+        return meaning is not None and ((shortcuts and shortcuts.shortcut(plan, meaning)) or True)
+
     def enter(self, frame: types.FrameType, plan: Plan, first: object, meaning: Meaning) -> bool:
         """A watched function starts. Gives True if its end must be reported."""
+        self.walker.catch_up()
         plain, outer = meaning.plain, self.recorder.open.nearest(frame)
         if plain and outer and self.recorder.note_if_nested(frame, plain, first, outer):
             return plain.is_constructor
@@ -79,7 +100,7 @@ class Watcher:
         arguments = plan.arguments(frame, meaning.is_method)
         site = meaning.sites[0]
         at = site.method if site.role is Role.WRAPPER else plan.shown_name
-        origin = self._origin(frame, plan, at, arguments, outer)
+        origin = self.origin(frame, plan, at, arguments, outer)
         self.namespace = frame.f_globals
         self.begin(frame, Call(frame, meaning, arguments, origin))
         return True
@@ -90,6 +111,7 @@ class Watcher:
 
     def leave(self, frame: types.FrameType, event: str, outcome: object) -> None:
         """A function ends, which may be one that only another watcher follows."""
+        self.walker.catch_up()
         call = self.recorder.open.of(frame)
         if call is None:
             self.recorder.leave_nested(frame, event)
@@ -103,6 +125,7 @@ class Watcher:
 
     def reach(self, frame: types.FrameType, plan: Plan, line: int) -> None:
         """A line is about to run."""
+        self.walker.catch_up()
         places = [place.key for place in plan.lines if place.line == line]
         for point in self.points:
             if point.place.key not in places or self.walker.is_busy_here:
@@ -111,20 +134,22 @@ class Watcher:
             if (numbers := self.output.count_hit(point)) is not None:
                 variables = roots.variables(frame)
                 at, outer = _position(frame), self.recorder.open.nearest(frame)
-                origin = self._origin(frame, plan, at, variables, outer)
+                origin = self.origin(frame, plan, at, variables, outer)
                 self.namespace = frame.f_globals
                 self.recorder.reach(point, Header(origin, "line", numbers), variables)
 
-    def _origin(
+    def origin(
         self,
         frame: types.FrameType,
         plan: Plan,
         at: str,
         given: Mapping[str, object],
         outer: Call | None,
+        runner: threading.Thread | None = None,
     ) -> Origin:
-        caller, thread = frame.f_back, threading.current_thread().name
-        test = (outer and outer.origin.test) or self._tests.running(frame)
+        """Where a hit is. `runner` is the frame's thread, if that may not be this one."""
+        caller, thread = frame.f_back, (runner or threading.current_thread()).name
+        test = (outer and outer.origin.test) or self.tests.running(frame)
         place = caller and (caller.f_code.co_filename, caller.f_lineno)
         key = (plan, at, thread, test, place, *given)
         if (origin := self._origins.get(key)) is None:

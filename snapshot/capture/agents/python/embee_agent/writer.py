@@ -51,6 +51,7 @@ class Writer:
         self.runs_program = bool(adapters) or self._hints.has_calls
         # Both by the `id` of a class: hashing the class itself could run its metaclass.
         self._shapes: dict[int, Shape] = {}
+        self._referred_to: set[int] = set()
         self._encoders: dict[int, Encoder] = {
             id(type(None)): {None: "null"}.__getitem__,
             id(bool): ("false", "true").__getitem__,
@@ -73,20 +74,38 @@ class Writer:
         self.in_use: Container[int] = ()
         self._computed = 0
         self.truncated = self.has_dead_reference = False
-        self.changeable: list[tuple[Any, Shape, str]] | None = None
+        self.changeable: list[object] | None = None
         """For a shadow: the values that were written in place and whose text could change."""
         self.is_local = True
         """False once a text has depended on an adapter, on other objects or on their being alive."""
 
-    def resume(self, seen: dict[int | str, str], types: dict[str, str]) -> None:
-        """Starts a walk that stops at the objects of a shadow, and adds new ones to its tables."""
-        self.seen, self.types, self.changeable = seen, types, []
+    def start_part(self) -> None:
+        """Starts one text for a shadow, for which each object that it refers to is queued."""
+        self.queue, self.seen, self.types, self.changeable, self.is_local = [], {}, {}, [], True
+
+    def shape(self, cls: type) -> Shape:
+        """That of any class but a scalar's."""
+        if id(cls) not in self._shapes:
+            self._learn(cls)
+        return self._shapes[id(cls)]
+
+    def refers_to(self, cls: type) -> bool:
+        """Whether the text of each instance of a class that has a shape is a plain reference."""
+        return id(cls) in self._referred_to
+
+    def adapts(self, cls: type) -> bool:
+        """Whether a class has an adapter."""
+        return any(classes.extends(cls, adapted) for adapted, _ in self._adapters)
+
+    def encode_strays(self) -> None:
+        """Queues what only the later copies of a row refer to."""
+        while self._strays:
+            self.encode(self._strays.pop())
 
     def drain(self, texts: list[str], with_statics: bool = True) -> None:
         """Writes the queued objects that `texts` lacks, and those that they lead to."""
         while self._strays or len(texts) < len(self.queue):
-            while self._strays:
-                self.encode(self._strays.pop())
+            self.encode_strays()
             for value, number, shape, _ in itertools.islice(self.queue, len(texts), None):
                 if shape.name not in self.types:
                     self.describe(shape, with_statics)
@@ -99,7 +118,7 @@ class Writer:
             return f'{{"id":{number},"type":{shape.name}{members}}}'
         if (shape.cls is dict or shape.cls is list) and not shape.calls:
             return self._plain_record(value, number, shape)
-        head = self.head(value, number, shape)
+        head = self._head(value, number, shape)
         return f'{head},"value":{self._content(value, shape)}}}' if shape.content else head + "}"
 
     def _plain_record(self, value: Any, number: int, shape: Shape) -> str:
@@ -123,7 +142,7 @@ class Writer:
                 texts.append((encoders.get(id(cls)) or self._learn(cls))(item))
         return texts
 
-    def head(self, value: object, number: int, shape: Shape) -> str:
+    def _head(self, value: object, number: int, shape: Shape) -> str:
         """The text of an object up to its content."""
         if not shape.has_fields:
             return f'{{"id":{number},"type":{shape.name}'
@@ -226,17 +245,18 @@ class Writer:
                     return self._adapter_encoder(shape, adapter)
         if classes.extends(cls, enum.Enum):
             member_text = functools.partial(values.enum_text, self._object_encoder(shape))
-            return self._noting(member_text, shape, lambda _: True)
+            return self._noting(member_text, lambda _: True)
         for name, base in classes.bases_by_name(cls).items():
             if name in values.KNOWN:
                 encoder = self._listing(self._value_encoder(shape, name, base), shape)
-                return self._noting(encoder, shape, values.change_test(cls, name, base))
+                return self._noting(encoder, values.change_test(cls, name, base))
         if frameworks.is_django_model(cls):
             return self._row_encoder(shape)
         if issubclass(cls, _IMMUTABLE):
             # Whether it has attributes decides whether it is equal by value.
             test = (lambda _: True) if shape.read_dict else None
-            return self._noting(self._immutable_encoder(shape), shape, test)
+            return self._noting(self._immutable_encoder(shape), test)
+        self._referred_to.add(id(cls))
         return self._object_encoder(shape)
 
     def _listing(self, encoder: Encoder, shape: Shape) -> Encoder:
@@ -249,9 +269,7 @@ class Writer:
 
         return encode if shape.is_inline else encoder
 
-    def _noting(
-        self, encoder: Encoder, shape: Shape, may_change: Callable[[Any], bool] | None
-    ) -> Encoder:
+    def _noting(self, encoder: Encoder, may_change: Callable[[Any], bool] | None) -> Encoder:
         """Adds to an encoder that it lists values under `changeable`."""
         if may_change is None:
             return encoder
@@ -259,7 +277,7 @@ class Writer:
         def encode(value: object) -> str:
             text = encoder(value)
             if self.changeable is not None and may_change(value):
-                self.changeable.append((value, shape, text))
+                self.changeable.append(value)
             return text
 
         return encode

@@ -1,0 +1,165 @@
+//! Remembers what the agent has said of each function, and of its calls on the instances of each class.
+
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+
+use super::fast_path::{FastPath, PlainSite};
+use super::frame::{CallFrame, CallParameter};
+use crate::cpython::export::{Definitions, Exported, method};
+use crate::cpython::{Address, AddressMap, PyResult, Strong};
+use crate::scalars;
+
+/// Who deals with a call.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum CallRoute {
+    Nobody,
+    Agent,
+    /// The fast path, which must be told of its end.
+    Deferred,
+}
+
+#[derive(Clone)]
+enum Judgement {
+    Always(CallRoute),
+    /// It depends on the class of this first parameter.
+    ByReceiver(Rc<CallParameter>),
+    Plain(Rc<PlainSite>),
+}
+
+struct KnownJudgement {
+    /// Weak references to the code and to the class, since another may come to have the address of either.
+    subjects: [Option<Strong>; 2],
+    judgement: Judgement,
+}
+
+impl KnownJudgement {
+    fn is_about(&self, (code, class): (Address, Address)) -> bool {
+        // SAFETY: These are weak references.
+        let holds = |(reference, address): (&Option<Strong>, Address)| reference.as_ref().is_none_or(|it| unsafe { it.leads_to(address) });
+        self.subjects.iter().zip([code, class]).all(holds)
+    }
+}
+
+#[derive(Default)]
+pub struct CallFilter {
+    /// `Dispatcher.judge`. Without it, every call goes to the agent.
+    judge: RefCell<Option<Strong>>,
+    fast_path: RefCell<Option<Rc<FastPath>>>,
+    /// By the code and the class, which is 0 for what holds of the code alone.
+    known: RefCell<AddressMap<(Address, Address), KnownJudgement>>,
+    /// How many were left when those about dead objects were last dropped.
+    survivors: Cell<usize>,
+    resets: Cell<u64>,
+}
+
+impl CallFilter {
+    pub fn fast_path(&self) -> Option<Rc<FastPath>> {
+        self.fast_path.borrow().clone()
+    }
+
+    /// A function starts. `ask` runs a step that calls the agent's judge.
+    pub fn route(
+        &self,
+        code: &Strong,
+        frame: impl FnOnce() -> PyResult<CallFrame>,
+        ask: impl Fn(&dyn Fn() -> PyResult<()>) -> PyResult<()>,
+    ) -> PyResult<CallRoute> {
+        let judge = |receiver: Option<&Strong>| {
+            let key = (code.address(), receiver.map(Strong::class_address).unwrap_or_default());
+            if let Some(known) = self.recall(key) {
+                return Ok(known);
+            }
+            ask(&|| self.learn(code, receiver.map(Strong::class)))?;
+            Ok(self.recall(key).unwrap_or(Judgement::Always(CallRoute::Agent)))
+        };
+        let parameter = match judge(None)? {
+            Judgement::ByReceiver(parameter) => parameter,
+            Judgement::Always(route) => return Ok(route),
+            Judgement::Plain(_) => return Ok(CallRoute::Agent),
+        };
+        let frame = frame()?;
+        let receiver = frame.argument(&parameter)?;
+        match (judge(Some(&receiver))?, self.fast_path()) {
+            (Judgement::Always(route), _) => Ok(route),
+            (Judgement::Plain(site), Some(fast_path)) => fast_path.enter(site, frame, &receiver),
+            _ => Ok(CallRoute::Agent),
+        }
+    }
+
+    fn recall(&self, key: (Address, Address)) -> Option<Judgement> {
+        self.known.borrow().get(&key).filter(|known| known.is_about(key)).map(|known| known.judgement.clone())
+    }
+
+    fn learn(&self, code: &Strong, class: Option<Strong>) -> PyResult<()> {
+        let (Some(judge), resets) = (self.judge.borrow().clone(), self.resets.get()) else { return Ok(()) };
+        let Some(answer) = judge.call(&[code, &class.clone().unwrap_or_else(Strong::none)])?.if_present() else {
+            return Ok(());
+        };
+        let judgement = if scalars::is_string(&answer) {
+            Judgement::ByReceiver(Rc::new(CallParameter { index: 0, name: answer }))
+        } else if scalars::is_scalar(&answer) {
+            Judgement::Always(if answer.is_true() { CallRoute::Agent } else { CallRoute::Nobody })
+        } else {
+            Judgement::Plain(Rc::new(PlainSite::read(answer)?))
+        };
+        let subjects = [Some(code.weak_reference()?), class.as_ref().map(Strong::weak_reference).transpose()?];
+        // Another thread may have changed the watchers meanwhile.
+        if resets != self.resets.get() {
+            return Ok(());
+        }
+        let mut known = self.known.borrow_mut();
+        if known.len() > 2 * self.survivors.get() + 1024 {
+            known.retain(|&key, known| known.is_about(key));
+            self.survivors.set(known.len());
+        }
+        let key = (code.address(), class.as_ref().map(Strong::address).unwrap_or_default());
+        known.insert(key, KnownJudgement { subjects, judgement });
+        Ok(())
+    }
+
+    fn reset(&self, [judge, fast_path, has_same_plans]: &[Strong; 3]) -> PyResult<Strong> {
+        let fast_path = fast_path.clone().if_present().map(|path| path.exported()).transpose()?;
+        self.resets.set(self.resets.get() + 1);
+        // All this is dropped only at the end, since that may run Python code.
+        let _old = (self.judge.replace(judge.clone().if_present()), self.fast_path.replace(fast_path));
+        let is_outdated = |&(_, class): &(Address, Address), _: &mut _| class.0 != 0 || !has_same_plans.is_true();
+        let _outdated: Vec<_> = self.known.borrow_mut().extract_if(is_outdated).collect();
+        Ok(Strong::none())
+    }
+
+    /// The `PY_START` callback of `sys.monitoring`, after the agent's own.
+    fn on_start(&self, [agent, code, offset]: &[Strong; 3]) -> PyResult<Strong> {
+        let is_unwatched = matches!(self.recall((code.address(), Address(0))), Some(Judgement::Always(_)));
+        // The agent switches off the events of code that it does not watch.
+        if is_unwatched || self.route(code, CallFrame::present, |ask| ask())? == CallRoute::Agent {
+            return agent.call(&[code, offset]);
+        }
+        Ok(Strong::none())
+    }
+
+    /// The same for `PY_RETURN`.
+    fn on_return(&self, [agent, code, offset, result]: &[Strong; 4]) -> PyResult<Strong> {
+        let tell_agent = || agent.call(&[code, offset, result]).map(drop);
+        match self.fast_path() {
+            Some(fast_path) => fast_path.leave(&CallFrame::present()?, result, tell_agent)?,
+            None => tell_agent()?,
+        }
+        Ok(Strong::none())
+    }
+}
+
+impl Exported for CallFilter {
+    const NAME: &std::ffi::CStr = c"_accelerator.Filter";
+
+    fn create(_: &Strong) -> PyResult<Rc<Self>> {
+        Ok(Rc::default())
+    }
+
+    fn methods() -> Definitions {
+        vec![
+            method!(c"reset", CallFilter::reset),
+            method!(c"on_start", CallFilter::on_start),
+            method!(c"on_return", CallFilter::on_return),
+        ]
+    }
+}

@@ -1,0 +1,15 @@
+//! Takes the interpreter's events before the agent does.
+//!
+//! The [`CallFilter`] remembers which calls are of no interest, and which may go to the [`FastPath`]. All others go to the
+//! agent as they would without this module. From Python 3.12 the events come from `sys.monitoring`, and in 3.11 from the
+//! [`gate`].
+
+mod fast_path;
+mod filter;
+mod frame;
+pub mod gate;
+mod interpreter;
+mod pipe;
+
+pub use fast_path::FastPath;
+pub use filter::CallFilter;

@@ -1,0 +1,12 @@
+//! The little of CPython that the accelerator uses, behind owned references.
+
+pub mod export;
+pub mod ffi;
+pub mod layout;
+mod object;
+mod table;
+mod threads;
+
+pub use object::{Address, PyResult, Raised, Strong};
+pub use table::AddressMap;
+pub use threads::{CollectorPause, is_only_thread};

@@ -1,0 +1,107 @@
+"""The extension module whose sources are in `../accelerator`."""
+
+import types
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from .fastpath import Armed, Partner, Shortcut
+from .headers import Origin
+from .recipes import Fallback
+from .shapes import Shape
+from .writer import Queued
+
+_Summary = tuple[int, int, int, bool, bool]
+
+INTERFACE: int
+
+def attributes(value: object, /) -> dict[Any, Any]:
+    """The dict that a shadow takes for an object's `__dict__`."""
+
+def unreferenced(table: dict[int, object], release: Callable[[int], None], /) -> None:
+    """Calls `release` with the key of each value to which only the table refers, in order."""
+
+def open_gate(calls: Filter, tracer: object, leave: Callable[..., None], /) -> bool:
+    """In Python 3.11, keeps `tracer` from the frames that need none. False if that is not possible.
+
+    `leave` is told of the end of a deferred call that the fast path has not sent.
+    """
+
+def count_frames(function: Callable[[Any], object], argument: object, /) -> int:
+    """How many frames a frame evaluator sees in one call, or 0 if there is an evaluator already."""
+
+def close_gate() -> None: ...
+def is_gate_displaced() -> bool:
+    """Whether another frame evaluator has taken the gate's place since this was last asked."""
+
+class Encoder:
+    """What a walker's shadows share. They put into `released` what only they kept alive."""
+
+    def __init__(
+        self, fallback: Fallback, released: list[object], has_versions: bool, /
+    ) -> None: ...
+    def forget(self, key: int, /) -> None:
+        """Must be called before the keeper lets an object go, or memory is read after it is freed."""
+    def having(self, value: object, /) -> list[int]:
+        """The numbers of the shadows that have an object, the oldest first."""
+    def forget_classes(self) -> None: ...
+    def close(self) -> None: ...
+
+class Shadow:
+    """A method that reads it gives None once it is cleared, or if an update has failed."""
+
+    def __init__(self, encoder: Encoder, number: int, anchor: int, /) -> None: ...
+    def update(
+        self,
+        roots: dict[str, object],
+        kept: Sequence[object],
+        earlier: Sequence[object],
+        follows: bool,
+        is_entry: bool,
+        /,
+    ) -> tuple[str, str, list[Queued], list[Queued], _Summary] | None:
+        """The members of the next line, the text of `this`, and what `base.Summary` has.
+
+        Before the summary come, for an entry, the state's objects and those of them that are not
+        kept. `HitRoots` in `update.rs` explains the arguments.
+        """
+    def confirm(self, stamp: int, may_open: bool, /) -> None:
+        """The line of that update has been sent. If it is the latest, the fast path may go on."""
+    def close(self) -> None:
+        """Keeps the fast path from it."""
+    def clear(self) -> None: ...
+    def version(self) -> int | None: ...
+    def is_worn(self) -> bool | None: ...
+    def has_statics(self) -> bool | None: ...
+    def holds_objects(self) -> bool | None:
+        """Whether it may keep objects of a dump alive, through tuples or the like."""
+    def is_intact(self, value: object, /) -> bool | None:
+        """Whether all that an object reaches is as it was at the latest update."""
+    def leads_to_anchor(self, value: object, /) -> bool | None: ...
+    def has_reached(self, key: int, /) -> bool | None:
+        """Whether the latest update's state has the object with this `id`."""
+    def reached(self) -> list[int | str] | None: ...
+    def texts(self, key: int, /) -> list[str] | None:
+        """The records that the object with this `id` reaches, in the order of a walk."""
+    def heads(self, key: int, /) -> list[tuple[int, Shape]] | None:
+        """Their numbers and shapes."""
+
+class Filter:
+    def reset(
+        self, judge: Callable[..., object] | None, path: FastPath | None, has_same_plans: bool, /
+    ) -> None: ...
+    def on_start(self, agent: Callable[..., object], code: object, offset: int, /) -> object: ...
+    def on_return(
+        self, agent: Callable[..., object], code: object, offset: int, result: object, /
+    ) -> None: ...
+
+class FastPath:
+    def __init__(self, partner: Partner, /) -> None: ...
+    def arm(
+        self, receiver: object, shadow: Shadow, point: int, token: Armed, pipe: int, inode: int, /
+    ) -> None: ...
+    def has_news(self) -> bool: ...
+    def take_hits(self) -> list[tuple[Armed, Origin, _Summary]]:
+        """Of the hits that it has sent since the last time, each receiver's latest, in order."""
+    def take_call(self) -> tuple[Shortcut, types.FrameType, dict[str, object]] | None:
+        """The deferred call, with its roots. Its end is then the agent's to deal with."""
+    def close(self) -> None: ...
