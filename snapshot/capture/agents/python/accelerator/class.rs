@@ -26,6 +26,11 @@ pub struct ClassRecipe {
     /// Whether the text of a value is always a plain reference.
     pub is_referred_to: bool,
     pub is_watched: bool,
+    pub is_weak: bool,
+    /// Whether the program has given it a `__del__`.
+    pub has_finalizer: bool,
+    /// Whether its instances are classes, modules or the members of an enum.
+    pub is_definition: bool,
     pub has_getters: bool,
     pub has_fields: bool,
     pub has_dict: bool,
@@ -90,6 +95,9 @@ impl ClassRecipe {
             authorship,
             is_referred_to: flag(c"is_referred_to")?,
             is_watched: flag(c"is_watched")?,
+            is_weak: shape.named(c"weak")?.to_bool()?,
+            has_finalizer: flag(c"has_finalizer")?,
+            is_definition: flag(c"is_definition")?,
             has_getters: shape.named(c"calls")?.to_bool()?,
             has_fields: shape.named(c"has_fields")?.to_bool()?,
             has_dict: flag(c"has_dict")?,

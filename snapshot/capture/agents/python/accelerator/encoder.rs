@@ -5,15 +5,22 @@ use std::rc::{Rc, Weak};
 
 use crate::class::ClassRecipe;
 use crate::cpython::export::{Definitions, Exported, method};
-use crate::cpython::{Address, AddressMap, PyResult, Raised, Strong, ffi};
+use crate::cpython::{Address, AddressMap, PyResult, Raised, Strong, UnderLock, ffi};
 use crate::scalars::is_scalar;
-use crate::shadow::SharedShadow;
+use crate::shadow::{Shadow, SharedShadow};
+
+/// The shadows of all the walkers, the oldest first.
+static SHADOWS: UnderLock<RefCell<Vec<Weak<SharedShadow>>>> = UnderLock(RefCell::new(Vec::new()));
+
+/// A keeper is about to let an object go.
+pub fn forget_everywhere(address: Address) {
+    SHADOWS.borrow().iter().filter_map(Weak::upgrade).for_each(|shadow| shadow.forget(address));
+}
 
 pub struct ShadowEncoder {
     /// `None` once it is closed.
     fallback: RefCell<Option<Rc<AgentFallback>>>,
     classes: RefCell<AddressMap<Address, Rc<ClassRecipe>>>,
-    shadows: RefCell<Vec<Weak<SharedShadow>>>,
     /// What the shadows have let go of. The agent empties the list when it holds no lock.
     released: Strong,
     has_released: Cell<bool>,
@@ -24,6 +31,8 @@ pub struct ShadowEncoder {
 pub struct AgentFallback {
     recipe: Strong,
     identify: Strong,
+    /// The keeper's table, the table of the numbers of what it holds, and what gives the next number.
+    held: [Strong; 3],
     pub value: Strong,
     pub record: Strong,
     pub describe: Strong,
@@ -80,25 +89,40 @@ impl ShadowEncoder {
     }
 
     pub fn identify(&self, value: &Strong, class: &ClassRecipe) -> PyResult<ObjectIdentity> {
-        let identity = self.fallback()?.identify.call(&[value, &class.shape])?;
-        if is_scalar(&identity) {
-            return Ok(ObjectIdentity { number: identity.to_int()?, reference: None, is_mortal: false });
+        let fallback = self.fallback()?;
+        if class.is_weak {
+            let [number, reference, is_weakly_known] = fallback.identify.call(&[value, &class.shape])?.to_array()?;
+            let is_mortal = class.has_finalizer || is_weakly_known.is_true();
+            return Ok(ObjectIdentity { number: number.to_int()?, reference: Some(reference), is_mortal });
         }
-        let [number, reference, is_mortal] = identity.to_array()?;
-        let (number, is_mortal) = (number.to_int()?, is_mortal.is_true());
-        Ok(ObjectIdentity { number, reference: reference.if_present(), is_mortal })
+        // This is `Identities.of_held`.
+        let ([kept, numbers, next_number], key) = (&fallback.held, value.address().to_python()?);
+        kept.set_item(&key, value)?;
+        let number = match numbers.with_entry(&key, Strong::clone)? {
+            Some(known) => known,
+            None => next_number.call(&[]).and_then(|new| numbers.set_item(&key, &new).map(|()| new))?,
+        };
+        Ok(ObjectIdentity { number: number.to_int()?, reference: None, is_mortal: false })
     }
 
-    pub fn add_shadow(&self, shadow: &Rc<SharedShadow>) {
-        let mut shadows = self.shadows.borrow_mut();
+    pub fn add_shadow(shadow: &Rc<SharedShadow>) {
+        let mut shadows = SHADOWS.borrow_mut();
         shadows.retain(|known| known.upgrade().is_some_and(|shadow| !shadow.is_cleared()));
         shadows.push(Rc::downgrade(shadow));
+    }
+
+    /// The numbers of this encoder's shadows that pass a test, apart from one that is being updated.
+    pub fn shadows_that(&self, test: impl Fn(&mut Shadow) -> bool) -> Vec<u64> {
+        let passes = |shared: &Rc<SharedShadow>| {
+            !shared.has_ended.get() && shared.borrow().is_some_and(|mut it| it.is_of(self) && test(&mut it))
+        };
+        SHADOWS.borrow().iter().filter_map(Weak::upgrade).filter(passes).map(|shadow| shadow.number).collect()
     }
 
     /// Gives up a reference without running a finaliser.
     pub fn release(&self, value: Strong) {
         let is_flat = |items: Vec<Strong>| items.iter().all(is_scalar);
-        let is_harmless = !value.is_held_once()
+        let is_harmless = value.count() > 1
             || is_scalar(&value)
             || value.has_class(&raw const ffi::PyTuple_Type) && value.to_vec().map_err(Raised::clear).is_ok_and(is_flat);
         if !is_harmless {
@@ -112,16 +136,9 @@ impl ShadowEncoder {
         self.has_released.take()
     }
 
-    fn forget(&self, [key]: &[Strong; 1]) -> PyResult<Strong> {
-        let address = key.to_address()?;
-        self.shadows.borrow().iter().filter_map(Weak::upgrade).for_each(|shadow| shadow.forget(address));
-        Ok(Strong::none())
-    }
-
     fn having(&self, [value]: &[Strong; 1]) -> PyResult<Strong> {
-        let shadows: Vec<_> = self.shadows.borrow().iter().filter_map(Weak::upgrade).collect();
-        let having = shadows.iter().filter(|shadow| shadow.has(value));
-        Strong::list(having.map(|shadow| Strong::int(shadow.number)))
+        let having = self.shadows_that(|shadow| shadow.number_of(value.address()).is_some());
+        Strong::list(having.into_iter().map(Strong::int))
     }
 
     fn forget_classes(&self, []: &[Strong; 0]) -> PyResult<Strong> {
@@ -143,19 +160,19 @@ impl Exported for ShadowEncoder {
         let fallback = AgentFallback {
             recipe: fallback.named(c"recipe")?,
             identify: fallback.named(c"identify")?,
+            held: fallback.named(c"held")?.to_array()?,
             value: fallback.named(c"value")?,
             record: fallback.named(c"record")?,
             describe: fallback.named(c"describe")?,
             finish: fallback.named(c"finish")?,
         };
         let (fallback, has_dict_versions) = (RefCell::new(Some(Rc::new(fallback))), has_dict_versions.is_true());
-        let (classes, shadows, has_released) = Default::default();
-        Ok(Rc::new(Self { fallback, classes, shadows, released, has_released, has_dict_versions }))
+        let (classes, has_released) = Default::default();
+        Ok(Rc::new(Self { fallback, classes, released, has_released, has_dict_versions }))
     }
 
     fn methods() -> Definitions {
         vec![
-            method!(c"forget", ShadowEncoder::forget),
             method!(c"having", ShadowEncoder::having),
             method!(c"forget_classes", ShadowEncoder::forget_classes),
             method!(c"close", ShadowEncoder::close),

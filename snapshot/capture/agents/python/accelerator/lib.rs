@@ -14,6 +14,7 @@ mod calls;
 mod class;
 mod cpython;
 mod encoder;
+mod garbage;
 mod scalars;
 mod shadow;
 
@@ -32,7 +33,9 @@ pub unsafe extern "C" fn PyInit__accelerator() -> *mut cpython::ffi::PyObject {
         cpython::layout::verify()?;
         let functions = Definitions::from([
             function!(c"attributes", attributes),
-            function!(c"unreferenced", unreferenced),
+            function!(c"among", garbage::among),
+            function!(c"sweep", garbage::sweep),
+            function!(c"forget", garbage::forget),
             function!(c"open_gate", calls::gate::open),
             function!(c"count_frames", calls::gate::count_frames),
             function!(c"close_gate", calls::gate::close),
@@ -50,22 +53,4 @@ pub unsafe extern "C" fn PyInit__accelerator() -> *mut cpython::ffi::PyObject {
 
 fn attributes([value]: &[Strong; 1]) -> PyResult<Strong> {
     value.instance_dict()
-}
-
-/// Calls `release` with the key of each value to which only the dict refers, in order. A value may come to be one
-/// through an earlier release.
-fn unreferenced([table, release]: &[Strong; 2]) -> PyResult<Strong> {
-    let mut keys = Vec::new();
-    table.all_entries(|key, value| {
-        if !keys.is_empty() || value.is_held_once() {
-            keys.push(key.clone());
-        }
-        true
-    });
-    for key in keys {
-        if table.with_entry(&key, Strong::is_held_once)? == Some(true) {
-            release.call(&[&key])?;
-        }
-    }
-    Ok(Strong::none())
 }

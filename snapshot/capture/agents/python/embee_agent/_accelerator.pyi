@@ -1,7 +1,7 @@
 """The extension module whose sources are in `../accelerator`."""
 
 import types
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from .fastpath import Armed, Partner, Shortcut
@@ -17,8 +17,25 @@ INTERFACE: int
 def attributes(value: object, /) -> dict[Any, Any]:
     """The dict that a shadow takes for an object's `__dict__`."""
 
-def unreferenced(table: dict[int, object], release: Callable[[int], None], /) -> None:
-    """Calls `release` with the key of each value to which only the table refers, in order."""
+def among(
+    found: dict[int, object], holders: Iterable[Iterable[object]], dead: Iterable[int], most: int, /
+) -> int:
+    """Leaves the garbage in `found`, as `garbage.among` does, and gives how many it has searched."""
+
+def sweep(
+    kept: dict[int, object],
+    watched: dict[int, Any],
+    tables: Callable[[], list[dict[int, Any]]],
+    release: Callable[[int, list[dict[int, Any]]], None],
+    /,
+) -> None:
+    """Takes out of all the tables, and of all shadows, each object to which only `kept` refers.
+
+    For one that is `watched` it calls `release` instead.
+    """
+
+def forget(key: int, /) -> None:
+    """Must be called before the keeper lets an object go, or memory is read after it is freed."""
 
 def open_gate(calls: Filter, tracer: object, leave: Callable[..., None], /) -> bool:
     """In Python 3.11, keeps `tracer` from the frames that need none. False if that is not possible.
@@ -39,8 +56,6 @@ class Encoder:
     def __init__(
         self, fallback: Fallback, released: list[object], has_versions: bool, /
     ) -> None: ...
-    def forget(self, key: int, /) -> None:
-        """Must be called before the keeper lets an object go, or memory is read after it is freed."""
     def having(self, value: object, /) -> list[int]:
         """The numbers of the shadows that have an object, the oldest first."""
     def forget_classes(self) -> None: ...
@@ -49,7 +64,7 @@ class Encoder:
 class Shadow:
     """A method that reads it gives None once it is cleared, or if an update has failed."""
 
-    def __init__(self, encoder: Encoder, number: int, anchor: int, /) -> None: ...
+    def __init__(self, encoder: Encoder, number: int, anchor: int, may_join: bool, /) -> None: ...
     def update(
         self,
         roots: dict[str, object],
@@ -67,7 +82,11 @@ class Shadow:
     def confirm(self, stamp: int, may_open: bool, /) -> None:
         """The line of that update has been sent. If it is the latest, the fast path may go on."""
     def close(self) -> None:
-        """Keeps the fast path from it."""
+        """Keeps the fast path from it for good, and other shadows too."""
+    def host(self) -> int | None:
+        """If an update has failed because it came to the anchor of a much larger shadow: that one."""
+    def outline(self, key: int, stamp: int, /) -> list[str] | None:
+        """The records of an object's outline at an update, if they can be had at little cost."""
     def clear(self) -> None: ...
     def version(self) -> int | None: ...
     def is_worn(self) -> bool | None: ...

@@ -100,7 +100,10 @@ def _hash(shadow: "Shadow", receiver: Receiver, version: int) -> int | None:
     return None if texts is None else state_hash(receiver.text, texts)
 
 
-def _outline(shadow: "Shadow", receiver: Receiver) -> int | None:
+def _outline(shadow: "Shadow", receiver: Receiver, summary: Summary) -> int | None:
+    if not summary.is_cheap:
+        own = shadow.outline(receiver.key, summary.stamp)
+        return None if own is None else hash(tuple(own))
     texts, heads = shadow.texts(receiver.key), shadow.heads(receiver.key)
     return outline(receiver.text, texts or [], heads or [])
 
@@ -108,11 +111,11 @@ def _outline(shadow: "Shadow", receiver: Receiver) -> int | None:
 class Base:
     """A shadow, and what the launcher has been told of it."""
 
-    def __init__(self, number: int, encoder: "Encoder", anchor: object) -> None:
+    def __init__(self, number: int, encoder: "Encoder", anchor: object, may_join: bool) -> None:
         self.number = number
         self.anchor_id = None if anchor is None else id(anchor)
         """That of the receiver for which it was made."""
-        self.shadow: Shadow = accelerator.loaded.Shadow(encoder, number, id(anchor))
+        self.shadow: Shadow = accelerator.loaded.Shadow(encoder, number, id(anchor), may_join)
         self.summary = Summary()
         self.is_known = False
         """Whether the launcher has a base of this number, which may be an earlier one."""
@@ -180,7 +183,7 @@ class Base:
             _Reached(shadow),
             functools.partial(list, objects),
             digest,
-            outline=functools.partial(_outline, shadow, receiver),
+            outline=functools.partial(_outline, shadow, receiver, summary),
             is_cheap=summary.is_cheap,
         )
 

@@ -1,10 +1,11 @@
 """Decides which shadow serves a hit, and when one ends.
 
-Each receiver gets a base at its first hit, unless it is part of another receiver's structure.
+Each receiver gets a base at its first hit, unless it is a part or a view of another's structure.
 Where bases do not last, they are tried less and less often.
 """
 
 import atexit
+import functools
 import sys
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, cast
@@ -27,6 +28,8 @@ _SIZE_PER_RANK = 1024
 # each for its heir.
 _SPARES = 4
 _SMALL_SIZE = 1 << 18
+# A view may add so many characters to the base that it joins, however small that is.
+_VIEW_SIZE = 8192
 # A base that has served so many hits has paid for itself.
 _ENOUGH_HITS = 6
 # After a base that has not, up to so many dumps of such receivers are sent whole.
@@ -34,7 +37,7 @@ _LONGEST_PAUSE = 64
 
 
 class Bases:
-    """One walker's bases. All but `forget`, `forgotten`, `lose` and `release` need its lock."""
+    """One walker's bases. All but `forgotten`, `lose` and `release` need its lock."""
 
     def __init__(self, writer: Writer, identities: Identities) -> None:
         self._fallback = Fallback(writer, identities)
@@ -54,12 +57,13 @@ class Bases:
         self._least_rank = 0
         # By the `id` of a receiver's class: how many dumps to send whole, and how many next time.
         self._pauses: dict[int, tuple[int, int]] = {}
+        # The classes whose instances have turned out to be more than views of another's structure.
+        self._owners: set[int] = set()
 
     def start(self) -> None:
         """From now on, makes bases. The accelerator must be loaded."""
         has_versions = sys.version_info < (3, 12)
         self._encoder = accelerator.loaded.Encoder(self._fallback, self._released, has_versions)
-        keeper.users.add(self)
         # The collector cannot see what the accelerator holds, such as the program's open files.
         atexit.register(self._stop)
 
@@ -98,7 +102,10 @@ class Bases:
         if (made := self._make(self._encoder, this)) is None:
             return None
         self.before_dump()
-        return self._try(made, roots, kept, None, is_entry)
+        walk = self._try(made, roots, kept, None, is_entry)
+        if id(this) in keeper.kept:
+            keeper.watch(this, functools.partial(self._on_death, made))
+        return walk
 
     def _find(self, encoder: "Encoder", this: object, kept: list[object]) -> Base | None:
         own = self._by_anchor.get(id(this))
@@ -124,7 +131,8 @@ class Bases:
             self._ended.remove(old)
         elif not self._free_numbers:
             return None
-        base = Base(old.number if old else self._free_numbers.pop(), encoder, this)
+        number = old.number if old else self._free_numbers.pop()
+        base = Base(number, encoder, this, this is not None and id(type(this)) not in self._owners)
         base.is_known = old is not None and old.is_known
         self._usable[base.number] = self._by_anchor[base.anchor_id] = base
         if classes.weak_offset(type(this)):
@@ -143,7 +151,16 @@ class Bases:
         if walk is not None:
             self.note_use(base)
             return walk
-        key = id(type(roots.get("this")))
+        key, number = id(type(roots.get("this"))), base.shadow.host()
+        host = None if number is None or previous else self._usable.get(number)
+        if host is not None and not (host.is_leased or host.is_worn):
+            self._retire(base)
+            size = host.summary.size
+            walk = self._try(host, roots, kept, None, is_entry)
+            if host.summary.size > size + max(size // 2, _VIEW_SIZE):
+                self._owners.add(key)
+                self._retire(host)
+            return walk
         _, pause = self._pauses.pop(key, (0, 1))
         if base.summary.stamp < _ENOUGH_HITS:
             self._pauses[key] = (pause, min(pause * 2, _LONGEST_PAUSE))
@@ -178,13 +195,6 @@ class Bases:
         else:
             # In a collection the anchor's last look is still to come, and the shadow may spare it.
             self._orphans.append(base)
-
-    def forget(self, key: int, /) -> None:
-        """Called when the keeper lets an object go."""
-        if self._encoder is not None:
-            self._encoder.forget(key)
-        if key in self._by_anchor and (base := self._by_anchor.get(key)):
-            self._on_death(base)
 
     def retire(self, only_holding: bool = False) -> None:
         """Ends all the bases, or those whose shadows may keep objects alive."""

@@ -4,11 +4,12 @@ Capture has one watcher. A test session has one for each `watch` block and each 
 and they come and go. Plans outlast them, so a watch that is renewed for each test plans once.
 """
 
+import gc
 import types
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from . import accelerator, natives, plans
+from . import accelerator, classes, natives, plans
 from .places import Place
 from .plans import Plan
 from .tables import ById
@@ -71,16 +72,19 @@ class Dispatcher:
     def _judge(self, code: types.CodeType, cls: type | None) -> object:
         """Whether the calls of some code, or those on a class's instances, must come here.
 
-        The filter remembers any answer but None. For the code alone it may be the name of the
-        parameter whose class decides, and for a class it may be a shortcut.
+        The filter remembers any answer but None. For the code alone it may be the plan's
+        `receiver`. For a class it may be a shortcut, or else a list of namespaces: no call need
+        come while those stay as they are, and the instance has no bound method of its own.
         """
         plan = self.plans.get(id(code))
         if not isinstance(plan, Plan):
             return plan
         if cls is None:
-            return plan.receiver_name or True
+            return plan.receiver or True
         if id(cls) in plan.strangers:
             return False
+        if all(target.is_no_method(cls) for target in plan.calls):
+            return gc.get_referents(*map(classes.members, classes.mro(cls)[:-1]))
         answers = [one.judge(plan, cls, len(self.watchers) == 1) for one in self.watchers]
         wanted = next(filter(None, answers), False)
         is_early = not isinstance(wanted, bool) and not self.may_defer(code)

@@ -94,7 +94,12 @@ class FastPath:
     def shortcut(self, plan: Plan, meaning: Meaning) -> Shortcut | None:
         """How the calls with some meaning may be deferred, if they may."""
         site = meaning.plain
-        if site is None or site.point.when != "exit" or plan.is_forwarder:
+        if (
+            site is None
+            or site.point.when != "exit"
+            or plan.is_forwarder
+            or not plan.code.co_argcount
+        ):
             return None
         variables, point = plan.code.co_varnames, site.point
         parameters = [(variables.index(name), name, root) for name, root in plan.method_roots]

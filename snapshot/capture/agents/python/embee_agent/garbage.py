@@ -16,8 +16,10 @@ import gc
 import itertools
 import sys
 import types
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any, NamedTuple
+
+from . import accelerator
 
 _LASTING = (type, types.ModuleType)
 
@@ -39,7 +41,7 @@ def count_if_only_in_table() -> int:
 def among(
     found: dict[int, object],
     holders: Iterable[Iterable[object]],
-    dead: Container[int] = (),
+    dead: Collection[int] = (),
     most: int = sys.maxsize,
 ) -> Search:
     """The garbage among some objects and what they lead to.
@@ -47,6 +49,9 @@ def among(
     `found` has the objects to start from, by `id`, and is used up. Each of the `holders` lists the `id`s of
     objects to which the agent has one more reference. The `dead` ones are garbage in any case.
     """
+    if accelerator.loaded:
+        searched = accelerator.loaded.among(found, holders, dead, most)
+        return Search(found, searched - len(found))
     explained = collections.Counter[object]()
     _explore(found, explained, most)
     searched = len(found)

@@ -4,6 +4,7 @@
 death. Where the type refuses one, the keeper holds the object until nothing else refers to it.
 """
 
+import itertools
 import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -44,9 +45,10 @@ class Identities:
     """The numbers given out so far."""
 
     def __init__(self, first: int) -> None:
-        self._first, self._last = first, first - 1
+        self._first, self.next_number = first, itertools.count(first).__next__
         self._weak: dict[int, Reference] = {}
-        self._held: dict[int, int] = {}
+        self.by_id: dict[int, int] = {}
+        """The numbers of the objects that the keeper holds."""
         self._by_content: dict[str, int] = {}
         self._content_size = self._walked = 0
         self._in_garbage: dict[int, tuple[int, object]] | None = None
@@ -78,22 +80,21 @@ class Identities:
             return entry
         number = entry.number if entry is not None and self._in_garbage is not None else 0
         if not number:
-            number = self._last = self._last + 1
+            number = self.next_number()
         entry = self._weak[id(value)] = Reference(value, _cleared.append)
         entry.number = number
         return entry
 
     def of_held(self, value: object) -> int:
         """The number of an object that refuses weak references."""
-        number = self._held.get(id(value))
+        number = self.by_id.get(id(value))
         if number is None and self._in_garbage is not None:
             if id(value) not in self._in_garbage:
-                self._last += 1
-                self._in_garbage[id(value)] = (self._last, value)
+                self._in_garbage[id(value)] = (self.next_number(), value)
             return self._in_garbage[id(value)][0]
         if number is None:
             keeper.kept[id(value)] = value
-            number = self._held[id(value)] = self._last = self._last + 1
+            number = self.by_id[id(value)] = self.next_number()
         return number
 
     def of_content(self, content: str) -> int:
@@ -107,12 +108,8 @@ class Identities:
         if self._content_size > _MOST_CONTENT:
             return _LEAST_HASHED + hash((self._first, content)) % _LEAST_HASHED
         self._content_size += len(content)
-        number = self._by_content[content] = self._last = self._last + 1
+        number = self._by_content[content] = self.next_number()
         return number
-
-    def forget(self, key: int, /) -> None:
-        """Called when the keeper lets an object go."""
-        self._held.pop(key, None)
 
     def sweep(self, walked: int) -> None:
         """Forgets dead objects, often enough to free them soon and seldom enough to be linear."""

@@ -40,7 +40,7 @@ class Instances:
     """One breakpoint's instances, in the order of their latest calls."""
 
     def __init__(self) -> None:
-        self._known: dict[int, Instance] = {}
+        self.by_id: dict[int, Instance] = {}
         self._latest_kept = 0
         keeper.users.add(self)
 
@@ -53,7 +53,7 @@ class Instances:
     def note(self, value: object) -> Instance:
         """The record of an object that a watched call has just used."""
         key = id(value)
-        instance = self._known.pop(key, None)
+        instance = self.by_id.pop(key, None)
         if instance is None and classes.weak_offset(type(value)):
             instance = Instance(Reference(value, lambda _: self._on_death(key)))
         elif instance is None:
@@ -61,16 +61,16 @@ class Instances:
             instance = Instance(lambda: keeper.kept.get(key))
         elif instance.is_uncalled:
             instance.digest, instance.is_uncalled = None, False
-        self._known[key] = instance
+        self.by_id[key] = instance
         return instance
 
     def note_again(self, key: int) -> None:
         """A watched call has used the object with this `id`, which may have died since."""
-        if (instance := self._known.pop(key, None)) is not None:
-            self._known[key] = instance
+        if (instance := self.by_id.pop(key, None)) is not None:
+            self.by_id[key] = instance
 
     def _on_death(self, key: int) -> None:
-        instance = self._known.pop(key, None)
+        instance = self.by_id.pop(key, None)
         if instance is not None and collector.is_running_here():
             collector.scratch.setdefault(self, {})[key] = instance
 
@@ -82,8 +82,9 @@ class Instances:
             return
         if not walk.is_cheap:
             self._latest_kept = instance.dump
+            instance.outline = walk.outline() or instance.outline
             return
-        others = self.within(walk.reached).values() if len(self._known) > 1 else ()
+        others = self.within(walk.reached).values() if len(self.by_id) > 1 else ()
         for other in others:
             if other is not instance:
                 other.outline, other.was_included = None, True
@@ -96,11 +97,11 @@ class Instances:
 
     def find(self, key: int) -> Instance | None:
         """The record of the object with this `id`."""
-        return self._known.get(key)
+        return self.by_id.get(key)
 
     def within(self, keys: Iterable[object]) -> dict[int, Instance]:
         """Those that have one of these `id`s."""
-        known = self._known
+        known = self.by_id
         keys = keys.keys() if isinstance(keys, dict) else keys
         found = {key: known[key] for key in known.keys() & keys}
         if collected := self.collected:
@@ -109,8 +110,4 @@ class Instances:
 
     def latest_first(self) -> list[Instance]:
         """All of them."""
-        return list(self._known.values())[::-1]
-
-    def forget(self, key: int, /) -> None:
-        """Called when the keeper lets an object go."""
-        self._known.pop(key, None)
+        return list(self.by_id.values())[::-1]

@@ -9,7 +9,7 @@ import sys
 import threading
 import weakref
 from collections.abc import Callable, Mapping
-from typing import Protocol
+from typing import Any, Protocol
 
 from . import accelerator, collector, garbage
 
@@ -32,13 +32,14 @@ Listener = Callable[[Mapping[int, object]], bool]
 class User(Protocol):
     """One who knows kept objects by their `id`."""
 
-    def forget(self, key: int, /) -> None:
-        """Called just before an object is let go."""
+    by_id: dict[int, Any]
+    """An object's entry is taken out just before it is let go."""
 
 
 kept: dict[int, object] = {}
-# The `id`s of those that the listeners must hear of even if they are in no cycle.
-_watched: set[int] = set()
+# By `id`, those that the listeners must hear of even if they are in no cycle, each with a function
+# that is called as it is let go.
+_watched: dict[int, Callable[[], None] | None] = {}
 users: weakref.WeakSet[User] = weakref.WeakSet()
 listeners: list[Listener] = []
 owners: list[Callable[[], Mapping[int, object]]] = []
@@ -56,10 +57,10 @@ class _Schedule:
 _schedule = _Schedule()
 
 
-def watch(value: object) -> None:
+def watch(value: object, on_death: Callable[[], None] | None = None) -> None:
     """Keeps an object, and tells the listeners before it is let go."""
     kept[id(value)] = value
-    _watched.add(id(value))
+    _watched[id(value)] = on_death or _watched.get(id(value))
 
 
 def objects_until_due() -> int:
@@ -110,25 +111,26 @@ def _release(with_cycles: bool) -> None:
 
 
 def _release_unreferenced() -> None:
-    all_users: list[User] = []
-
-    def release(key: int) -> None:
-        if not all_users:
-            all_users.extend(users)
-        if key not in _watched or _may_go({key: kept[key]}):
-            _let_go(key, all_users)
-
-    (accelerator.loaded.unreferenced if accelerator.loaded else _unreferenced)(kept, release)
-
-
-def _unreferenced(table: dict[int, object], release: Callable[[int], None]) -> None:
     """Goes in the order of discovery, so that a container goes before what only it refers to."""
-    ours = garbage.count_if_only_in_table()
-    if min(map(sys.getrefcount, table.values())) > ours:
+    if accelerator.loaded:
+        accelerator.loaded.sweep(kept, _watched, _tables, _release_one)
         return
-    for key in list(table):
-        if sys.getrefcount(table[key]) <= ours:
-            release(key)
+    ours = garbage.count_if_only_in_table()
+    if min(map(sys.getrefcount, kept.values())) > ours:
+        return
+    tables = _tables()
+    for key in list(kept):
+        if sys.getrefcount(kept[key]) <= ours:
+            _release_one(key, tables)
+
+
+def _tables() -> list[dict[int, Any]]:
+    return [user.by_id for user in users]
+
+
+def _release_one(key: int, tables: list[dict[int, Any]]) -> None:
+    if key not in _watched or _may_go({key: kept[key]}):
+        _let_go(key, tables)
 
 
 def _release_cycles() -> None:
@@ -144,19 +146,22 @@ def _release_cycles() -> None:
         dead = garbage.among(dead, [kept]).garbage
     _schedule.since_search = 0
     if dead and _may_go(dead):
-        all_users = list(users)
+        tables = _tables()
         for key in kept.keys() & dead.keys():
-            _let_go(key, all_users)
+            _let_go(key, tables)
 
 
 def _may_go(dead: Mapping[int, object]) -> bool:
     return all([listener(dead) for listener in list(listeners)])  # noqa: C419 - all are told
 
 
-def _let_go(key: int, all_users: list[User]) -> None:
-    for user in all_users:
-        user.forget(key)
-    _watched.discard(key)
+def _let_go(key: int, tables: list[dict[int, Any]]) -> None:
+    if on_death := _watched.pop(key, None):
+        on_death()
+    for table in tables:
+        table.pop(key, None)
+    if accelerator.loaded:
+        accelerator.loaded.forget(key)
     del kept[key]
 
 

@@ -13,10 +13,11 @@ and that is no fault. `_subject` tells such debris from a structure that dies wh
 
 import functools
 import gc
+import threading
 from collections.abc import Container, Mapping
 from contextlib import nullcontext
 
-from . import collector, finalizers, garbage, keeper, overlaps, untraced
+from . import classes, collector, finalizers, garbage, keeper, overlaps, untraced
 from .calls import OpenCalls, Output, Point
 from .headers import Header, Origin
 from .instances import Instance
@@ -26,6 +27,8 @@ from .walks import Walk
 # The search for what dies with an instance may visit so many objects for each one in its dump.
 _SEARCH_RATIO = 8
 _LEAST_SEARCH = 10_000
+# Without a dump to go by.
+_LONGEST_SEARCH = 1_000_000
 
 
 class Looks:
@@ -185,6 +188,8 @@ class Looks:
         if instance.digest and instance.digest.is_alone and _is_as_it_was(instance, value):
             instance.has_had_last_look = True
             return
+        if self._is_untouched_part(point, instance, value, dead):
+            return
         is_collected = key in instances.collected
         walk = self._walk(point, instance, value, _when_freed(point), is_last=True)
         if walk is None:
@@ -210,6 +215,27 @@ class Looks:
             return
         if walk is not None and not walk.digest.matches(linked[subject].digest):
             self._send_dying(point, linked[subject], value, walk, is_collected)
+
+    def _is_untouched_part(
+        self, point: Point, instance: Instance, value: object, dead: Container[int]
+    ) -> bool:
+        """Finds without a walk, where it can, that `_subject` would give None.
+
+        That is so of a view or a node that refers to a living instance, and has its old outline.
+        """
+        instances, key = point.instances, id(value)
+        near = instances.within(map(id, dict.values(classes.attributes(value))))
+        living = [one for one in near if one not in dead and one not in instances.collected]
+        if not set(living) - {key} or threading.active_count() > 1 or self._walker.runs_program:
+            return False
+        if instance.outline and self._walker.outline(value) not in (instance.outline, None):
+            return False
+        doomed = garbage.among({key: value}, [keeper.kept], [key], _LONGEST_SEARCH).garbage
+        if all(one in doomed for one in living):
+            return False
+        for one in instances.within(doomed).values():
+            one.has_had_last_look = True
+        return True
 
     def _send_dying(
         self, point: Point, instance: Instance, value: object, walk: Walk, is_collected: bool

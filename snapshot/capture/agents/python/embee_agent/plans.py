@@ -33,10 +33,8 @@ class Plan:
         self.strangers = strangers if goes_by_receiver else ()
         """The `id`s of the classes on whose instances it is not watched. Most calls end there."""
         self.suspends = bool(code.co_flags & _CO_SUSPENDS)
-        first = code.co_varnames[0] if goes_by_receiver and code.co_argcount else None
-        # A generator's frame has made its cells by the time that it is entered.
-        self.receiver_name = None if self.suspends and first in code.co_cellvars else first
-        """The first parameter, if the accelerator may decide on a call by the class of that."""
+        self.receiver = _receiver(code) if goes_by_receiver else None
+        """Where the first argument is, if the accelerator may decide on a call by its class."""
         self.start = _start(code)
         """The offset at which a frame stands when it is first entered, and not resumed."""
         self.is_forwarder = natives.is_forwarder(frame)
@@ -64,6 +62,14 @@ class Plan:
     def parameters(self) -> set[str]:
         """The roots that are arguments."""
         return {names.root_name(name) for name in roots.parameters(self.code)}
+
+
+def _receiver(code: types.CodeType) -> tuple[int, str, bool] | None:
+    """The parameter's place among the variables, its name, and whether it is `*args`."""
+    name = roots.parameters(code)[0]
+    # A generator's frame has made its cells by the time that it is entered.
+    is_in_cell = bool(code.co_flags & _CO_SUSPENDS) and name in code.co_cellvars
+    return None if is_in_cell else (code.co_varnames.index(name), name, not code.co_argcount)
 
 
 def _start(code: types.CodeType) -> int:

@@ -1,5 +1,6 @@
 """Tells the accelerator how to read each class, and writes for it what it cannot write itself."""
 
+import enum
 import types
 import weakref
 from collections.abc import Callable
@@ -12,6 +13,7 @@ from .writer import Queued, Writer
 
 # The text of these depends on something that is in no field.
 _UNSEEN = frozenset({"datetime.datetime", "datetime.time", "numpy.void"})
+_DEFINITIONS = (type, types.ModuleType, enum.Enum)
 
 
 class Recipe(NamedTuple):
@@ -27,6 +29,8 @@ class Recipe(NamedTuple):
     is_plain: bool
     """Whether a record has just those."""
     is_watched: bool
+    has_finalizer: bool
+    is_definition: bool
     has_dict: bool
     slots: list[tuple[str, Callable[[Any], object]]]
     unset: object
@@ -52,14 +56,14 @@ class Fallback:
 
     def __init__(self, writer: Writer, identities: Identities) -> None:
         self._writer, self._identities = writer, identities
-        self._notices_death: dict[Shape, bool] = {}
+        self.held = (keeper.kept, identities.by_id, identities.next_number)
+        """What it takes to number an object that refuses weak references."""
         self._unwatched: dict[int, type] = {}
 
     def recipe(self, value: object, cls: type) -> Recipe:
         """That of a class, of which `value` is an instance."""
         writer = self._writer
         shape = writer.shape(cls)
-        self._notices_death[shape] = finalizers.has_own(cls)
         if is_watched := finalizers.is_listened_to(cls):
             self._unwatched.pop(id(cls), None)
         else:
@@ -80,6 +84,8 @@ class Fallback:
             is_comparable=is_comparable,
             is_plain=not shape.filters and len(slots) == len(shape.readers),
             is_watched=is_watched,
+            has_finalizer=finalizers.has_own(cls),
+            is_definition=any(classes.extends(cls, base) for base in _DEFINITIONS),
             has_dict=has_dict,
             slots=slots,
             unset=values.UNREAD if shape.computes_any else None,
@@ -92,23 +98,15 @@ class Fallback:
         """Whether a recipe has said that a class, or one that extends it, is not watched."""
         return any(classes.extends(other, cls) for other in self._unwatched.values())
 
-    def identify(self, value: object, shape: Shape) -> int | tuple[int, Reference | None, bool]:
-        """An object's number, its weak reference, and whether the program would notice a late death.
-
-        It is the number alone if there is nothing else to say.
-        """
-        if shape.weak:
-            reference = self._identities.reference(value)
-            is_weakly_known = (
-                weakref.getweakrefcount(value) > 1
-                and not shape.is_opaque
-                and any(type(known) is not Reference for known in weakref.getweakrefs(value))
-            )
-            return reference.number, reference, is_weakly_known or self._notices_death[shape]
-        # A shadow counts on this, and the table of identities leaves it out for garbage.
-        keeper.kept[id(value)] = value
-        number = self._identities.of_held(value)
-        return (number, None, True) if self._notices_death[shape] else number
+    def identify(self, value: object, shape: Shape) -> tuple[int, Reference, bool]:
+        """An object's number, its weak reference, and whether the program has one too."""
+        reference = self._identities.reference(value)
+        is_weakly_known = (
+            weakref.getweakrefcount(value) > 1
+            and not shape.is_opaque
+            and any(type(known) is not Reference for known in weakref.getweakrefs(value))
+        )
+        return reference.number, reference, is_weakly_known
 
     def value(self, value: object) -> Written:
         """The text of a value."""

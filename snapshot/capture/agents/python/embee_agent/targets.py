@@ -51,6 +51,11 @@ class Target:
         found = self._verdicts[id(cls)][1] if id(cls) in self._verdicts else None
         return found is None or (bool(found) and not self._has_closure)
 
+    def is_no_method(self, cls: type) -> bool:
+        """Whether the code has been called on an instance of a covered class, of which it is none."""
+        is_known = self._verdicts.get(id(cls), (cls, None))[1] == []
+        return is_known and not _methods_of(cls, self._code, may_be_new=True)
+
     def site(self, point: Point, frame: types.FrameType, receiver: object) -> Site | None:
         """What a call of this code means to the breakpoint, if anything."""
         if self.always:

@@ -175,6 +175,18 @@ class Walker:
             self._writer.reset()
             self.identities.sweep(walked)
 
+    def outline(self, value: object) -> int | None:
+        """That of an object's dump, unless one of the objects that it leads to refers to it."""
+        writer = self._writer
+        try:
+            this = writer.encode(value)
+            texts = [writer.record(*queued[:3]) for queued in writer.queue[:1]]
+            near = [queued[:3] for queued in writer.queue]
+            texts += [writer.record(*one) if one[2].content else "" for one in near[1:]]
+            return outline(this, texts, [one[1:] for one in near])
+        finally:
+            writer.reset()
+
     def _walk(self, roots: Mapping[str, object], earlier: Sequence[Queued]) -> Walk:
         writer = self._writer
         texts: list[str] = []

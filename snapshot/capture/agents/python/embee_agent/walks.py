@@ -96,7 +96,7 @@ class Walk(NamedTuple):
     outline: Callable[[], int | None] = lambda: None
     """Gives the `outline` of `this`. It must be read before the next walk."""
     is_cheap: bool = True
-    """Whether reading `reached` and `outline` costs about as much as the walk did."""
+    """Whether reading `reached` costs about as much as the walk did. If not, `outline` may give up."""
 
     @property
     def is_kept(self) -> bool:

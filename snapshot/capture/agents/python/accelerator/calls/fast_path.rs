@@ -37,7 +37,7 @@ impl PlainSite {
         let parameter = |parts: &Strong| {
             let ([index, name, root], mut quoted) = (parts.to_array()?, Vec::new());
             scalars::write(&root, &mut quoted);
-            Ok((CallParameter { index: index.to_int()? as usize, name }, root, quoted))
+            Ok((CallParameter { index: index.to_int()? as usize, name, is_rest: false }, root, quoted))
         };
         Ok(Self {
             point: token.named(c"point")?.to_int()?,
@@ -330,7 +330,7 @@ impl FastPathPartner {
     /// Whether the agent has a call in progress in the frame at this address.
     fn follows(&self, frame: Address) -> PyResult<bool> {
         let calls = &self.calls_by_frame;
-        Ok(calls.dict_length() > 0 && calls.with_entry(&Strong::int(frame.0 as u64)?, |_| ())?.is_some())
+        Ok(calls.dict_length() > 0 && calls.with_entry(&frame.to_python()?, |_| ())?.is_some())
     }
 }
 

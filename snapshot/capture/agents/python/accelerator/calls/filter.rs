@@ -1,12 +1,13 @@
 //! Remembers what the agent has said of each function, and of its calls on the instances of each class.
 
 use std::cell::{Cell, RefCell};
+use std::hash::Hasher;
 use std::rc::Rc;
 
 use super::fast_path::{FastPath, PlainSite};
 use super::frame::{CallFrame, CallParameter};
 use crate::cpython::export::{Definitions, Exported, method};
-use crate::cpython::{Address, AddressMap, PyResult, Strong};
+use crate::cpython::{Address, AddressHasher, AddressMap, PyResult, Raised, Strong, ffi};
 use crate::scalars;
 
 /// Who deals with a call.
@@ -24,6 +25,36 @@ enum Judgement {
     /// It depends on the class of this first parameter.
     ByReceiver(Rc<CallParameter>),
     Plain(Rc<PlainSite>),
+    NoMethod(Rc<ClassMembers>),
+}
+
+/// A function that takes a watched instance, and would be watched if it were made a method of the class or the instance.
+struct ClassMembers {
+    /// Those of the class and its bases.
+    namespaces: Vec<Strong>,
+    hash: u64,
+}
+
+impl ClassMembers {
+    fn hash(namespaces: &[Strong]) -> u64 {
+        let mut hasher = AddressHasher::default();
+        for namespace in namespaces {
+            namespace.all_entries(|_, member| {
+                hasher.write_usize(member.address().0);
+                true
+            });
+        }
+        hasher.finish()
+    }
+
+    fn are_as_they_were(&self) -> bool {
+        Self::hash(&self.namespaces) == self.hash
+    }
+}
+
+fn has_bound_method(object: &Strong) -> bool {
+    let is_bound = |value: &Strong| value.has_class(&raw const ffi::PyMethod_Type);
+    object.instance_dict().map_err(Raised::clear).is_ok_and(|it| !it.all_entries(|_, value| !is_bound(value)))
 }
 
 struct KnownJudgement {
@@ -75,13 +106,21 @@ impl CallFilter {
         let parameter = match judge(None)? {
             Judgement::ByReceiver(parameter) => parameter,
             Judgement::Always(route) => return Ok(route),
-            Judgement::Plain(_) => return Ok(CallRoute::Agent),
+            Judgement::Plain(_) | Judgement::NoMethod(_) => return Ok(CallRoute::Agent),
         };
         let frame = frame()?;
-        let receiver = frame.argument(&parameter)?;
+        let mut receiver = frame.argument(&parameter)?;
+        if parameter.is_rest {
+            receiver = receiver.item(&Strong::int(0)?).map_err(Raised::clear).unwrap_or_else(|()| Strong::none());
+        }
         match (judge(Some(&receiver))?, self.fast_path()) {
             (Judgement::Always(route), _) => Ok(route),
             (Judgement::Plain(site), Some(fast_path)) => fast_path.enter(site, frame, &receiver),
+            (Judgement::NoMethod(members), _) if !members.are_as_they_were() => {
+                let _outdated = self.known.borrow_mut().remove(&(code.address(), receiver.class_address()));
+                judge(Some(&receiver)).map(|_| CallRoute::Agent)
+            }
+            (Judgement::NoMethod(_), _) if !has_bound_method(&receiver) => Ok(CallRoute::Nobody),
             _ => Ok(CallRoute::Agent),
         }
     }
@@ -95,10 +134,14 @@ impl CallFilter {
         let Some(answer) = judge.call(&[code, &class.clone().unwrap_or_else(Strong::none)])?.if_present() else {
             return Ok(());
         };
-        let judgement = if scalars::is_string(&answer) {
-            Judgement::ByReceiver(Rc::new(CallParameter { index: 0, name: answer }))
-        } else if scalars::is_scalar(&answer) {
+        let judgement = if scalars::is_scalar(&answer) {
             Judgement::Always(if answer.is_true() { CallRoute::Agent } else { CallRoute::Nobody })
+        } else if class.is_none() {
+            let [index, name, is_rest] = answer.to_array()?;
+            Judgement::ByReceiver(Rc::new(CallParameter { index: index.to_int()? as usize, name, is_rest: is_rest.is_true() }))
+        } else if answer.has_class(&raw const ffi::PyList_Type) {
+            let namespaces = answer.to_vec()?;
+            Judgement::NoMethod(Rc::new(ClassMembers { hash: ClassMembers::hash(&namespaces), namespaces }))
         } else {
             Judgement::Plain(Rc::new(PlainSite::read(answer)?))
         };

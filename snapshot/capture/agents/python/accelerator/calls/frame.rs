@@ -25,6 +25,8 @@ pub enum CallFrame {
 pub struct CallParameter {
     pub index: usize,
     pub name: Strong,
+    /// Whether it is `*args`.
+    pub is_rest: bool,
 }
 
 impl CallFrame {

@@ -19,7 +19,7 @@ use super::frame::CallFrame;
 use super::interpreter::{PyInterpreterFrame, PyThreadState};
 use crate::cpython::export::without_panic;
 use crate::cpython::ffi::{self, Raw};
-use crate::cpython::{Address, PyResult, Raised, Strong};
+use crate::cpython::{Address, PyResult, Raised, Strong, UnderLock};
 
 /// With a frame evaluator, each Python call takes some of the C stack. So deeper calls close the gate.
 const MOST_DEPTH: c_int = 2000;
@@ -58,11 +58,11 @@ struct GateState {
     was_displaced: Cell<bool>,
 }
 
-// SAFETY: Only a thread that holds the lock of the main interpreter gets here.
-unsafe impl Sync for GateState {}
-
-static STATE: GateState =
-    GateState { open: RefCell::new(None), tracer: Cell::new(Address(0)), was_displaced: Cell::new(false) };
+static STATE: UnderLock<GateState> = UnderLock(GateState {
+    open: RefCell::new(None),
+    tracer: Cell::new(Address(0)),
+    was_displaced: Cell::new(false),
+});
 
 fn has_evaluator(evaluator: FrameEvaluator) -> bool {
     // SAFETY: The interpreter's lock is held.

@@ -47,7 +47,7 @@ pub const TP_DEALLOC: c_int = 52;
 pub const TP_ITER: c_int = 62;
 pub const TP_METHODS: c_int = 64;
 pub const TP_NEW: c_int = 65;
-pub const TPFLAGS_TUPLE_SUBCLASS: c_ulong = 1 << 26;
+pub const TP_TRAVERSE: c_int = 71;
 pub const TPFLAGS_DICT_SUBCLASS: c_ulong = 1 << 29;
 pub const DTSF_ADD_DOT_0: c_int = 2;
 
@@ -62,8 +62,11 @@ unsafe extern "C" {
     pub static mut PyList_Type: PyObject;
     pub static mut PyLong_Type: PyObject;
     pub static mut PyMemberDescr_Type: PyObject;
+    pub static mut PyMethod_Type: PyObject;
+    pub static mut PyModule_Type: PyObject;
     pub static mut PySet_Type: PyObject;
     pub static mut PyTuple_Type: PyObject;
+    pub static mut PyType_Type: PyObject;
     pub static mut PyUnicode_Type: PyObject;
     pub static PyExc_Exception: Raw;
     pub static PyExc_RuntimeError: Raw;
@@ -83,6 +86,8 @@ unsafe extern "C" {
 
     pub fn PyObject_CallObject(callable: Raw, arguments: Raw) -> Raw;
     pub fn PyObject_Free(object: *mut c_void);
+    pub fn PyObject_GC_IsTracked(object: Raw) -> c_int;
+    pub fn PyObject_IS_GC(object: Raw) -> c_int;
     pub fn PyObject_GenericGetDict(object: Raw, context: *mut c_void) -> Raw;
     pub fn PyObject_GetAttr(object: Raw, name: Raw) -> Raw;
     pub fn PyObject_GetAttrString(object: Raw, name: *const c_char) -> Raw;
@@ -94,6 +99,7 @@ unsafe extern "C" {
     pub fn PyObject_SetItem(object: Raw, key: Raw, value: Raw) -> c_int;
     pub fn PyIter_Next(iterator: Raw) -> Raw;
 
+    pub fn PyDict_DelItem(dict: Raw, key: Raw) -> c_int;
     pub fn PyDict_GetItemWithError(dict: Raw, key: Raw) -> Raw;
     pub fn PyDict_New() -> Raw;
     pub fn PyDict_Next(dict: Raw, position: *mut isize, key: *mut Raw, value: *mut Raw) -> c_int;

@@ -45,10 +45,10 @@ struct PyMemberDef {
 const OBJECT_EX: c_int = 16;
 
 impl Strong {
-    /// Whether there is only one reference to the object.
-    pub fn is_held_once(&self) -> bool {
+    /// How many references there are to the object.
+    pub fn count(&self) -> u32 {
         // SAFETY: The object is alive. From Python 3.14 the upper half has flags.
-        unsafe { (*self.raw()).count as u32 == 1 }
+        unsafe { (*self.raw()).count as u32 }
     }
 
     /// Whether this weak reference still leads to the object at an address, which is then alive.
@@ -123,7 +123,7 @@ pub fn verify() -> PyResult<()> {
     // SAFETY: Each object is of the kind that is read, and none of these reads goes beyond its first words.
     let fits = unsafe {
         ffi::PyInterpreterState_Get() == ffi::PyInterpreterState_Main()
-            && list.is_held_once()
+            && list.count() == 1
             && dict.dict_length() == 1
             && reference.leads_to(class.address())
             && matches!(list.list_items(), [only] if only.is_none())

@@ -8,5 +8,5 @@ mod table;
 mod threads;
 
 pub use object::{Address, PyResult, Raised, Strong};
-pub use table::AddressMap;
-pub use threads::{CollectorPause, is_only_thread};
+pub use table::{AddressHasher, AddressMap};
+pub use threads::{CollectorPause, UnderLock, is_only_thread};

@@ -68,6 +68,10 @@ impl Address {
         Self(object as usize)
     }
 
+    pub fn to_python(self) -> PyResult<Strong> {
+        Strong::int(self.0 as u64)
+    }
+
     /// A view that counts as no reference.
     ///
     /// # Safety
@@ -191,11 +195,15 @@ impl Strong {
     }
 
     pub fn is_tuple_or_frozen_set(&self) -> bool {
-        unsafe {
-            let class = (*self.raw()).class;
-            ffi::PyType_GetFlags(class) & ffi::TPFLAGS_TUPLE_SUBCLASS != 0
-                || ffi::PyType_IsSubtype(class, &raw mut ffi::PyFrozenSet_Type) != 0
-        }
+        self.extends(&raw mut ffi::PyTuple_Type) || self.extends(&raw mut ffi::PyFrozenSet_Type)
+    }
+
+    pub fn is_class_or_module(&self) -> bool {
+        self.extends(&raw mut ffi::PyType_Type) || self.extends(&raw mut ffi::PyModule_Type)
+    }
+
+    fn extends(&self, base: Raw) -> bool {
+        unsafe { ffi::PyType_IsSubtype((*self.raw()).class, base) != 0 }
     }
 
     pub fn if_present(self) -> Option<Self> {
@@ -244,6 +252,12 @@ impl Strong {
 
     pub fn set_item(&self, key: &Self, value: &Self) -> PyResult<()> {
         Raised::unless(unsafe { ffi::PyObject_SetItem(self.raw(), key.raw(), value.raw()) } == 0)
+    }
+
+    /// Removes a dict's entry, if it has one.
+    pub fn discard(&self, key: &Self) -> PyResult<()> {
+        let is_there = self.with_entry(key, |_| ())?.is_some();
+        Raised::unless(!is_there || unsafe { ffi::PyDict_DelItem(self.raw(), key.raw()) } == 0)
     }
 
     pub fn append(&self, item: &Self) -> PyResult<()> {

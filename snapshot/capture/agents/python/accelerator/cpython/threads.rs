@@ -28,3 +28,17 @@ impl Drop for CollectorPause {
         }
     }
 }
+
+/// Lets a static hold what only a thread with the main interpreter's lock ever touches.
+pub struct UnderLock<T>(pub T);
+
+// SAFETY: The module loads only in the main interpreter, and runs only while it holds the lock.
+unsafe impl<T> Sync for UnderLock<T> {}
+
+impl<T> std::ops::Deref for UnderLock<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.0
+    }
+}

@@ -1,11 +1,14 @@
 //! Gives records to the objects and values that an update meets for the first time.
 
 use super::record::{GivenText, RecordIndex, Referent, ShadowKey, ShadowRecord, Tenure};
-use super::{Halt, Shadow};
+use super::{FEW_RECORDS, Halt, Shadow};
 use crate::class::Authorship;
 use crate::cpython::{Strong, ffi};
 use crate::encoder::AgentText;
 use crate::scalars;
+
+/// A view of a structure joins the shadow of that, if this has so many times its records.
+const HOST_RATIO: usize = 2;
 
 impl Shadow {
     /// A new object's record waits to be read.
@@ -37,12 +40,20 @@ impl Shadow {
         if let Some(known) = self.table.find(key) {
             return Ok(known);
         }
-        let identity = self.table.encoder.identify(value, &self.table.classes[class as usize].recipe)?;
-        self.traits.has_mortals |= identity.is_mortal;
+        let recipe = &self.table.classes[class as usize].recipe;
+        if recipe.is_watched && self.may_join && self.passing.is_none() && value.address() != self.anchor {
+            let least = FEW_RECORDS.max(HOST_RATIO * self.table.count());
+            let is_host = |other: &mut Shadow| other.anchor == value.address() && other.table.count() > least;
+            self.host = self.table.encoder.shadows_that(is_host).pop();
+            self.host.map_or(Ok(()), |_| Err(Halt::Stale))?;
+        }
+        let identity = self.table.encoder.identify(value, recipe)?;
         // The keeper may just have let go of an earlier object at this address.
         self.table.take_in_forgotten();
         let tenure = identity.reference.map_or(Tenure::Kept, Tenure::Weak);
-        self.add_object(key, value, tenure, class, identity.number)
+        let index = self.add_object(key, value, tenure, class, identity.number)?;
+        self.table[index].is_mortal = identity.is_mortal;
+        Ok(index)
     }
 
     fn add_object(
@@ -151,12 +162,31 @@ impl Shadow {
         Ok(index)
     }
 
-    /// Notes whether a record that has just got its referents keeps objects of the program alive.
+    /// Notes what a record that has just got its referents may keep alive.
+    ///
+    /// A search stops at a record that is marked, so all of them together visit each record once. It also stops at what
+    /// the keeper holds, which is freed late in any case.
     pub(super) fn note_holding(&mut self, index: RecordIndex) {
-        let (table, record) = (&self.table, &self.table[index]);
-        self.traits.holds_objects |= matches!(record.tenure, Tenure::Owned(_))
-            && !matches!(record.key, ShadowKey::Statics(_))
-            && record.children().any(|child| !matches!(table[child].tenure, Tenure::Owned(_)));
+        let record = &self.table[index];
+        let is_owned = matches!(record.tenure, Tenure::Owned(_)) && !matches!(record.key, ShadowKey::Statics(_));
+        let mut holders: Vec<_> = (is_owned || record.is_held).then_some(index).into_iter().collect();
+        while let Some(holder) = holders.pop() {
+            for child in self.table[holder].children().collect::<Vec<_>>() {
+                let record = &self.table[child];
+                // Classes and their like stay alive anyway.
+                if record.is_held && self.passing.is_none() || self.table.recipe(record).is_definition {
+                    continue;
+                }
+                self.traits.holds_objects |= !matches!(record.tenure, Tenure::Owned(_));
+                // What only passes is let go before the program goes on.
+                if matches!(record.tenure, Tenure::Weak(_)) && self.passing.is_none() {
+                    self.traits.holds_instances = true;
+                    self.traits.holds_mortals |= record.is_mortal;
+                    self.table[child].is_held = true;
+                    holders.push(child);
+                }
+            }
+        }
     }
 
     /// The update has met something that a later one could not follow.

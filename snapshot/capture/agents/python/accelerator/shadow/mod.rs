@@ -28,7 +28,9 @@ use self::table::RecordTable;
 use self::types::TypeEntries;
 pub use self::update::HitRoots;
 use self::update::PassingRecords;
+use crate::class::ItemSource;
 use crate::cpython::{Address, PyResult, Raised, Strong};
+use crate::encoder::ShadowEncoder;
 
 /// A search of all the records costs no more than a hit does if there are so few, and in so many first hits no more
 /// than the base did.
@@ -38,6 +40,9 @@ const FIRST_HITS: u64 = 8;
 const SLACK: usize = 1 << 17;
 /// A structure that only shrinks adds nothing to the base, so its garbage is measured after so many hits.
 const MOST_UNMEASURED_HITS: u64 = 8192;
+
+/// In characters.
+const LONGEST_OUTLINE: usize = 1 << 14;
 
 /// Why an update has failed.
 pub enum Halt {
@@ -57,14 +62,16 @@ impl From<Raised> for Halt {
 struct ShadowTraits {
     /// It has held a value, such as a tuple, that has objects in it.
     holds_objects: bool,
-    /// It has had an object with a finaliser, or with a weak reference of the program's.
-    has_mortals: bool,
+    /// Some of those accept weak references, and so would otherwise be freed at once.
+    holds_instances: bool,
+    /// The program could tell that one of those is not.
+    holds_mortals: bool,
 }
 
 impl ShadowTraits {
     /// A small structure is walked quickly, and is the kind that tests of leaks use.
     fn is_harmless(self, is_small: bool) -> bool {
-        !(self.holds_objects && (self.has_mortals || is_small))
+        !(self.holds_mortals || self.holds_instances && is_small)
     }
 }
 
@@ -89,6 +96,9 @@ pub struct Shadow {
     table: RecordTable,
     /// The receiver that it was made for, if any.
     anchor: Address,
+    /// Whether an update ends if it comes to the anchor of a much larger shadow, and that one's number if one has.
+    may_join: bool,
+    host: Option<u64>,
     types: TypeEntries,
     traits: ShadowTraits,
     /// The kept roots of the latest hit.
@@ -126,10 +136,12 @@ pub struct Shadow {
 }
 
 impl Shadow {
-    fn new(table: RecordTable, anchor: Address) -> Self {
+    fn new(table: RecordTable, anchor: Address, may_join: bool) -> Self {
         Self {
             table,
             anchor,
+            may_join,
+            host: None,
             types: TypeEntries::default(),
             traits: ShadowTraits::default(),
             roots: Vec::new(),
@@ -151,6 +163,30 @@ impl Shadow {
             passed: Vec::new(),
             reached: None,
         }
+    }
+
+    pub fn is_of(&self, encoder: &ShadowEncoder) -> bool {
+        std::ptr::eq(&*self.table.encoder, encoder)
+    }
+
+    /// The records of an object and of the collections that it holds, as they were at an update. `None` if they are
+    /// long, if they have changed since, or if something may refer to the object.
+    fn outline(&self, address: Address, stamp: u64) -> Option<Vec<RecordIndex>> {
+        let first = self.table.listed(ShadowKey::Object(address))?;
+        let as_root = self.roots.iter().filter(|root| root.record() == Some(first)).count();
+        if self.table[first].referrers as usize > as_root || self.table[first].size > LONGEST_OUTLINE {
+            return None;
+        }
+        let mut search = RecordSearch::new(&self.table, [first]);
+        (0..2).for_each(|_| _ = search.next(&self.table));
+        let is_collection = |index: RecordIndex| {
+            let record = &self.table[index];
+            record.number != 0 && !matches!(self.table.recipe(record).items, ItemSource::None)
+        };
+        search.order.retain(|&index| index == first || is_collection(index));
+        let records = || search.order.iter().map(|&index| &self.table[index]);
+        let is_short = records().map(|record| record.size).sum::<usize>() <= LONGEST_OUTLINE;
+        (is_short && records().all(|record| record.written_at <= stamp)).then_some(search.order)
     }
 
     fn is_small(&self) -> bool {
@@ -208,5 +244,5 @@ impl Shadow {
 }
 
 fn key_of(address: Address, content: Option<&Strong>) -> PyResult<Strong> {
-    content.map_or_else(|| Strong::int(address.0 as u64), |content| Ok(content.clone()))
+    content.map_or_else(|| address.to_python(), |content| Ok(content.clone()))
 }

@@ -92,6 +92,10 @@ pub struct ShadowRecord {
     /// It is read at the next update, whatever the scan finds.
     pub is_suspect: bool,
     pub is_dead: bool,
+    /// The program could tell if its object died late: that has a finaliser, or a weak reference of the program's.
+    pub is_mortal: bool,
+    /// A value that the shadow holds has led to it.
+    pub is_held: bool,
     /// The launcher may lack its latest text.
     pub is_unsent: bool,
     /// It is known to lead to the anchor.
@@ -124,6 +128,8 @@ impl ShadowRecord {
             waiting: None,
             is_suspect: false,
             is_dead: false,
+            is_mortal: false,
+            is_held: false,
             is_unsent: false,
             leads_to_anchor: false,
             key,

@@ -17,6 +17,8 @@ pub struct SharedShadow {
     pub number: u64,
     /// Whether the fast path may use it: the launcher has all of it, and no other line is on its way.
     pub is_open: Cell<bool>,
+    /// Whether the agent has done with its base.
+    pub has_ended: Cell<bool>,
     /// `None` once it is cleared.
     shadow: RefCell<Option<Shadow>>,
     forgotten: Rc<RefCell<Vec<Address>>>,
@@ -46,10 +48,6 @@ impl SharedShadow {
             Ok(mut shadow) => shadow.iter_mut().for_each(|shadow| shadow.table.note_death(address)),
             Err(_) => self.forgotten.borrow_mut().push(address),
         }
-    }
-
-    pub fn has(&self, value: &Strong) -> bool {
-        self.borrow().is_some_and(|mut shadow| shadow.number_of(value.address()).is_some())
     }
 
     fn update(&self, [roots, kept, earlier, follows, is_entry]: &[Strong; 5]) -> PyResult<Strong> {
@@ -87,6 +85,7 @@ impl SharedShadow {
     }
 
     fn close(&self, []: &[Strong; 0]) -> PyResult<Strong> {
+        self.has_ended.set(true);
         self.is_open.set(false);
         Ok(Strong::none())
     }
@@ -96,6 +95,17 @@ impl SharedShadow {
         let shadow = self.shadow.try_borrow_mut().ok().and_then(|mut shadow| shadow.take());
         drop(shadow);
         self.close(&[])
+    }
+
+    fn host(&self, []: &[Strong; 0]) -> PyResult<Strong> {
+        self.borrow().and_then(|shadow| shadow.host).map_or(Ok(Strong::none()), Strong::int)
+    }
+
+    fn outline(&self, [key, stamp]: &[Strong; 2]) -> PyResult<Strong> {
+        self.read(|shadow| {
+            let Some(records) = shadow.outline(key.to_address()?, stamp.to_int()?) else { return Ok(Strong::none()) };
+            Strong::list(records.into_iter().map(|index| shadow.table.text(&shadow.table[index])))
+        })
     }
 
     fn version(&self, []: &[Strong; 0]) -> PyResult<Strong> {
@@ -150,12 +160,7 @@ impl SharedShadow {
     }
 
     fn texts(&self, [key]: &[Strong; 1]) -> PyResult<Strong> {
-        let mut text = Vec::new();
-        self.list_from(key, |table, record| {
-            text.clear();
-            table.write_whole(record, &mut text);
-            Strong::text(&text)
-        })
+        self.list_from(key, RecordTable::text)
     }
 
     fn heads(&self, [key]: &[Strong; 1]) -> PyResult<Strong> {
@@ -178,12 +183,12 @@ impl Exported for SharedShadow {
     const NAME: &std::ffi::CStr = c"_accelerator.Shadow";
 
     fn create(arguments: &Strong) -> PyResult<Rc<Self>> {
-        let [encoder, number, anchor] = arguments.to_array()?;
+        let [encoder, number, anchor, may_join] = arguments.to_array()?;
         let (encoder, forgotten) = (encoder.exported::<ShadowEncoder>()?, Rc::default());
-        let shadow = Shadow::new(RecordTable::new(Rc::clone(&encoder), Rc::clone(&forgotten)), anchor.to_address()?);
+        let shadow = Shadow::new(RecordTable::new(Rc::clone(&encoder), Rc::clone(&forgotten)), anchor.to_address()?, may_join.is_true());
         let shadow = RefCell::new(Some(shadow));
-        let shared = Rc::new(Self { number: number.to_int()?, is_open: Cell::new(false), shadow, forgotten });
-        encoder.add_shadow(&shared);
+        let shared = Rc::new(Self { number: number.to_int()?, is_open: Cell::new(false), has_ended: Cell::new(false), shadow, forgotten });
+        ShadowEncoder::add_shadow(&shared);
         Ok(shared)
     }
 
@@ -193,6 +198,8 @@ impl Exported for SharedShadow {
             method!(c"confirm", SharedShadow::confirm),
             method!(c"close", SharedShadow::close),
             method!(c"clear", SharedShadow::clear),
+            method!(c"host", SharedShadow::host),
+            method!(c"outline", SharedShadow::outline),
             method!(c"version", SharedShadow::version),
             method!(c"is_worn", SharedShadow::is_worn),
             method!(c"has_statics", SharedShadow::has_statics),

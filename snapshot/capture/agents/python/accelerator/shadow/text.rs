@@ -7,6 +7,7 @@ use super::edits::SequenceEdit;
 use super::record::{Referent, ShadowRecord};
 use super::table::RecordTable;
 use crate::class::{Collection, ItemSource};
+use crate::cpython::{PyResult, Strong};
 use crate::scalars::{self, write_natural};
 
 /// Writes a comma, unless this is the start of a list or an object.
@@ -37,7 +38,13 @@ impl RecordTable {
         text.into()
     }
 
-    /// The record must be that of an object, as in the next.
+    /// The record must be that of an object, as in the next two.
+    pub fn text(&self, record: &ShadowRecord) -> PyResult<Strong> {
+        let mut text = Vec::with_capacity(record.size);
+        self.write_whole(record, &mut text);
+        Strong::text(&text)
+    }
+
     pub fn write_whole(&self, record: &ShadowRecord, out: &mut Vec<u8>) {
         if let Some(given) = &record.given {
             return out.extend_from_slice(&given.text);

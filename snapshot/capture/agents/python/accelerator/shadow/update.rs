@@ -99,7 +99,7 @@ impl Shadow {
     }
 
     fn write_line(&mut self, roots: &HitRoots<'_>, out: &mut Vec<u8>) -> Result<Option<ListedObjects>, Halt> {
-        let traits = self.traits;
+        let traits = mem::take(&mut self.traits);
         self.passing = Some(PassingRecords { records: Vec::new(), is_keepable: true });
         let values = roots.named.iter().map(|(_, value)| *value).chain(roots.earlier);
         let referents = values.map(|value| self.referent(value)).collect::<Result<Vec<_>, _>>()?;
@@ -117,8 +117,8 @@ impl Shadow {
         self.passed.clear();
         let is_plain = |&index: &RecordIndex| self.table[index].authorship != Authorship::Always;
         let is_large = passing.records.len() >= MANY_PASSING;
-        if !(is_large && passing.is_keepable && !self.traits.holds_objects && passing.records.iter().all(is_plain)) {
-            self.traits = traits;
+        let holds_objects = mem::replace(&mut self.traits, traits).holds_objects;
+        if !(is_large && passing.is_keepable && !holds_objects && passing.records.iter().all(is_plain)) {
             self.drop_passing(passing.records);
         }
         self.table.remove_unreferenced();
