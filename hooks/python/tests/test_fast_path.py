@@ -92,7 +92,9 @@ def renumbered(dump):
 
     def renumber(value):
         if isinstance(value, dict):
-            return {k: places[v] if k in ("id", "ref") else renumber(v) for k, v in value.items()}
+            # No fields are the same as an empty set of them.
+            members = [(key, part) for key, part in value.items() if (key, part) != ("fields", {})]
+            return {k: places[v] if k in ("id", "ref") else renumber(v) for k, v in members}
         return list(map(renumber, value)) if isinstance(value, list) else value
 
     return renumber({**dump, "seq": None})
@@ -134,7 +136,9 @@ def test_most_hits_do_not_come_to_the_agent(run, tmp_path):
         for key in range(100): bag.twice(key)
         print("ends:", len(ends))
     """
-    done = run(BAG + textwrap.dedent(source), "capture", "--break", "Bag.*", "--output", tmp_path / "o")
+    done = run(
+        BAG + textwrap.dedent(source), "capture", "--break", "Bag.*", "--output", tmp_path / "o"
+    )
     ends = int(done.stdout.partition("ends:")[2].split()[0])
     assert ends < 10 if sys.version_info >= (3, 11) else ends > 100
 
@@ -217,7 +221,9 @@ def test_a_file_that_the_program_leaves_open_is_written(run, tmp_path, way):
     if way == "hook":
         (tmp_path / "bag.als").write_text("sig Bag {}")
         source = f"\n        import embee; embee.checked('bag.als')(Bag){source}"
-    options = ("capture", "--break", "Bag.*", "--output", tmp_path / "o") if way == "capture" else ()
+    options = (
+        ("capture", "--break", "Bag.*", "--output", tmp_path / "o") if way == "capture" else ()
+    )
     done = run(BAG + textwrap.dedent(source), *options)
     assert [(tmp_path / name).read_text() for name in ("global", "left")] == ["a", "b"], done.stdout
 
@@ -245,7 +251,9 @@ def test_the_accelerator_finds_the_garbage_that_the_agent_does(monkeypatch, seed
     rng, native, sizes = random.Random(seed), accelerator.loaded, set()
     for _ in range(50):
         objects = [rng.choice(([Cell], {Cell: Cell}, Cell())) for _ in range(30)]
-        for source, target in zip(rng.choices(objects, k=40), rng.choices(objects, k=40), strict=True):
+        for source, target in zip(
+            rng.choices(objects, k=40), rng.choices(objects, k=40), strict=True
+        ):
             if isinstance(source, list):
                 source.append(target)
             else:

@@ -47,6 +47,12 @@ pub(crate) fn file_with(name: &str, bytes: &[u8]) -> Option<PathBuf> {
     (is_there || store(&folder, &entry, bytes).is_ok()).then_some(entry)
 }
 
+/// A folder for what is compiled from these sources, unless there is no cache.
+pub(crate) fn folder_for(name: &str, sources: &AgentSources) -> Option<PathBuf> {
+    let entry = entry(&private_folder().ok()?, name, sources);
+    fs::create_dir_all(&entry).ok().map(|()| entry)
+}
+
 fn entry(folder: &Path, name: &str, sources: impl Hash) -> PathBuf {
     let mut hasher = DefaultHasher::new();
     sources.hash(&mut hasher);

@@ -4,10 +4,12 @@
 //! interpreters that it starts are watched too.
 
 use std::ffi::{OsStr, OsString};
+use std::fs::{self, File};
 use std::os::unix::fs::symlink;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::{env, fs};
+use std::time::SystemTime;
+use std::{env, io};
 
 use crate::launch::{AgentSources, Launch, UserProgram, embed, prepend_to_variable};
 use crate::{CaptureError, cache};
@@ -78,7 +80,9 @@ const ACCELERATOR: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/accelerator
 
 /// A file from which the Python hook can load the agent's extension module.
 pub fn python_accelerator() -> Option<PathBuf> {
-    Some(ACCELERATOR).filter(|library| !library.is_empty()).and_then(|it| cache::file_with("accelerator.so", it))
+    Some(ACCELERATOR)
+        .filter(|library| !library.is_empty())
+        .and_then(|it| cache::file_with("accelerator.so", it))
 }
 
 /// Tools that start Python without being Python scripts themselves.
@@ -100,12 +104,8 @@ pub(crate) fn command(program: &UserProgram, launch: &Launch) -> Result<Command,
         )));
     }
     let folder = launch.unpack("python", SOURCES)?;
-    // The cache comes first, since a temporary folder may forbid running what is in it.
-    let library = folder.join("embee_agent/_accelerator.so");
-    launch.stop.unless_stopped(|| {
-        let placed = python_accelerator().map_or_else(|| fs::write(&library, ACCELERATOR), |it| symlink(it, &library));
-        placed.map_err(CaptureError::io("write", &library))
-    })?;
+    let package = folder.join("embee_agent");
+    launch.stop.unless_stopped(|| add_compiled(&package).map_err(CaptureError::io("write", &package)))?;
     let mut command = program.command();
     command.env("PYTHONPATH", prepend_to_variable("PYTHONPATH", folder, ":"));
     if !program.name.starts_with("python") {
@@ -115,6 +115,20 @@ pub(crate) fn command(program: &UserProgram, launch: &Launch) -> Result<Command,
         command.env("EMBEE_COMMAND", lines.join(OsStr::new("\n")));
     }
     Ok(command)
+}
+
+/// Gives the unpacked package its extension module, and the bytecode that earlier runs have left.
+fn add_compiled(package: &Path) -> io::Result<()> {
+    // The cache comes first, since a temporary folder may forbid running what is in it.
+    let library = package.join("_accelerator.so");
+    python_accelerator()
+        .map_or_else(|| fs::write(&library, ACCELERATOR), |cached| symlink(cached, &library))?;
+    let Some(bytecode) = cache::folder_for("bytecode", SOURCES) else { return Ok(()) };
+    // Python uses bytecode only if its source has the time that it had then.
+    for (_, name) in SOURCES.iter().filter_map(|(path, _)| path.split_once('/')) {
+        File::open(package.join(name))?.set_modified(SystemTime::UNIX_EPOCH)?;
+    }
+    symlink(bytecode, package.join("__pycache__"))
 }
 
 /// The interpreter's option, if it is given one, that ignores `PYTHONPATH` or `sitecustomize`.

@@ -150,7 +150,8 @@ fn load(request: Load, specs: &mut Vec<Served>, takes_changes: bool) -> Result<V
     let mut reply =
         json!({ "ok": true, "handle": specs.len(), "warnings": spec.warnings(), "capture": capture });
     reply["changes"] = takes_changes.into();
-    reply["accelerator"] = embee_capture::python_accelerator().and_then(|it| it.to_str().map(Value::from)).into();
+    reply["accelerator"] =
+        embee_capture::python_accelerator().and_then(|it| it.to_str().map(Value::from)).into();
     specs.push(Served { spec, live: Live::new(Limits::default()).keeping_dumps() });
     Ok(reply)
 }

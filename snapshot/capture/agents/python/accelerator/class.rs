@@ -103,7 +103,12 @@ impl ClassRecipe {
             has_dict: flag(c"has_dict")?,
             slots: recipe.named(c"slots")?.to_vec()?.iter().map(slot).collect::<PyResult<_>>()?,
             unset: recipe.named(c"unset")?,
-            defaults: shape.named(c"defaults")?.to_vec()?.iter().map(Strong::to_array).collect::<PyResult<_>>()?,
+            defaults: shape
+                .named(c"defaults")?
+                .to_vec()?
+                .iter()
+                .map(Strong::to_array)
+                .collect::<PyResult<_>>()?,
             items,
             shape,
         })
@@ -150,10 +155,13 @@ impl ClassRecipe {
         assert!(object.class_address() == self.class.address());
         match &self.items {
             ItemSource::None | ItemSource::Unknown => None,
-            ItemSource::Own(collection) => Some(ItemStore { collection: *collection, holder: object.clone() }),
+            ItemSource::Own(collection) => {
+                Some(ItemStore { collection: *collection, holder: object.clone() })
+            }
             ItemSource::Attribute(name, classes) => {
                 let holder = attributes?.with_entry(name, Strong::clone).map_err(Raised::clear).ok()??;
-                let class = classes.iter().map(Strong::address).find(|&class| class == holder.class_address())?;
+                let class =
+                    classes.iter().map(Strong::address).find(|&class| class == holder.class_address())?;
                 Some(ItemStore { collection: Collection::of(class), holder })
             }
         }

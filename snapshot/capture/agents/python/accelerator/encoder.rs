@@ -83,7 +83,8 @@ impl ShadowEncoder {
             return Ok(Rc::clone(known));
         }
         let class = value.class();
-        let recipe = Rc::new(ClassRecipe::read(class.clone(), &self.fallback()?.recipe.call(&[value, &class])?)?);
+        let recipe =
+            Rc::new(ClassRecipe::read(class.clone(), &self.fallback()?.recipe.call(&[value, &class])?)?);
         self.classes.borrow_mut().insert(class.address(), Rc::clone(&recipe));
         Ok(recipe)
     }
@@ -91,7 +92,8 @@ impl ShadowEncoder {
     pub fn identify(&self, value: &Strong, class: &ClassRecipe) -> PyResult<ObjectIdentity> {
         let fallback = self.fallback()?;
         if class.is_weak {
-            let [number, reference, is_weakly_known] = fallback.identify.call(&[value, &class.shape])?.to_array()?;
+            let [number, reference, is_weakly_known] =
+                fallback.identify.call(&[value, &class.shape])?.to_array()?;
             let is_mortal = class.has_finalizer || is_weakly_known.is_true();
             return Ok(ObjectIdentity { number: number.to_int()?, reference: Some(reference), is_mortal });
         }
@@ -124,7 +126,8 @@ impl ShadowEncoder {
         let is_flat = |items: Vec<Strong>| items.iter().all(is_scalar);
         let is_harmless = value.count() > 1
             || is_scalar(&value)
-            || value.has_class(&raw const ffi::PyTuple_Type) && value.to_vec().map_err(Raised::clear).is_ok_and(is_flat);
+            || value.has_class(&raw const ffi::PyTuple_Type)
+                && value.to_vec().map_err(Raised::clear).is_ok_and(is_flat);
         if !is_harmless {
             self.has_released.set(true);
             self.released.append(&value).unwrap_or_else(Raised::clear);
@@ -166,7 +169,8 @@ impl Exported for ShadowEncoder {
             describe: fallback.named(c"describe")?,
             finish: fallback.named(c"finish")?,
         };
-        let (fallback, has_dict_versions) = (RefCell::new(Some(Rc::new(fallback))), has_dict_versions.is_true());
+        let (fallback, has_dict_versions) =
+            (RefCell::new(Some(Rc::new(fallback))), has_dict_versions.is_true());
         let (classes, has_released) = Default::default();
         Ok(Rc::new(Self { fallback, classes, released, has_released, has_dict_versions }))
     }

@@ -40,7 +40,8 @@ pub fn among([found, holders, dead, most]: &[Strong; 4]) -> PyResult<Strong> {
         // The keeper's table may be far larger than what was searched.
         if holder.dict_length() > objects.len() {
             for (searched, count) in objects.iter().zip(&mut explained) {
-                *count += u32::from(holder.with_entry(&searched.object.address().to_python()?, |_| ())?.is_some());
+                *count +=
+                    u32::from(holder.with_entry(&searched.object.address().to_python()?, |_| ())?.is_some());
             }
             continue;
         }
@@ -52,7 +53,8 @@ pub fn among([found, holders, dead, most]: &[Strong; 4]) -> PyResult<Strong> {
         places.get(&key.to_address()?).into_iter().for_each(|&place| explained[place] = u32::MAX);
     }
 
-    let mut alive: Vec<_> = (0..objects.len()).filter(|&it| objects[it].object.count() > explained[it]).collect();
+    let mut alive: Vec<_> =
+        (0..objects.len()).filter(|&it| objects[it].object.count() > explained[it]).collect();
     alive.iter().for_each(|&place| objects[place].is_alive = true);
     while let Some(place) = alive.pop() {
         list_referents(&objects[place].object, &mut referents);
@@ -61,7 +63,8 @@ pub fn among([found, holders, dead, most]: &[Strong; 4]) -> PyResult<Strong> {
         }
     }
     let mut garbage = objects.iter().filter(|searched| !searched.is_alive);
-    garbage.try_for_each(|searched| found.set_item(&searched.object.address().to_python()?, &searched.object))?;
+    garbage
+        .try_for_each(|searched| found.set_item(&searched.object.address().to_python()?, &searched.object))?;
     Strong::int(objects.len() as u64)
 }
 
@@ -87,7 +90,8 @@ fn list_referents(object: &Strong, referents: &mut Vec<Strong>) {
     // SAFETY: This is the type of the slot, and the call is the one that `gc.get_referents` makes.
     unsafe {
         let slot = ffi::PyType_GetSlot(object.class_address().0 as Raw, ffi::TP_TRAVERSE);
-        let traverse: Option<unsafe extern "C" fn(Raw, Visit, *mut c_void) -> c_int> = std::mem::transmute(slot);
+        let traverse: Option<unsafe extern "C" fn(Raw, Visit, *mut c_void) -> c_int> =
+            std::mem::transmute(slot);
         if let Some(traverse) = traverse.filter(|_| ffi::PyObject_IS_GC(object.raw()) != 0) {
             traverse(object.raw(), visit, std::ptr::from_mut(referents).cast());
         }

@@ -68,7 +68,8 @@ fn write_float(number: f64, out: &mut Vec<u8>) {
     out.extend_from_slice(before.as_bytes());
     // SAFETY: These are the arguments that `repr` passes. The text ends in a null, and is the caller's to free.
     unsafe {
-        let text = ffi::PyOS_double_to_string(number, b'r' as _, 0, ffi::DTSF_ADD_DOT_0, std::ptr::null_mut());
+        let text =
+            ffi::PyOS_double_to_string(number, b'r' as _, 0, ffi::DTSF_ADD_DOT_0, std::ptr::null_mut());
         assert!(!text.is_null(), "there is no memory for the text of a float");
         out.extend_from_slice(CStr::from_ptr(text).to_bytes());
         ffi::PyMem_Free(text.cast());

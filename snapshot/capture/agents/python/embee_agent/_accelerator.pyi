@@ -121,6 +121,6 @@ class FastPath:
     def has_news(self) -> bool: ...
     def take_hits(self) -> list[tuple[Armed, Origin, _Summary]]:
         """Of the hits that it has sent since the last time, each receiver's latest, in order."""
-    def take_call(self) -> tuple[Shortcut, types.FrameType, dict[str, object]] | None:
+    def take_call(self) -> tuple[Shortcut, types.FrameType, dict[str, object], Origin] | None:
         """The deferred call, with its roots. Its end is then the agent's to deal with."""
     def close(self) -> None: ...

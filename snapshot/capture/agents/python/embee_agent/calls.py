@@ -118,6 +118,8 @@ class Call:
         self.roots = roots
         """The receiver and the arguments at entry: a function may reassign its parameters."""
         self.receiver = id(roots["this"]) if "this" in roots else None
+        self.covers = meaning.plain and (meaning.plain.point.number, self.receiver)
+        """The breakpoint and the receiver whose plain calls within this one need only be counted."""
         self.thread = threading.get_ident()
         self.is_inner = False
         """Whether it is inside another call on its object, which may hold the object's lock."""

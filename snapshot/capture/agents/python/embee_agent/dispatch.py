@@ -33,8 +33,8 @@ class Dispatcher:
         self.forwarders = natives.Forwarders()
         self.filter: Filter | None = None
         """It keeps from this the calls that no watcher needs, once the accelerator is loaded."""
-        self.may_defer: Callable[[types.CodeType], bool] = lambda _code: True
-        """Whether the interpreter's hook would tell the accelerator of the end of a call."""
+        self.prepare: Callable[[Plan], None] = lambda _plan: None
+        """Has the interpreter report the ends of some code's calls, where it must be asked to."""
 
     def add(self, watcher: Watcher, named: list[type]) -> None:
         """Starts a watcher. `named` has the classes of its `Class.*` that exist already."""
@@ -87,8 +87,9 @@ class Dispatcher:
             return gc.get_referents(*map(classes.members, classes.mro(cls)[:-1]))
         answers = [one.judge(plan, cls, len(self.watchers) == 1) for one in self.watchers]
         wanted = next(filter(None, answers), False)
-        is_early = not isinstance(wanted, bool) and not self.may_defer(code)
-        return None if None in answers or is_early else wanted
+        if not isinstance(wanted, bool):
+            self.prepare(plan)
+        return None if None in answers else wanted
 
     def close(self) -> None:
         """Has the accelerator let go of all that it holds, which the collector cannot see."""

@@ -56,9 +56,11 @@ class Partner(NamedTuple):
     calls_by_frame: Mapping[int, object]
     calls_by_thread: Mapping[int, object]
     hits: list[int]
+    kept: Mapping[int, object]
     conditions: list[tuple[Mapping[Any, Any], object]]
     """An origin lasts for as long as these dicts have the same values under these keys."""
-    origin: Callable[[Shortcut, types.FrameType, dict[str, object]], tuple[Origin, str, bool]]
+    origin: Callable[[Shortcut, types.FrameType | None], tuple[Origin, str, bool]]
+    """Gives that of a call from a caller, its text, and whether it may be used again."""
     catch_up: Callable[[], None]
     tidy: Callable[[int], int]
     audit: Callable[[dict[str, object], object], None] | None
@@ -69,19 +71,20 @@ class FastPath:
 
     def __init__(self, watcher: Watcher, channel: Channel) -> None:
         self._watcher, self._walker, self._channel = watcher, watcher.walker, channel
-        self._thread, self._is_catching_up = threading.current_thread(), False
+        self._thread, self._is_catching_up = threading.get_ident(), False
         calls = watcher.recorder.open
         environment: dict[bytes, bytes] = vars(os.environ)["_data"]
         partner = Partner(
             exclusion=self._walker.exclusive(),
-            thread=threading.get_ident(),
+            thread=self._thread,
             calls_by_frame=calls.by_frame,
             calls_by_thread=calls.by_thread,
             hits=channel.hits,
+            kept=keeper.kept,
             conditions=[
                 (environment, runners.VARIABLE.encode()),
                 (sys.modules, runners.UNITTEST),
-                (vars(self._thread), "_name"),
+                (vars(threading.current_thread()), "_name"),
             ],
             origin=self._origin,
             catch_up=self.catch_up,
@@ -136,16 +139,19 @@ class FastPath:
         point.instances.note_dump(instance, base.state(receiver, summary))
         self._walker.bases.note_use(base)
 
-    def _enter(self, shortcut: Shortcut, frame: types.FrameType, roots: dict[str, object]) -> None:
-        call = Call(frame, shortcut.meaning, roots, self._origin(shortcut, frame, roots)[0])
-        call.thread = self._thread.ident or call.thread
+    def _enter(
+        self, shortcut: Shortcut, frame: types.FrameType, roots: dict[str, object], origin: Origin
+    ) -> None:
+        call = Call(frame, shortcut.meaning, roots, origin)
+        call.thread = self._thread
         self._watcher.begin(frame, call)
 
     def _origin(
-        self, shortcut: Shortcut, frame: types.FrameType, roots: dict[str, object]
+        self, shortcut: Shortcut, caller: types.FrameType | None
     ) -> tuple[Origin, str, bool]:
         plan, watcher = shortcut.plan, self._watcher
-        origin = watcher.origin(frame, plan, plan.shown_name, roots, None, self._thread)
+        roots = [root for _, _, root in shortcut.parameters]
+        origin = watcher.origin(caller, plan, plan.shown_name, roots, None)
         return origin, origin.text, not watcher.tests.go_by_the_stack()
 
     def _tidy(self, walked: int) -> int:

@@ -12,8 +12,8 @@ from typing import Any
 
 from . import collector, keeper
 
-# A sweep may look at this many entries for each object walked since the last one.
-_SWEEP_RATIO = 2
+# A sweep looks at each entry, so it waits until so many objects have been walked for each.
+_WALKS_PER_ENTRY = 8
 # So many characters of content are remembered. Later values are numbered by their hash.
 _MOST_CONTENT = 1 << 20
 _LEAST_HASHED = 1 << 62
@@ -24,7 +24,7 @@ class Reference(weakref.ref[Any]):
 
     __slots__ = ("number",)
     number: int
-    """That of its object, or 0 if the object died before the present collection began."""
+    """What its owner knows the object by. In `Identities`, 0 if that died before this collection."""
 
 
 _cleared: list[Reference] = []
@@ -112,10 +112,10 @@ class Identities:
         return number
 
     def sweep(self, walked: int) -> None:
-        """Forgets dead objects, often enough to free them soon and seldom enough to be linear."""
+        """Forgets dead objects, seldom enough to be linear."""
         keeper.note_walk(walked)
         self._walked += walked + 1
-        if len(self._weak) > self._walked * _SWEEP_RATIO or collector.is_running():
+        if self._walked < len(self._weak) * _WALKS_PER_ENTRY or collector.is_running():
             return
         self._walked = 0
         _expire()

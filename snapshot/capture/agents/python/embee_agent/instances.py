@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Iterable, Mapping
+from typing import Any
 
 from . import classes, collector, keeper
 from .identity import Reference
@@ -13,27 +14,28 @@ _dump_numbers = itertools.count(1)
 class Instance:
     """What is known of one object."""
 
+    digest: Digest | None = None
+    """Its state when it last had a dump of its own, unless a later dump has covered it."""
+    dump = 0
+    """Which dump that was: a later one has a higher number."""
+    outline: int | None = None
+    """The outline of that dump, if it had other instances and none of them referred back."""
+    was_included = False
+    """Whether a whole dump has had it as part of a structure of instances."""
+    test: object = None
+    """The test in which it was last seen."""
+    is_built = True
+    """False while its constructor runs, and after that has failed or a call was interrupted."""
+    has_had_last_look = False
+    """Whether it is known to be garbage, and has been dealt with."""
+    is_uncalled = False
+    """Whether it is older than the watch and has had no call, so that no dump gave its digest."""
+    is_in_constructor = False
+    """Whether a constructor that has no `Call` is running on it."""
+
     def __init__(self, get: Callable[[], object]) -> None:
         self.get = get
         """Gives the object, or None once it has been freed."""
-        self.digest: Digest | None = None
-        """Its state when it last had a dump of its own, unless a later dump has covered it."""
-        self.dump = 0
-        """Which dump that was: a later one has a higher number."""
-        self.outline: int | None = None
-        """The outline of that dump, if it had other instances and none of them referred back."""
-        self.was_included = False
-        """Whether a whole dump has had it as part of a structure of instances."""
-        self.test: object = None
-        """The test in which it was last seen."""
-        self.is_built = True
-        """False while its constructor runs, and after that has failed or a call was interrupted."""
-        self.has_had_last_look = False
-        """Whether it is known to be garbage, and has been dealt with."""
-        self.is_uncalled = False
-        """Whether it is older than the watch and has had no call, so that no dump gave its digest."""
-        self.is_in_constructor = False
-        """Whether a constructor that has no `Call` is running on it."""
 
 
 class Instances:
@@ -42,6 +44,8 @@ class Instances:
     def __init__(self) -> None:
         self.by_id: dict[int, Instance] = {}
         self._latest_kept = 0
+        # One for all the references, since each object that the agent makes slows the collector.
+        self._callback = self._on_death
         keeper.users.add(self)
 
     @property
@@ -55,7 +59,8 @@ class Instances:
         key = id(value)
         instance = self.by_id.pop(key, None)
         if instance is None and classes.weak_offset(type(value)):
-            instance = Instance(Reference(value, lambda _: self._on_death(key)))
+            instance = Instance(reference := Reference(value, self._callback))
+            reference.number = key
         elif instance is None:
             keeper.watch(value)
             instance = Instance(lambda: keeper.kept.get(key))
@@ -69,7 +74,8 @@ class Instances:
         if (instance := self.by_id.pop(key, None)) is not None:
             self.by_id[key] = instance
 
-    def _on_death(self, key: int) -> None:
+    def _on_death(self, reference: Any) -> None:
+        key = reference.number
         instance = self.by_id.pop(key, None)
         if instance is not None and collector.is_running_here():
             collector.scratch.setdefault(self, {})[key] = instance

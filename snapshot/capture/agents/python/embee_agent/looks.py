@@ -241,13 +241,15 @@ class Looks:
         self, point: Point, instance: Instance, value: object, walk: Walk, is_collected: bool
     ) -> None:
         shapes = [(other, shape) for other, _, shape, _ in walk.objects() if not shape.is_opaque]
-        finalized = [other for other, shape in shapes if finalizers.has_own(shape.cls)]
+        kinds = {shape for _, shape in shapes}
+        with_finalizers = {shape for shape in kinds if finalizers.has_own(shape.cls)}
+        finalized = [other for other, shape in shapes if shape in with_finalizers]
         # A part may outlive its owner by a moment. And the collector has changed the state itself
         # if it has emptied a weak container, or run the finaliser of another part.
         if walk.has_dead_reference or (
             is_collected
             and (
-                any(shape.holds_weakly for _, shape in shapes)
+                any(shape.holds_weakly for shape in kinds)
                 or any(gc.is_finalized(other) for other in finalized if other is not value)
             )
         ):

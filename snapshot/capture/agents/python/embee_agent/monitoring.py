@@ -12,6 +12,7 @@ from typing import Any
 
 from . import roots
 from .dispatch import Dispatcher
+from .plans import Plan
 
 __tracebackhide__ = True
 
@@ -47,7 +48,7 @@ class Hook:
         # By `id`, the code that has events of its own, and those events.
         self._prepared: dict[int, tuple[types.CodeType, int]] = {}
         self._tool: int | None = None
-        dispatcher.may_defer = lambda code: id(code) in self._prepared
+        dispatcher.prepare = self._prepare
 
     def start(self) -> None:
         """Starts watching, or else takes in that there is more to watch."""
@@ -109,13 +110,16 @@ class Hook:
         first = roots.first_argument(frame)
         if id(type(first)) in plan.strangers:
             return None
-        is_due = self._dispatcher.enter(frame, plan, first) or plan.lines
-        if is_due and id(code) not in self._prepared and self._tool is not None:
+        if self._dispatcher.enter(frame, plan, first) or plan.lines:
+            self._prepare(plan)
+        return None if plan.calls or plan.defines_class else self._disable
+
+    def _prepare(self, plan: Plan) -> None:
+        if id(plan.code) not in self._prepared and self._tool is not None:
             events = self._api.events
             wanted = (events.PY_RETURN if plan.calls else 0) | (events.LINE if plan.lines else 0)
-            self._api.set_local_events(self._tool, code, wanted)
-            self._prepared[id(code)] = (code, wanted)
-        return None if plan.calls or plan.defines_class else self._disable
+            self._api.set_local_events(self._tool, plan.code, wanted)
+            self._prepared[id(plan.code)] = (plan.code, wanted)
 
     def _on_return(self, _code: types.CodeType, _offset: int, result: object) -> None:
         self._dispatcher.leave(sys._getframe(1), "exit", result)

@@ -23,7 +23,7 @@ class Tests:
         """Whether the running test may depend on the frame that asks."""
         return UNITTEST in sys.modules and os.environ.get(VARIABLE) in (None, self._foreign)
 
-    def running(self, frame: types.FrameType) -> str | None:
+    def running(self, frame: types.FrameType | None) -> str | None:
         """The name of the test that a frame belongs to."""
         current = os.environ.get(VARIABLE)
         if current is None or current == self._foreign:

@@ -3,7 +3,7 @@
 import os
 import threading
 import types
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any, Protocol
 
 from . import natives, roots
@@ -100,7 +100,7 @@ class Watcher:
         arguments = plan.arguments(frame, meaning.is_method)
         site = meaning.sites[0]
         at = site.method if site.role is Role.WRAPPER else plan.shown_name
-        origin = self.origin(frame, plan, at, arguments, outer)
+        origin = self.origin(frame.f_back, plan, at, arguments, outer)
         self.namespace = frame.f_globals
         self.begin(frame, Call(frame, meaning, arguments, origin))
         return True
@@ -134,22 +134,21 @@ class Watcher:
             if (numbers := self.output.count_hit(point)) is not None:
                 variables = roots.variables(frame)
                 at, outer = _position(frame), self.recorder.open.nearest(frame)
-                origin = self.origin(frame, plan, at, variables, outer)
+                origin = self.origin(frame.f_back, plan, at, variables, outer)
                 self.namespace = frame.f_globals
                 self.recorder.reach(point, Header(origin, "line", numbers), variables)
 
     def origin(
         self,
-        frame: types.FrameType,
+        caller: types.FrameType | None,
         plan: Plan,
         at: str,
-        given: Mapping[str, object],
+        given: Collection[str],
         outer: Call | None,
-        runner: threading.Thread | None = None,
     ) -> Origin:
-        """Where a hit is. `runner` is the frame's thread, if that may not be this one."""
-        caller, thread = frame.f_back, (runner or threading.current_thread()).name
-        test = (outer and outer.origin.test) or self.tests.running(frame)
+        """Where a hit in this thread is. `given` has the names of its roots."""
+        thread = threading.current_thread().name
+        test = (outer and outer.origin.test) or self.tests.running(caller)
         place = caller and (caller.f_code.co_filename, caller.f_lineno)
         key = (plan, at, thread, test, place, *given)
         if (origin := self._origins.get(key)) is None:

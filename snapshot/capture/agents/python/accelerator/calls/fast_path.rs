@@ -9,7 +9,7 @@ use std::cell::{Cell, RefCell};
 use std::ffi::c_int;
 use std::rc::Rc;
 
-use super::filter::CallRoute;
+use super::filter::{AgentCall, CallRoute};
 use super::frame::{CallFrame, CallParameter};
 use super::pipe::LauncherPipe;
 use crate::cpython::export::{Definitions, Exported, method};
@@ -18,6 +18,7 @@ use crate::scalars::{self, write_natural};
 use crate::shadow::{Halt, HitRoots, HitSummary, SharedShadow};
 
 const MOST_ORIGINS: usize = 4096;
+const MOST_UNTIDIED: u64 = 256;
 const MOST_UNREPORTED: usize = 64;
 /// About so many characters of a change stand for one object.
 const RECORD_SIZE: usize = 64;
@@ -42,7 +43,12 @@ impl PlainSite {
         Ok(Self {
             point: token.named(c"point")?.to_int()?,
             calls: [token.named(c"calls")?, token.named(c"method")?],
-            parameters: token.named(c"parameters")?.to_vec()?.iter().map(parameter).collect::<PyResult<_>>()?,
+            parameters: token
+                .named(c"parameters")?
+                .to_vec()?
+                .iter()
+                .map(parameter)
+                .collect::<PyResult<_>>()?,
             token,
         })
     }
@@ -57,6 +63,7 @@ impl PlainSite {
 struct DeferredCall {
     site: Rc<PlainSite>,
     frame: CallFrame,
+    origin: Rc<HitOrigin>,
     /// As they were at the start, since a function may reassign its parameters.
     arguments: Vec<Strong>,
 }
@@ -88,6 +95,7 @@ struct SentHit {
     receiver: Rc<ArmedReceiver>,
     origin: Rc<HitOrigin>,
     summary: HitSummary,
+    has_released: bool,
 }
 
 /// The attributes of a `Partner` of `fastpath.py`.
@@ -97,7 +105,10 @@ struct FastPathPartner {
     thread: Strong,
     calls_by_frame: Strong,
     calls_by_thread: Strong,
+    /// The names of what is read of a `Call`.
+    call_attributes: [Strong; 2],
     hits: Strong,
+    kept: Strong,
     conditions: Vec<[Strong; 2]>,
     origin: Strong,
     catch_up: Strong,
@@ -127,33 +138,54 @@ pub struct FastPath {
 impl FastPath {
     /// `None` unless this is the only thread, and the agent is not at work in it.
     fn idle_partner(&self) -> PyResult<Option<Rc<FastPathPartner>>> {
-        let Some(partner) = self.partner.borrow().clone().filter(|_| is_only_thread()) else { return Ok(None) };
+        let Some(partner) = self.partner.borrow().clone().filter(|_| is_only_thread()) else {
+            return Ok(None);
+        };
         Ok(partner.exclusion.get(&partner.owner)?.is_none().then_some(partner))
     }
 
-    /// No Python code runs here.
-    pub fn enter(&self, site: Rc<PlainSite>, frame: CallFrame, receiver: &Strong) -> PyResult<CallRoute> {
+    /// A function starts. Python code runs only through `ask`.
+    pub fn enter(
+        &self,
+        site: Rc<PlainSite>,
+        frame: CallFrame,
+        receiver: &Strong,
+        ask: AgentCall<'_>,
+    ) -> PyResult<CallRoute> {
         let Some(partner) = self.idle_partner()? else { return Ok(CallRoute::Agent) };
         let _pause = CollectorPause::start();
         if let Some(outer) = &*self.deferred.borrow() {
-            let is_same = outer.site.point == site.point && outer.arguments[0].address() == receiver.address();
-            if !(is_same && frame.is_within(&outer.frame)) {
+            let is_same =
+                outer.site.point == site.point && outer.arguments[0].address() == receiver.address();
+            if !(is_same && frame.is_within(outer.frame.address())) {
                 return Ok(CallRoute::Agent);
             }
             return site.count_call().map(|()| CallRoute::Nobody);
         }
         if partner.calls_by_thread.dict_length() > 0 {
-            return Ok(CallRoute::Agent);
+            let is_inner = partner.encloses(&site, &frame, receiver)?;
+            return if is_inner {
+                site.count_call().map(|()| CallRoute::Nobody)
+            } else {
+                Ok(CallRoute::Agent)
+            };
         }
         // What is left are generators, which enclose a call only while they run.
-        for caller in frame.callers().take(if partner.calls_by_frame.dict_length() > 0 { usize::MAX } else { 0 }) {
+        for caller in
+            frame.callers().take(if partner.calls_by_frame.dict_length() > 0 { usize::MAX } else { 0 })
+        {
             if partner.follows(caller.address())? {
                 return Ok(CallRoute::Agent);
             }
         }
+        let origin = self.origin(&partner, &site, &frame, ask)?;
+        // A signal's handler may have started a thread meanwhile.
+        if !is_only_thread() {
+            return Ok(CallRoute::Agent);
+        }
         let arguments = site.parameters.iter().map(|(parameter, ..)| frame.argument(parameter));
         let arguments = arguments.collect::<PyResult<_>>()?;
-        self.deferred.replace(Some(DeferredCall { site, frame, arguments }));
+        self.deferred.replace(Some(DeferredCall { site, frame, origin, arguments }));
         Ok(CallRoute::Deferred)
     }
 
@@ -167,11 +199,18 @@ impl FastPath {
     }
 
     /// A function returns.
-    pub fn leave(&self, frame: &CallFrame, result: &Strong, tell_agent: impl FnOnce() -> PyResult<()>) -> PyResult<()> {
+    pub fn leave(
+        &self,
+        frame: &CallFrame,
+        result: &Strong,
+        tell_agent: impl FnOnce() -> PyResult<()>,
+    ) -> PyResult<()> {
         let Some(partner) = self.idle_partner()? else { return tell_agent() };
         let Some(call) = self.take_if_of(frame) else {
             // The gate tells only of deferred calls, so the agent has taken this one over.
-            let is_followed = matches!(frame, CallFrame::Bare(_)) || partner.calls_by_thread.dict_length() > 0 || partner.follows(frame.address())?;
+            let is_followed = matches!(frame, CallFrame::Bare(_))
+                || partner.calls_by_thread.dict_length() > 0
+                || partner.follows(frame.address())?;
             return if is_followed { tell_agent() } else { Ok(()) };
         };
         // A signal's handler may run in the middle of this, and must find the agent busy.
@@ -188,13 +227,22 @@ impl FastPath {
     }
 
     /// Gives `None` if nothing was sent.
-    fn send(&self, partner: &FastPathPartner, call: &DeferredCall, result: &Strong) -> PyResult<Option<SentHit>> {
+    fn send(
+        &self,
+        partner: &FastPathPartner,
+        call: &DeferredCall,
+        result: &Strong,
+    ) -> PyResult<Option<SentHit>> {
         let (site, this) = (&call.site, &call.arguments[0]);
         let armed = self.armed.borrow().get(&this.address()).cloned();
-        let Some(receiver) = armed.filter(|it| it.point == site.point && it.shadow.is_open.get()) else { return Ok(None) };
+        let Some(receiver) = armed.filter(|it| it.point == site.point && it.shadow.is_open.get()) else {
+            return Ok(None);
+        };
         let _pause = CollectorPause::start();
-        let origin = self.origin(partner, call)?;
-        let (Some(mut shadow), Some(pipe)) = (receiver.shadow.borrow(), self.pipe.get()) else { return Ok(None) };
+        let origin = Rc::clone(&call.origin);
+        let (Some(mut shadow), Some(pipe)) = (receiver.shadow.borrow(), self.pipe.get()) else {
+            return Ok(None);
+        };
         if shadow.number_of(this.address()) != Some(receiver.number) || shadow.is_worn() || !pipe.is_ours() {
             return Ok(None);
         }
@@ -216,13 +264,15 @@ impl FastPath {
         let named: Vec<_> = names.zip(&call.arguments).chain([(&br#""result""#[..], result)]).collect();
         let kept = std::slice::from_ref(this);
         let start = line.len();
-        match shadow.update(&HitRoots { named: &named, kept, earlier: &[], follows: true, lists_objects: false }, &mut line) {
+        match shadow.update(
+            &HitRoots { named: &named, kept, earlier: &[], follows: true, lists_objects: false },
+            &mut line,
+        ) {
             Ok(_) => shadow.confirm(),
             Err(Halt::Stale) => return Ok(None),
             Err(Halt::Raised) => return Err(Raised),
         }
         let (objects, due) = self.untidied.get();
-        let due = if shadow.take_has_released() { 0 } else { due };
         self.untidied.set((objects + 1 + ((line.len() - start) / RECORD_SIZE) as u64, due));
         line.extend_from_slice(b"}\n");
         if !pipe.send(&line) {
@@ -231,26 +281,37 @@ impl FastPath {
         self.line.set(line);
         partner.hits.set_item(&point, &Strong::int(hit)?)?;
         site.count_call()?;
-        let summary = shadow.summary();
+        let (summary, has_released) = (shadow.summary(), shadow.take_has_released());
         drop(shadow);
-        Ok(Some(SentHit { receiver, origin, summary }))
+        Ok(Some(SentHit { receiver, origin, summary, has_released }))
     }
 
-    fn origin(&self, partner: &FastPathPartner, call: &DeferredCall) -> PyResult<Rc<HitOrigin>> {
+    fn origin(
+        &self,
+        partner: &FastPathPartner,
+        site: &Rc<PlainSite>,
+        frame: &CallFrame,
+        ask: AgentCall<'_>,
+    ) -> PyResult<Rc<HitOrigin>> {
         for ([table, key], known) in partner.conditions.iter().zip(self.conditions.borrow_mut().iter_mut()) {
             if table.with_entry(key, Strong::address)? != known.as_ref().map(Strong::address) {
                 *known = table.with_entry(key, Strong::clone)?;
                 drop(self.origins.take());
             }
         }
-        let (code, offset) = call.frame.call_site().unzip();
-        let key = (Rc::as_ptr(&call.site) as usize, code.as_ref().map(Strong::address).unwrap_or_default(), offset.unwrap_or(0));
+        let (code, offset) = frame.call_site().unzip();
+        let key = (
+            Rc::as_ptr(site) as usize,
+            code.as_ref().map(Strong::address).unwrap_or_default(),
+            offset.unwrap_or(0),
+        );
         if let Some(known) = self.origins.borrow().get(&key) {
             return Ok(Rc::clone(known));
         }
-        let frame = call.frame.object().ok_or_else(|| Raised::new("a function has returned before it started"))?;
-        let [origin, text, is_lasting] = partner.origin.call(&[&call.site.token, &frame, &call.roots()?])?.to_array()?;
-        let made = Rc::new(HitOrigin { _subjects: (Rc::clone(&call.site), code), origin, text: text.to_utf8()?.to_vec() });
+        let caller = frame.callers().next().unwrap_or_else(Strong::none);
+        let [origin, text, is_lasting] = ask(&|| partner.origin.call(&[&site.token, &caller]))?.to_array()?;
+        let made =
+            Rc::new(HitOrigin { _subjects: (Rc::clone(site), code), origin, text: text.to_utf8()?.to_vec() });
         if self.origins.borrow().len() >= MOST_ORIGINS {
             drop(self.origins.take());
         }
@@ -261,9 +322,16 @@ impl FastPath {
     }
 
     /// Has the agent do what cannot wait after a hit.
-    fn conclude(&self, partner: &FastPathPartner, call: &DeferredCall, result: &Strong, hit: SentHit) -> PyResult<()> {
+    fn conclude(
+        &self,
+        partner: &FastPathPartner,
+        call: &DeferredCall,
+        result: &Strong,
+        hit: SentHit,
+    ) -> PyResult<()> {
         // The agent notes which other instances a hit has included, where that costs little.
         let has_company = hit.summary.is_cheap && !hit.summary.is_alone;
+        let hit_has_released = hit.has_released;
         let is_full = {
             let mut unreported = self.unreported.borrow_mut();
             unreported.retain(|earlier| !Rc::ptr_eq(&earlier.receiver, &hit.receiver));
@@ -277,7 +345,9 @@ impl FastPath {
             partner.catch_up.call(&[])?;
         }
         let (objects, due) = self.untidied.get();
-        if objects >= due {
+        // A small table of the keeper's is due after every hit, and mostly has nothing to free.
+        let has_work = || objects >= MOST_UNTIDIED || !partner.kept.all_entries(|_, kept| kept.count() > 1);
+        if hit_has_released || objects >= due && (due > 0 || has_work()) {
             self.untidied.set((0, 0));
             self.untidied.set((0, partner.tidy.call(&[&Strong::int(objects)?])?.to_int()?));
         }
@@ -308,25 +378,50 @@ impl FastPath {
     }
 
     fn take_hits(&self, []: &[Strong; 0]) -> PyResult<Strong> {
-        Strong::list(self.unreported.take().into_iter().map(|SentHit { receiver, origin, summary }| {
-            Strong::tuple(&[&receiver.token, &origin.origin, &summary.to_python()?])
-        }))
+        Strong::list(self.unreported.take().into_iter().map(
+            |SentHit { receiver, origin, summary, .. }| {
+                Strong::tuple(&[&receiver.token, &origin.origin, &summary.to_python()?])
+            },
+        ))
     }
 
     fn take_call(&self, []: &[Strong; 0]) -> PyResult<Strong> {
         let frame = self.deferred.borrow().as_ref().map(|call| call.frame.clone());
         let Some(frame) = frame.and_then(|frame| frame.object()) else { return Ok(Strong::none()) };
         let Some(call) = self.deferred.take() else { return Ok(Strong::none()) };
-        Strong::tuple(&[&call.site.token, &frame, &call.roots()?])
+        Strong::tuple(&[&call.site.token, &frame, &call.roots()?, &call.origin.origin])
     }
 
     fn close(&self, []: &[Strong; 0]) -> PyResult<Strong> {
-        drop((self.partner.take(), self.deferred.take(), self.armed.take(), self.origins.take(), self.unreported.take()));
+        drop((
+            self.partner.take(),
+            self.deferred.take(),
+            self.armed.take(),
+            self.origins.take(),
+            self.unreported.take(),
+        ));
         Ok(Strong::none())
     }
 }
 
 impl FastPathPartner {
+    /// Whether a call is within the agent's outermost one, and that is a hit of the same breakpoint on the same receiver.
+    fn encloses(&self, site: &PlainSite, frame: &CallFrame, receiver: &Strong) -> PyResult<bool> {
+        let mut outermost = None;
+        self.calls_by_thread.with_entry(&self.thread, |calls| {
+            calls.all_entries(|_, call| {
+                outermost = Some(call.clone());
+                false
+            })
+        })?;
+        let Some(call) = outermost else { return Ok(false) };
+        let [covers, own_frame] = &self.call_attributes;
+        let Some(covered) = call.get(covers)?.if_present() else { return Ok(false) };
+        let covered = [0, 1].map(|at| covered.item(&Strong::int(at)?)?.to_int());
+        let is_same = matches!(covered, [Ok(point), Ok(key)] if point == site.point && key == receiver.address().0 as u64);
+        Ok(is_same && frame.is_within(call.get(own_frame)?.address()))
+    }
+
     /// Whether the agent has a call in progress in the frame at this address.
     fn follows(&self, frame: Address) -> PyResult<bool> {
         let calls = &self.calls_by_frame;
@@ -345,8 +440,15 @@ impl Exported for FastPath {
             thread: given.named(c"thread")?,
             calls_by_frame: given.named(c"calls_by_frame")?,
             calls_by_thread: given.named(c"calls_by_thread")?,
+            call_attributes: [Strong::name(c"covers")?, Strong::name(c"frame")?],
             hits: given.named(c"hits")?,
-            conditions: given.named(c"conditions")?.to_vec()?.iter().map(Strong::to_array).collect::<PyResult<_>>()?,
+            kept: given.named(c"kept")?,
+            conditions: given
+                .named(c"conditions")?
+                .to_vec()?
+                .iter()
+                .map(Strong::to_array)
+                .collect::<PyResult<_>>()?,
             origin: given.named(c"origin")?,
             catch_up: given.named(c"catch_up")?,
             tidy: given.named(c"tidy")?,

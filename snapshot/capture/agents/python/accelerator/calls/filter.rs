@@ -10,6 +10,9 @@ use crate::cpython::export::{Definitions, Exported, method};
 use crate::cpython::{Address, AddressHasher, AddressMap, PyResult, Raised, Strong, ffi};
 use crate::scalars;
 
+/// Runs a step that calls the agent, in such a way that the interpreter reports none of its events.
+pub type AgentCall<'a> = &'a dyn Fn(&dyn Fn() -> PyResult<Strong>) -> PyResult<Strong>;
+
 /// Who deals with a call.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum CallRoute {
@@ -66,7 +69,9 @@ struct KnownJudgement {
 impl KnownJudgement {
     fn is_about(&self, (code, class): (Address, Address)) -> bool {
         // SAFETY: These are weak references.
-        let holds = |(reference, address): (&Option<Strong>, Address)| reference.as_ref().is_none_or(|it| unsafe { it.leads_to(address) });
+        let holds = |(reference, address): (&Option<Strong>, Address)| {
+            reference.as_ref().is_none_or(|it| unsafe { it.leads_to(address) })
+        };
         self.subjects.iter().zip([code, class]).all(holds)
     }
 }
@@ -88,19 +93,19 @@ impl CallFilter {
         self.fast_path.borrow().clone()
     }
 
-    /// A function starts. `ask` runs a step that calls the agent's judge.
+    /// A function starts.
     pub fn route(
         &self,
         code: &Strong,
         frame: impl FnOnce() -> PyResult<CallFrame>,
-        ask: impl Fn(&dyn Fn() -> PyResult<()>) -> PyResult<()>,
+        ask: AgentCall<'_>,
     ) -> PyResult<CallRoute> {
         let judge = |receiver: Option<&Strong>| {
             let key = (code.address(), receiver.map(Strong::class_address).unwrap_or_default());
             if let Some(known) = self.recall(key) {
                 return Ok(known);
             }
-            ask(&|| self.learn(code, receiver.map(Strong::class)))?;
+            ask(&|| self.learn(code, receiver.map(Strong::class)).map(|()| Strong::none()))?;
             Ok(self.recall(key).unwrap_or(Judgement::Always(CallRoute::Agent)))
         };
         let parameter = match judge(None)? {
@@ -111,11 +116,12 @@ impl CallFilter {
         let frame = frame()?;
         let mut receiver = frame.argument(&parameter)?;
         if parameter.is_rest {
-            receiver = receiver.item(&Strong::int(0)?).map_err(Raised::clear).unwrap_or_else(|()| Strong::none());
+            receiver =
+                receiver.item(&Strong::int(0)?).map_err(Raised::clear).unwrap_or_else(|()| Strong::none());
         }
         match (judge(Some(&receiver))?, self.fast_path()) {
             (Judgement::Always(route), _) => Ok(route),
-            (Judgement::Plain(site), Some(fast_path)) => fast_path.enter(site, frame, &receiver),
+            (Judgement::Plain(site), Some(fast_path)) => fast_path.enter(site, frame, &receiver, ask),
             (Judgement::NoMethod(members), _) if !members.are_as_they_were() => {
                 let _outdated = self.known.borrow_mut().remove(&(code.address(), receiver.class_address()));
                 judge(Some(&receiver)).map(|_| CallRoute::Agent)
@@ -131,21 +137,27 @@ impl CallFilter {
 
     fn learn(&self, code: &Strong, class: Option<Strong>) -> PyResult<()> {
         let (Some(judge), resets) = (self.judge.borrow().clone(), self.resets.get()) else { return Ok(()) };
-        let Some(answer) = judge.call(&[code, &class.clone().unwrap_or_else(Strong::none)])?.if_present() else {
+        let Some(answer) = judge.call(&[code, &class.clone().unwrap_or_else(Strong::none)])?.if_present()
+        else {
             return Ok(());
         };
         let judgement = if scalars::is_scalar(&answer) {
             Judgement::Always(if answer.is_true() { CallRoute::Agent } else { CallRoute::Nobody })
         } else if class.is_none() {
             let [index, name, is_rest] = answer.to_array()?;
-            Judgement::ByReceiver(Rc::new(CallParameter { index: index.to_int()? as usize, name, is_rest: is_rest.is_true() }))
+            Judgement::ByReceiver(Rc::new(CallParameter {
+                index: index.to_int()? as usize,
+                name,
+                is_rest: is_rest.is_true(),
+            }))
         } else if answer.has_class(&raw const ffi::PyList_Type) {
             let namespaces = answer.to_vec()?;
             Judgement::NoMethod(Rc::new(ClassMembers { hash: ClassMembers::hash(&namespaces), namespaces }))
         } else {
             Judgement::Plain(Rc::new(PlainSite::read(answer)?))
         };
-        let subjects = [Some(code.weak_reference()?), class.as_ref().map(Strong::weak_reference).transpose()?];
+        let subjects =
+            [Some(code.weak_reference()?), class.as_ref().map(Strong::weak_reference).transpose()?];
         // Another thread may have changed the watchers meanwhile.
         if resets != self.resets.get() {
             return Ok(());
@@ -165,7 +177,8 @@ impl CallFilter {
         self.resets.set(self.resets.get() + 1);
         // All this is dropped only at the end, since that may run Python code.
         let _old = (self.judge.replace(judge.clone().if_present()), self.fast_path.replace(fast_path));
-        let is_outdated = |&(_, class): &(Address, Address), _: &mut _| class.0 != 0 || !has_same_plans.is_true();
+        let is_outdated =
+            |&(_, class): &(Address, Address), _: &mut _| class.0 != 0 || !has_same_plans.is_true();
         let _outdated: Vec<_> = self.known.borrow_mut().extract_if(is_outdated).collect();
         Ok(Strong::none())
     }
@@ -174,7 +187,7 @@ impl CallFilter {
     fn on_start(&self, [agent, code, offset]: &[Strong; 3]) -> PyResult<Strong> {
         let is_unwatched = matches!(self.recall((code.address(), Address(0))), Some(Judgement::Always(_)));
         // The agent switches off the events of code that it does not watch.
-        if is_unwatched || self.route(code, CallFrame::present, |ask| ask())? == CallRoute::Agent {
+        if is_unwatched || self.route(code, CallFrame::present, &|step| step())? == CallRoute::Agent {
             return agent.call(&[code, offset]);
         }
         Ok(Strong::none())

@@ -47,7 +47,9 @@ impl CallFrame {
         // SAFETY: The parameter is of the frame's code, and a function starts with all its arguments.
         unsafe {
             match self {
-                Self::Object(frame) => Strong::adopt(GET_VARIABLE.ok_or_else(absent)?(frame.raw(), parameter.name.raw())),
+                Self::Object(frame) => {
+                    Strong::adopt(GET_VARIABLE.ok_or_else(absent)?(frame.raw(), parameter.name.raw()))
+                }
                 Self::Bare(frame) => {
                     let value = *(&raw const (**frame).variables).cast::<Raw>().add(parameter.index);
                     if value.is_null() { Err(absent()) } else { Ok(Strong::share(value)) }
@@ -77,16 +79,18 @@ impl CallFrame {
     }
 
     /// Whether a function that is starting was called, however indirectly, by another of the same thread.
-    pub fn is_within(&self, outer: &Self) -> bool {
+    pub fn is_within(&self, outer: Address) -> bool {
         // Only greenlets give a thread several stacks, and they close the gate.
-        matches!(self, Self::Bare(_)) || self.callers().any(|caller| caller.address() == outer.address())
+        matches!(self, Self::Bare(_)) || self.callers().any(|caller| caller.address() == outer)
     }
 
     /// The caller's code, and the offset of the call in it.
     pub fn call_site(&self) -> Option<(Strong, c_int)> {
         let caller = self.callers().next()?;
         // SAFETY: It is a frame.
-        unsafe { Some((Strong::adopt(ffi::PyFrame_GetCode(caller.raw())).ok()?, (*GET_OFFSET)?(caller.raw()))) }
+        unsafe {
+            Some((Strong::adopt(ffi::PyFrame_GetCode(caller.raw())).ok()?, (*GET_OFFSET)?(caller.raw())))
+        }
     }
 }
 

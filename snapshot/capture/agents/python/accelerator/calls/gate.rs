@@ -87,7 +87,11 @@ pub fn open([filter, tracer, leave]: &[Strong; 3]) -> PyResult<Strong> {
 
 pub fn count_frames([function, argument]: &[Strong; 2]) -> PyResult<Strong> {
     static COUNT: AtomicU64 = AtomicU64::new(0);
-    unsafe extern "C" fn count(thread: *mut PyThreadState, frame: *mut PyInterpreterFrame, throws: c_int) -> Raw {
+    unsafe extern "C" fn count(
+        thread: *mut PyThreadState,
+        frame: *mut PyInterpreterFrame,
+        throws: c_int,
+    ) -> Raw {
         COUNT.fetch_add(1, Ordering::Relaxed);
         // SAFETY: These are an evaluator's arguments.
         unsafe { (API.default)(thread, frame, throws) }
@@ -124,7 +128,8 @@ fn shut() {
     }
     // SAFETY: The interpreter's lock is held, so no other thread runs or ends.
     unsafe {
-        let mut thread = ffi::PyInterpreterState_ThreadHead(ffi::PyInterpreterState_Get()).cast::<PyThreadState>();
+        let mut thread =
+            ffi::PyInterpreterState_ThreadHead(ffi::PyInterpreterState_Get()).cast::<PyThreadState>();
         while let Some(state) = thread.as_ref() {
             state.use_tracing(state.is_traced());
             thread = state.next;
@@ -138,7 +143,11 @@ fn is_gated(thread: &PyThreadState) -> bool {
 }
 
 /// This function's own frame is on the C stack for each Python call, so the work is done in others.
-unsafe extern "C" fn evaluate(thread: *mut PyThreadState, frame: *mut PyInterpreterFrame, throws: c_int) -> Raw {
+unsafe extern "C" fn evaluate(
+    thread: *mut PyThreadState,
+    frame: *mut PyInterpreterFrame,
+    throws: c_int,
+) -> Raw {
     // SAFETY: The interpreter passes this thread's state, and a frame that lasts until after this returns.
     unsafe {
         if (*thread).tracing != 0 {
@@ -157,7 +166,11 @@ unsafe extern "C" fn evaluate(thread: *mut PyThreadState, frame: *mut PyInterpre
 
 /// Gives the gate if the call is deferred.
 #[inline(never)]
-unsafe fn start(thread: *mut PyThreadState, frame: *mut PyInterpreterFrame, throws: bool) -> PyResult<Option<Rc<Gate>>> {
+unsafe fn start(
+    thread: *mut PyThreadState,
+    frame: *mut PyInterpreterFrame,
+    throws: bool,
+) -> PyResult<Option<Rc<Gate>>> {
     // SAFETY: As in `evaluate`.
     let (state, started) = unsafe { (&*thread, &*frame) };
     let depth = state.recursion_limit - state.recursion_remaining;
@@ -176,8 +189,8 @@ unsafe fn start(thread: *mut PyThreadState, frame: *mut PyInterpreterFrame, thro
         // SAFETY: A frame holds its code.
         let code = unsafe { Address(started.code as usize).view() };
         // SAFETY: As in `evaluate`.
-        let ask = |ask: &dyn Fn() -> PyResult<()>| unsafe { untraced(thread, ask) };
-        without_panic(|| gate.filter.route(&code, || Ok(CallFrame::Bare(frame)), ask))?
+        let ask = |step: &dyn Fn() -> PyResult<Strong>| unsafe { untraced(thread, step) };
+        without_panic(|| gate.filter.route(&code, || Ok(CallFrame::Bare(frame)), &ask))?
     };
     // SAFETY: As in `evaluate`. The agent may have closed the gate meanwhile.
     let state = unsafe { &*thread };
@@ -186,7 +199,12 @@ unsafe fn start(thread: *mut PyThreadState, frame: *mut PyInterpreterFrame, thro
 }
 
 #[inline(never)]
-unsafe fn end(gate: Rc<Gate>, thread: *mut PyThreadState, frame: *mut PyInterpreterFrame, result: Raw) -> Raw {
+unsafe fn end(
+    gate: Rc<Gate>,
+    thread: *mut PyThreadState,
+    frame: *mut PyInterpreterFrame,
+    result: Raw,
+) -> Raw {
     let frame = CallFrame::Bare(frame);
     // SAFETY: It is what an evaluator gave.
     let outcome = unsafe { Strong::adopt(result) }.map_err(Raised::fetch);
@@ -208,7 +226,7 @@ unsafe fn end(gate: Rc<Gate>, thread: *mut PyThreadState, frame: *mut PyInterpre
 }
 
 /// Runs the agent's code as the interpreter runs a trace function.
-unsafe fn untraced(thread: *mut PyThreadState, work: &dyn Fn() -> PyResult<()>) -> PyResult<()> {
+unsafe fn untraced<T>(thread: *mut PyThreadState, work: &dyn Fn() -> T) -> T {
     // SAFETY: It is this thread's state.
     unsafe {
         (*thread).tracing += 1;
@@ -227,6 +245,7 @@ fn resume_caller(thread: &PyThreadState, was_traced: bool) {
     }
     // SAFETY: A thread's state has an evaluation, whose frame is the caller's if there is one.
     let caller = unsafe { (*thread.evaluation).frame.as_ref() };
-    let needs_tracing = caller.is_some_and(|it| it.has_trace_function() || was_traced && it.progress().is_le());
+    let needs_tracing =
+        caller.is_some_and(|it| it.has_trace_function() || was_traced && it.progress().is_le());
     thread.use_tracing(thread.is_traced() && (needs_tracing || !is_gated(thread)));
 }

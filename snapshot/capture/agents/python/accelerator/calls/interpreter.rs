@@ -79,7 +79,9 @@ impl PyInterpreterFrame {
     /// Compares the latest instruction with the one at which the function's `call` event comes.
     pub fn progress(&self) -> std::cmp::Ordering {
         // SAFETY: A frame holds its code.
-        let first = unsafe { (&raw const (*self.code).instructions).cast::<u16>().add((*self.code).first_traceable as usize) };
+        let first = unsafe {
+            (&raw const (*self.code).instructions).cast::<u16>().add((*self.code).first_traceable as usize)
+        };
         self.latest_instruction.cmp(&first)
     }
 

@@ -49,7 +49,12 @@ macro_rules! definition {
             let (this, arguments) = unsafe { $crate::cpython::export::unpack(&this, arguments, count) };
             $crate::cpython::export::apply(this, arguments, $body)
         }
-        PyMethodDef { name: $name.as_ptr(), function: Some(entry), flags: METH_FASTCALL, doc: std::ptr::null() }
+        PyMethodDef {
+            name: $name.as_ptr(),
+            function: Some(entry),
+            flags: METH_FASTCALL,
+            doc: std::ptr::null(),
+        }
     }};
 }
 
@@ -61,7 +66,8 @@ pub(crate) use {definition, function, method};
 pub unsafe fn unpack(this: &Raw, arguments: *const Raw, count: isize) -> (&Strong, &[Strong]) {
     // SAFETY: A `Strong` is a pointer that is not null, and the caller of the function holds all of these.
     unsafe {
-        let arguments = if count == 0 { &[] } else { std::slice::from_raw_parts(arguments.cast(), count as usize) };
+        let arguments =
+            if count == 0 { &[] } else { std::slice::from_raw_parts(arguments.cast(), count as usize) };
         (&*std::ptr::from_ref(this).cast(), arguments)
     }
 }
@@ -136,8 +142,11 @@ impl Strong {
         // SAFETY: Only the classes of `add_class` have this destructor, and they cannot be extended.
         let value = unsafe {
             let destructor = ffi::PyType_GetSlot((*self.raw()).class, ffi::TP_DEALLOC);
-            (destructor == free as *mut c_void).then(|| Rc::clone(&(*self.raw().cast::<ExportedInstance>()).value))
+            (destructor == free as *mut c_void)
+                .then(|| Rc::clone(&(*self.raw().cast::<ExportedInstance>()).value))
         };
-        value.and_then(|value| value.downcast().ok()).ok_or_else(|| Raised::new("an argument has the wrong class"))
+        value
+            .and_then(|value| value.downcast().ok())
+            .ok_or_else(|| Raised::new("an argument has the wrong class"))
     }
 }

@@ -74,7 +74,13 @@ unsafe extern "C" {
     pub fn Py_IncRef(object: Raw);
     pub fn Py_DecRef(object: Raw);
     pub fn PyMem_Free(memory: *mut c_void);
-    pub fn PyOS_double_to_string(of: f64, form: c_char, digits: c_int, flags: c_int, kind: *mut c_int) -> *mut c_char;
+    pub fn PyOS_double_to_string(
+        of: f64,
+        form: c_char,
+        digits: c_int,
+        flags: c_int,
+        kind: *mut c_int,
+    ) -> *mut c_char;
 
     pub fn PyErr_Clear();
     pub fn PyErr_Fetch(class: *mut Raw, value: *mut Raw, traceback: *mut Raw);
@@ -145,7 +151,8 @@ unsafe extern "C" {
 ///
 /// `F` must be the type of a pointer to that function.
 pub unsafe fn find<F: Copy>(name: &CStr) -> Option<F> {
-    let everywhere = if cfg!(target_vendor = "apple") { -2_isize as *mut c_void } else { std::ptr::null_mut() };
+    let everywhere =
+        if cfg!(target_vendor = "apple") { -2_isize as *mut c_void } else { std::ptr::null_mut() };
     // SAFETY: The name ends in a null, and the caller vouches for the type.
     unsafe {
         let symbol = dlsym(everywhere, name.as_ptr());

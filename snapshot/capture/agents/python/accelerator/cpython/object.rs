@@ -1,6 +1,9 @@
 //! References to Python's objects, and its exceptions.
 
-#![expect(clippy::undocumented_unsafe_blocks, reason = "each passes the C API objects that a `Strong` keeps alive")]
+#![expect(
+    clippy::undocumented_unsafe_blocks,
+    reason = "each passes the C API objects that a `Strong` keeps alive"
+)]
 
 use std::ffi::{CStr, CString};
 use std::mem::ManuallyDrop;
@@ -127,7 +130,9 @@ impl Strong {
     }
 
     pub fn flag(is_true: bool) -> Self {
-        unsafe { Self::share(if is_true { &raw mut ffi::_Py_TrueStruct } else { &raw mut ffi::_Py_FalseStruct }) }
+        unsafe {
+            Self::share(if is_true { &raw mut ffi::_Py_TrueStruct } else { &raw mut ffi::_Py_FalseStruct })
+        }
     }
 
     pub fn int(number: u64) -> PyResult<Self> {
@@ -227,7 +232,11 @@ impl Strong {
     pub fn to_utf8(&self) -> PyResult<&[u8]> {
         let mut length = 0;
         let start = unsafe { ffi::PyUnicode_AsUTF8AndSize(self.raw(), &mut length) };
-        if start.is_null() { Err(Raised) } else { Ok(unsafe { std::slice::from_raw_parts(start, length as usize) }) }
+        if start.is_null() {
+            Err(Raised)
+        } else {
+            Ok(unsafe { std::slice::from_raw_parts(start, length as usize) })
+        }
     }
 
     pub fn get(&self, name: &Self) -> PyResult<Self> {

@@ -5,7 +5,9 @@ use super::ffi;
 /// Whether the interpreter has no thread but this one. One that has been started counts before it runs.
 pub fn is_only_thread() -> bool {
     // SAFETY: The interpreter's lock is held, so no thread's state is freed meanwhile.
-    unsafe { ffi::PyThreadState_Next(ffi::PyInterpreterState_ThreadHead(ffi::PyInterpreterState_Get())).is_null() }
+    unsafe {
+        ffi::PyThreadState_Next(ffi::PyInterpreterState_ThreadHead(ffi::PyInterpreterState_Get())).is_null()
+    }
 }
 
 /// While it lasts, making an object starts no garbage collection, and so runs no finaliser.

@@ -27,7 +27,8 @@ impl Shadow {
     /// For the copy of an object whose text the agent writes. That text may leave the value out.
     pub(super) fn compared_referent(&mut self, value: &Strong) -> Referent {
         let keys = [ShadowKey::Object(value.address()), ShadowKey::Value(value.address())];
-        let known = keys.into_iter().filter(|_| !scalars::is_scalar(value)).find_map(|key| self.table.find(key));
+        let known =
+            keys.into_iter().filter(|_| !scalars::is_scalar(value)).find_map(|key| self.table.find(key));
         if let Some(index) = known {
             return self.table.refer_to(index);
         }
@@ -102,7 +103,8 @@ impl Shadow {
         };
         // A value that is an object too lives and changes with that object's record.
         let as_object = self.table.find(ShadowKey::Object(value.address()));
-        let tenure = as_object.map_or_else(|| Tenure::Owned(value.clone()), |it| self.table[it].tenure.clone());
+        let tenure =
+            as_object.map_or_else(|| Tenure::Owned(value.clone()), |it| self.table[it].tenure.clone());
         let authorship = self.table.classes[class as usize].recipe.authorship;
         let mut record = ShadowRecord::new(key, value, tenure, class, authorship);
         (record.given, record.read_at) = (Some(Box::new(given)), self.stamp);
@@ -152,7 +154,13 @@ impl Shadow {
         Ok(GivenText { text: written.text, referents })
     }
 
-    fn content_record(&mut self, value: &Strong, class: u32, number: u64, content: &Strong) -> Result<RecordIndex, Halt> {
+    fn content_record(
+        &mut self,
+        value: &Strong,
+        class: u32,
+        number: u64,
+        content: &Strong,
+    ) -> Result<RecordIndex, Halt> {
         let key = ShadowKey::Content(number);
         if let Some(known) = self.table.find(key) {
             return Ok(known);
@@ -168,7 +176,8 @@ impl Shadow {
     /// the keeper holds, which is freed late in any case.
     pub(super) fn note_holding(&mut self, index: RecordIndex) {
         let record = &self.table[index];
-        let is_owned = matches!(record.tenure, Tenure::Owned(_)) && !matches!(record.key, ShadowKey::Statics(_));
+        let is_owned =
+            matches!(record.tenure, Tenure::Owned(_)) && !matches!(record.key, ShadowKey::Statics(_));
         let mut holders: Vec<_> = (is_owned || record.is_held).then_some(index).into_iter().collect();
         while let Some(holder) = holders.pop() {
             for child in self.table[holder].children().collect::<Vec<_>>() {
@@ -206,7 +215,8 @@ impl Shadow {
             return Ok(());
         }
         let (owner, key) = (recipe.class.clone(), ShadowKey::Statics(recipe.class.address()));
-        let index = self.add(ShadowRecord::new(key, &owner, Tenure::Owned(owner.clone()), class, Authorship::Always));
+        let index =
+            self.add(ShadowRecord::new(key, &owner, Tenure::Owned(owner.clone()), class, Authorship::Always));
         self.table.classes[class as usize].statics = Some(index);
         self.table.watch(index);
         self.table[index].waiting = Some(owner);

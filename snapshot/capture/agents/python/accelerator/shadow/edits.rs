@@ -29,7 +29,9 @@ pub fn between(old: usize, new: usize, is_same: impl Fn(usize, usize) -> bool) -
         }
         let agrees = |&(removed, added): &(usize, usize)| {
             let (at, to) = (at + removed, to + added);
-            at < old && to < new && (0..WINDOW.min(old - at).min(new - to)).all(|it| is_same(at + it, to + it))
+            at < old
+                && to < new
+                && (0..WINDOW.min(old - at).min(new - to)).all(|it| is_same(at + it, to + it))
         };
         let may_resume = at < old && to < new && edits.len() < MOST_EDITS;
         let resumed = may_resume.then(|| guesses(old - at, new - to).find(agrees)).flatten();

@@ -88,7 +88,13 @@ pub struct HitSummary {
 impl HitSummary {
     pub fn to_python(self) -> PyResult<Strong> {
         let [stamp, version, size] = [self.stamp, self.version, self.size as u64].map(Strong::int);
-        Strong::tuple(&[&stamp?, &version?, &size?, &Strong::flag(self.is_alone), &Strong::flag(self.is_cheap)])
+        Strong::tuple(&[
+            &stamp?,
+            &version?,
+            &size?,
+            &Strong::flag(self.is_alone),
+            &Strong::flag(self.is_cheap),
+        ])
     }
 }
 
@@ -199,7 +205,13 @@ impl Shadow {
 
     pub fn summary(&self) -> HitSummary {
         let (stamp, version, size) = (self.stamp, self.version, self.sent_size);
-        HitSummary { stamp, version, size, is_alone: self.instances == 1, is_cheap: self.is_cheap_to_search() }
+        HitSummary {
+            stamp,
+            version,
+            size,
+            is_alone: self.instances == 1,
+            is_cheap: self.is_cheap_to_search(),
+        }
     }
 
     /// Whether the shadows have let go of something that the agent must now free.

@@ -77,8 +77,10 @@ impl RecordTable {
         while let Some(index) = search.next(self) {
             let record = &self[index];
             // A given text may depend on more than the copy, and so may its children.
-            has_only_copies &= record.given.as_ref().is_none_or(|given| given.referents.iter().all(is_scalar));
-            if record.is_suspect || (!has_only_copies || record.given.is_some()) && record.object().is_none() {
+            has_only_copies &=
+                record.given.as_ref().is_none_or(|given| given.referents.iter().all(is_scalar));
+            if record.is_suspect || (!has_only_copies || record.given.is_some()) && record.object().is_none()
+            {
                 return Ok(false);
             }
             let may_change = record.number != 0 || !matches!(record.place, ScanPlace::Nowhere);

@@ -54,7 +54,9 @@ impl Shadow {
         self.note_holding(index);
         let as_value = (!recipe.is_referred_to).then(|| self.table.find(ShadowKey::Value(object.address())));
         match as_value.flatten() {
-            Some(as_value) if self.table[as_value].read_at != self.stamp => self.confirm_value(as_value, &object),
+            Some(as_value) if self.table[as_value].read_at != self.stamp => {
+                self.confirm_value(as_value, &object)
+            }
             _ => Ok(()),
         }
     }
@@ -71,7 +73,11 @@ impl Shadow {
     }
 
     /// Gives the change if the record is written from its copy.
-    pub(super) fn read_copy(&mut self, index: RecordIndex, object: &Strong) -> Result<Option<CopyChange>, Halt> {
+    pub(super) fn read_copy(
+        &mut self,
+        index: RecordIndex,
+        object: &Strong,
+    ) -> Result<Option<CopyChange>, Halt> {
         let record = &self.table[index];
         let (class, is_object) = (&self.table.classes[record.class as usize], record.number != 0);
         let (recipe, is_native) = (&class.recipe, record.authorship == Authorship::Native && is_object);
@@ -94,7 +100,8 @@ impl Shadow {
         }
         let attribute_count = fields.len();
         for ([name, _], value) in recipe.defaults.iter().zip(&class.defaults) {
-            if attributes.as_ref().map(|dict| dict.with_entry(name, |_| ())).transpose()?.flatten().is_none() {
+            if attributes.as_ref().map(|dict| dict.with_entry(name, |_| ())).transpose()?.flatten().is_none()
+            {
                 fields.extend([name.clone(), value.clone()]);
             }
         }
@@ -118,10 +125,13 @@ impl Shadow {
         let added: Vec<_> = added.map(|address| Strong::clone(&*unsafe { address.view() })).collect();
         self.addresses = addresses;
 
-        let has_other_fields = old.fields.iter().map(Referent::address).ne(fields.iter().map(Strong::address));
+        let has_other_fields =
+            old.fields.iter().map(Referent::address).ne(fields.iter().map(Strong::address));
         let old_items = old.items.len() / width;
-        let mut referent = |value| if is_native { self.referent(value) } else { Ok(self.compared_referent(value)) };
-        let fields = fields.iter().filter(|_| has_other_fields).map(&mut referent).collect::<Result<Vec<_>, _>>()?;
+        let mut referent =
+            |value| if is_native { self.referent(value) } else { Ok(self.compared_referent(value)) };
+        let fields =
+            fields.iter().filter(|_| has_other_fields).map(&mut referent).collect::<Result<Vec<_>, _>>()?;
         let mut added = added.iter().map(referent).collect::<Result<Vec<_>, _>>()?;
 
         let record = &mut self.table[index];
@@ -140,10 +150,18 @@ impl Shadow {
             self.table.versioned[at as usize].version = versions[1];
         }
         self.table.release_all(removed);
-        Ok(is_native.then(|| CopyChange { has_other_fields, edits: is_comparable.then_some(edits), old_items }))
+        Ok(is_native.then(|| CopyChange {
+            has_other_fields,
+            edits: is_comparable.then_some(edits),
+            old_items,
+        }))
     }
 
-    fn write_copied(&mut self, index: RecordIndex, CopyChange { has_other_fields, edits, old_items }: CopyChange) {
+    fn write_copied(
+        &mut self,
+        index: RecordIndex,
+        CopyChange { has_other_fields, edits, old_items }: CopyChange,
+    ) {
         let is_new = self.table[index].size == 0;
         if !is_new && !has_other_fields && edits.as_ref().is_some_and(Vec::is_empty) {
             return;

@@ -19,7 +19,8 @@ impl RecordTable {
         self.take_in_forgotten();
         let renewed = self.renew_defaults();
         // SAFETY: The keeper holds every plain dict, and one that it has let go of is not in this list.
-        let changed = self.versioned.iter().filter(|dict| unsafe { dict.address.dict_version() } != dict.version);
+        let changed =
+            self.versioned.iter().filter(|dict| unsafe { dict.address.dict_version() } != dict.version);
         due.extend(changed.map(|dict| dict.record));
         let mut died = Vec::new();
         for &index in &self.compared {
@@ -28,7 +29,10 @@ impl RecordTable {
                 None => died.push(record.address),
                 Some(_) if record.waiting.is_some() || record.read_at == now => {}
                 Some(object) => {
-                    if record.is_suspect || renewed.contains(&record.class) || self.differs(record, &object)? {
+                    if record.is_suspect
+                        || renewed.contains(&record.class)
+                        || self.differs(record, &object)?
+                    {
                         due.push(index);
                     }
                 }

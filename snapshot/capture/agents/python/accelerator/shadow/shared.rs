@@ -33,7 +33,9 @@ impl SharedShadow {
     /// Gives `None` to Python unless the records are those of a finished update.
     fn read(&self, read: impl FnOnce(&mut Shadow) -> PyResult<Strong>) -> PyResult<Strong> {
         let _pause = CollectorPause::start();
-        let Some(mut shadow) = self.borrow().filter(|shadow| !shadow.is_broken) else { return Ok(Strong::none()) };
+        let Some(mut shadow) = self.borrow().filter(|shadow| !shadow.is_broken) else {
+            return Ok(Strong::none());
+        };
         shadow.table.take_in_forgotten();
         read(&mut shadow)
     }
@@ -103,7 +105,9 @@ impl SharedShadow {
 
     fn outline(&self, [key, stamp]: &[Strong; 2]) -> PyResult<Strong> {
         self.read(|shadow| {
-            let Some(records) = shadow.outline(key.to_address()?, stamp.to_int()?) else { return Ok(Strong::none()) };
+            let Some(records) = shadow.outline(key.to_address()?, stamp.to_int()?) else {
+                return Ok(Strong::none());
+            };
             Strong::list(records.into_iter().map(|index| shadow.table.text(&shadow.table[index])))
         })
     }
@@ -130,7 +134,9 @@ impl SharedShadow {
 
     fn leads_to_anchor(&self, [value]: &[Strong; 1]) -> PyResult<Strong> {
         self.read(|Shadow { table, anchor, .. }| {
-            let Some(start) = table.find(ShadowKey::Object(value.address())) else { return Ok(Strong::none()) };
+            let Some(start) = table.find(ShadowKey::Object(value.address())) else {
+                return Ok(Strong::none());
+            };
             let mut search = RecordSearch::new(table, [start]);
             let mut met = std::iter::from_fn(|| search.next(table)).map(|index| &table[index]);
             let leads = met.any(|record| record.leads_to_anchor || record.address == *anchor);
@@ -143,9 +149,12 @@ impl SharedShadow {
         self.read(|shadow| {
             let address = key.to_address()?;
             let Some(index) = shadow.table.listed(ShadowKey::Object(address)) else {
-                return Ok(Strong::flag(shadow.passed.iter().any(|passed| passed.0 == address && passed.1.is_none())));
+                return Ok(Strong::flag(
+                    shadow.passed.iter().any(|passed| passed.0 == address && passed.1.is_none()),
+                ));
             };
-            let search = || RecordSearch::new(&shadow.table, shadow.starts.iter().copied()).finished(&shadow.table);
+            let search =
+                || RecordSearch::new(&shadow.table, shadow.starts.iter().copied()).finished(&shadow.table);
             Ok(Strong::flag(shadow.reached.get_or_insert_with(search).has_met(index)))
         })
     }
@@ -164,7 +173,9 @@ impl SharedShadow {
     }
 
     fn heads(&self, [key]: &[Strong; 1]) -> PyResult<Strong> {
-        self.list_from(key, |table, record| Strong::tuple(&[&Strong::int(record.number)?, &table.recipe(record).shape]))
+        self.list_from(key, |table, record| {
+            Strong::tuple(&[&Strong::int(record.number)?, &table.recipe(record).shape])
+        })
     }
 
     fn list_from(
@@ -185,9 +196,19 @@ impl Exported for SharedShadow {
     fn create(arguments: &Strong) -> PyResult<Rc<Self>> {
         let [encoder, number, anchor, may_join] = arguments.to_array()?;
         let (encoder, forgotten) = (encoder.exported::<ShadowEncoder>()?, Rc::default());
-        let shadow = Shadow::new(RecordTable::new(Rc::clone(&encoder), Rc::clone(&forgotten)), anchor.to_address()?, may_join.is_true());
+        let shadow = Shadow::new(
+            RecordTable::new(Rc::clone(&encoder), Rc::clone(&forgotten)),
+            anchor.to_address()?,
+            may_join.is_true(),
+        );
         let shadow = RefCell::new(Some(shadow));
-        let shared = Rc::new(Self { number: number.to_int()?, is_open: Cell::new(false), has_ended: Cell::new(false), shadow, forgotten });
+        let shared = Rc::new(Self {
+            number: number.to_int()?,
+            is_open: Cell::new(false),
+            has_ended: Cell::new(false),
+            shadow,
+            forgotten,
+        });
         ShadowEncoder::add_shadow(&shared);
         Ok(shared)
     }

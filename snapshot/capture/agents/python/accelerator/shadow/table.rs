@@ -48,7 +48,19 @@ impl RecordTable {
     pub fn new(encoder: Rc<ShadowEncoder>, forgotten: Rc<RefCell<Vec<Address>>>) -> Self {
         let (records, vacant, by_key, classes, class_indexes) = Default::default();
         let (versioned, compared, dead, unreferenced) = Default::default();
-        Self { encoder, records, vacant, by_key, classes, class_indexes, versioned, compared, dead, unreferenced, forgotten }
+        Self {
+            encoder,
+            records,
+            vacant,
+            by_key,
+            classes,
+            class_indexes,
+            versioned,
+            compared,
+            dead,
+            unreferenced,
+            forgotten,
+        }
     }
 
     pub fn count(&self) -> usize {
@@ -116,13 +128,14 @@ impl RecordTable {
     /// Has a record looked at in each scan.
     pub fn watch(&mut self, index: RecordIndex) {
         let record = &self[index];
-        self[index].place = if self.encoder.has_dict_versions && record.number != 0 && self.recipe(record).is_plain_dict() {
-            self.versioned.push(VersionedDict { address: record.address, version: 0, record: index });
-            ScanPlace::Versioned(self.versioned.len() as u32 - 1)
-        } else {
-            self.compared.push(index);
-            ScanPlace::Compared(self.compared.len() as u32 - 1)
-        };
+        self[index].place =
+            if self.encoder.has_dict_versions && record.number != 0 && self.recipe(record).is_plain_dict() {
+                self.versioned.push(VersionedDict { address: record.address, version: 0, record: index });
+                ScanPlace::Versioned(self.versioned.len() as u32 - 1)
+            } else {
+                self.compared.push(index);
+                ScanPlace::Compared(self.compared.len() as u32 - 1)
+            };
     }
 
     /// The record is not found or scanned any more.
@@ -147,7 +160,8 @@ impl RecordTable {
 
     pub fn note_death(&mut self, address: Address) {
         for key in [ShadowKey::Object(address), ShadowKey::Value(address)] {
-            let Some(index) = self.listed(key).filter(|&it| !matches!(self[it].tenure, Tenure::Owned(_))) else {
+            let Some(index) = self.listed(key).filter(|&it| !matches!(self[it].tenure, Tenure::Owned(_)))
+            else {
                 return;
             };
             self.unlist(index);

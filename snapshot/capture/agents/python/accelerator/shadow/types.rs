@@ -19,7 +19,12 @@ struct TypeEntryText {
 
 impl TypeEntries {
     pub fn set(&mut self, name: &[u8], members: &[u8]) {
-        let entry = || TypeEntryText { name: name.to_vec(), members: members.to_vec(), is_unwritten: true, is_unsent: true };
+        let entry = || TypeEntryText {
+            name: name.to_vec(),
+            members: members.to_vec(),
+            is_unwritten: true,
+            is_unsent: true,
+        };
         match self.entries.iter_mut().find(|known| known.name == name) {
             Some(known) if known.members == members => return,
             Some(known) => *known = entry(),
@@ -45,7 +50,9 @@ impl TypeEntries {
             let is_due = std::mem::take(&mut entry.is_unwritten) || is_resending && entry.is_unsent;
             if is_due && !entry.members.is_empty() {
                 separate(out);
-                [&entry.name[..], b":{", &entry.members, b"}"].iter().for_each(|part| out.extend_from_slice(part));
+                [&entry.name[..], b":{", &entry.members, b"}"]
+                    .iter()
+                    .for_each(|part| out.extend_from_slice(part));
             }
         }
     }

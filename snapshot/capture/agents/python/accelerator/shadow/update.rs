@@ -158,7 +158,12 @@ impl Shadow {
             let record = &self.table[index];
             let object = record.object().filter(|_| record.number != 0)?;
             let queued = |key| {
-                Strong::tuple(&[&object, &Strong::int(record.number)?, &self.table.recipe(record).shape, &key])
+                Strong::tuple(&[
+                    &object,
+                    &Strong::int(record.number)?,
+                    &self.table.recipe(record).shape,
+                    &key,
+                ])
             };
             Some(self.writer_key(index).and_then(queued))
         };
