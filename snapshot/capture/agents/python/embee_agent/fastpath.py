@@ -25,6 +25,9 @@ from .watcher import Watcher
 if TYPE_CHECKING:
     from . import _accelerator
 
+# Taken before a test can put something else in the place of `os.environ`.
+_ENVIRONMENT: dict[bytes, bytes] = vars(os.environ)["_data"]
+
 
 class Shortcut(NamedTuple):
     """A method and a class of receivers whose calls the accelerator may defer."""
@@ -53,6 +56,8 @@ class Partner(NamedTuple):
     exclusion: object
     """Its `owner` is the thread in which the agent is at work, if any."""
     thread: int
+    rival: tuple[Mapping[str, object], str]
+    """Nothing is deferred once this module is loaded, whose tasks may pass for threads."""
     calls_by_frame: Mapping[int, object]
     calls_by_thread: Mapping[int, object]
     hits: list[int]
@@ -73,16 +78,17 @@ class FastPath:
         self._watcher, self._walker, self._channel = watcher, watcher.walker, channel
         self._thread, self._is_catching_up = threading.get_ident(), False
         calls = watcher.recorder.open
-        environment: dict[bytes, bytes] = vars(os.environ)["_data"]
         partner = Partner(
             exclusion=self._walker.exclusive(),
             thread=self._thread,
+            rival=(sys.modules, "greenlet"),
             calls_by_frame=calls.by_frame,
             calls_by_thread=calls.by_thread,
             hits=channel.hits,
             kept=keeper.kept,
             conditions=[
-                (environment, runners.VARIABLE.encode()),
+                (vars(os), "environ"),
+                (_ENVIRONMENT, runners.VARIABLE.encode()),
                 (sys.modules, runners.UNITTEST),
                 (vars(threading.current_thread()), "_name"),
             ],

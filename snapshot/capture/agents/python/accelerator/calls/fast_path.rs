@@ -103,6 +103,7 @@ struct FastPathPartner {
     exclusion: Strong,
     owner: Strong,
     thread: Strong,
+    rival: [Strong; 2],
     calls_by_frame: Strong,
     calls_by_thread: Strong,
     /// The names of what is read of a `Call`.
@@ -153,6 +154,9 @@ impl FastPath {
         ask: AgentCall<'_>,
     ) -> PyResult<CallRoute> {
         let Some(partner) = self.idle_partner()? else { return Ok(CallRoute::Agent) };
+        if partner.rival[0].with_entry(&partner.rival[1], |_| ())?.is_some() {
+            return Ok(CallRoute::Agent);
+        }
         let _pause = CollectorPause::start();
         if let Some(outer) = &*self.deferred.borrow() {
             let is_same =
@@ -438,6 +442,7 @@ impl Exported for FastPath {
             exclusion: given.named(c"exclusion")?,
             owner: Strong::name(c"owner")?,
             thread: given.named(c"thread")?,
+            rival: given.named(c"rival")?.to_array()?,
             calls_by_frame: given.named(c"calls_by_frame")?,
             calls_by_thread: given.named(c"calls_by_thread")?,
             call_attributes: [Strong::name(c"covers")?, Strong::name(c"frame")?],

@@ -12,7 +12,6 @@ use std::ffi::{c_int, c_void};
 use std::ptr::null_mut;
 use std::rc::Rc;
 use std::sync::LazyLock;
-use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::filter::{CallFilter, CallRoute};
 use super::frame::CallFrame;
@@ -86,24 +85,24 @@ pub fn open([filter, tracer, leave]: &[Strong; 3]) -> PyResult<Strong> {
 }
 
 pub fn count_frames([function, argument]: &[Strong; 2]) -> PyResult<Strong> {
-    static COUNT: AtomicU64 = AtomicU64::new(0);
+    thread_local!(static COUNT: Cell<u64> = const { Cell::new(0) });
     unsafe extern "C" fn count(
         thread: *mut PyThreadState,
         frame: *mut PyInterpreterFrame,
         throws: c_int,
     ) -> Raw {
-        COUNT.fetch_add(1, Ordering::Relaxed);
+        COUNT.set(COUNT.get() + 1);
         // SAFETY: These are an evaluator's arguments.
         unsafe { (API.default)(thread, frame, throws) }
     }
-    COUNT.store(0, Ordering::Relaxed);
+    COUNT.set(0);
     if has_evaluator(API.default) {
         set_evaluator(count);
         let called = function.call(&[argument]);
         set_evaluator(API.default);
         called?;
     }
-    Strong::int(COUNT.load(Ordering::Relaxed))
+    Strong::int(COUNT.get())
 }
 
 pub fn close([]: &[Strong; 0]) -> PyResult<Strong> {
