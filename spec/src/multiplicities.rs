@@ -2,7 +2,7 @@
 //!
 //! A state may break a declaration, so this guides messages only. No engine rests on it.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 
 use foldhash::HashMap;
 
@@ -26,7 +26,8 @@ pub enum Most {
 
 pub struct Multiplicities<'a> {
     spec: &'a TypedSpec,
-    binders: HashMap<VarId, Binder>,
+    /// Finding them takes a pass over the whole specification, and many a caller asks nothing.
+    binders: OnceCell<HashMap<VarId, Binder>>,
     known: RefCell<HashMap<ExprId, SizeBounds>>,
 }
 
@@ -62,7 +63,7 @@ impl SizeBounds {
 
 impl<'a> Multiplicities<'a> {
     pub fn new(spec: &'a TypedSpec) -> Self {
-        Self { spec, binders: spec.binders(), known: RefCell::default() }
+        Self { spec, binders: OnceCell::new(), known: RefCell::default() }
     }
 
     /// Whether it is an integer, or a set of at most one value.
@@ -79,7 +80,7 @@ impl<'a> Multiplicities<'a> {
     }
 
     pub(crate) fn binder(&self, var: VarId) -> Option<Binder> {
-        self.binders.get(&var).copied()
+        self.binders.get_or_init(|| self.spec.binders()).get(&var).copied()
     }
 
     fn count(&self, expr: ExprId) -> SizeBounds {

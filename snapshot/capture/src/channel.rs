@@ -67,6 +67,10 @@ impl Channel {
         self.pipes.iter().any(|pipe| pipe.heard)
     }
 
+    pub fn next_line(&self) -> Option<&[u8]> {
+        self.lines.front().map(|line| &line.bytes[..])
+    }
+
     pub fn take_line(&mut self) -> Option<AgentLine> {
         self.lines.pop_front()
     }
@@ -125,17 +129,29 @@ impl Channel {
             Err(cause) if matches!(cause.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) => &[],
             Err(cause) => return Err(cause),
         };
-        pipe.heard = true;
-        pipe.partial.try_reserve(rest.len())?;
+        if !mem::replace(&mut pipe.heard, true) {
+            widen(&pipe.file);
+        }
         while let Some(end) = memchr::memchr(b'\n', rest) {
+            pipe.partial.try_reserve(end + 1)?;
             pipe.partial.extend_from_slice(&rest[..=end]);
             self.lines.push_back(AgentLine { process: pipe.process, bytes: mem::take(&mut pipe.partial) });
             rest = &rest[end + 1..];
         }
+        pipe.partial.try_reserve(rest.len())?;
         pipe.partial.extend_from_slice(rest);
         Ok(true)
     }
 }
+
+/// Lets the program write on while the reader has no processor. The system may refuse, which only costs time.
+#[cfg(target_os = "linux")]
+fn widen(pipe: &File) {
+    let _ = rustix::pipe::fcntl_setpipe_size(pipe, 1 << 20);
+}
+
+#[cfg(not(target_os = "linux"))]
+fn widen(_: &File) {}
 
 fn create_pipe(path: &Path) -> io::Result<File> {
     make_fifo(path)?;

@@ -5,10 +5,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
+use std::io::Write;
 use std::path::PathBuf;
+use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 use embee_heap::kept::{Bases, DumpRole, Forgotten};
+use memchr::memmem::Finder;
 
 use crate::channel::{AgentLine, Channel};
 use crate::folder::{self, DumpFolder};
@@ -211,18 +214,21 @@ impl CaptureRun {
             self.forget(Forgotten { process, base: None });
             return Ok(None);
         }
-        bytes.drain(..start);
-        let mut role = DumpRole::strip(&mut bytes)?;
-        if !bytes.starts_with(DUMP_START.as_bytes()) {
-            return Err(garbled(&bytes));
-        }
+        let line = &bytes[start..];
+        let (mut role, members) = match DumpRole::of(line)? {
+            (DumpRole::Alone, _) => {
+                (DumpRole::Alone, line.strip_prefix(DUMP_START.as_bytes()).ok_or_else(|| garbled(line))?)
+            }
+            (role, mark) => (role, &line[mark..]),
+        };
         self.seq += 1;
-        let start_of_keys = DUMP_START.len();
-        let keys = self.run_keys(breakpoint, process)?;
-        if !is_last_look(&bytes[start_of_keys..]) {
+        let mut dump = Vec::with_capacity(members.len() + 128);
+        self.write_run_keys(breakpoint, process, &mut dump)?;
+        if !is_last_look(members) {
             self.tally.count_dump(breakpoint, process)?;
         }
-        bytes.splice(..start_of_keys, keys.into_bytes());
+        dump.extend_from_slice(members);
+        bytes = dump;
         if let Some(redactor) = &self.redactor {
             bytes = redactor.redact(&bytes);
         }
@@ -277,19 +283,21 @@ impl CaptureRun {
     }
 
     /// The start of a dump, with the keys that no single agent can know.
-    fn run_keys(&self, breakpoint: usize, process: u64) -> Result<String, CaptureError> {
-        let text = serde_json::Value::from(self.tally.breakpoint(breakpoint)?.text.as_str());
-        let mut keys = format!(r#"{DUMP_START}"seq":{},"break":{text},"#, self.seq);
+    fn write_run_keys(&self, breakpoint: usize, process: u64, out: &mut Vec<u8>) -> Result<(), CaptureError> {
+        // Nothing can fail in writing to memory.
+        let _ = write!(out, r#"{DUMP_START}"seq":{},"break":"#, self.seq);
+        let _ = serde_json::to_writer(&mut *out, &self.tally.breakpoint(breakpoint)?.text);
+        out.push(b',');
         if process > 0 {
-            keys += &format!(r#""process":{process},"#);
+            let _ = write!(out, r#""process":{process},"#);
         }
         if self.tally.is_sampled(process) {
-            keys += r#""sampled":true,"#;
+            out.extend_from_slice(br#""sampled":true,"#);
         }
         if let Some(redactor) = &self.redactor {
-            keys += redactor.keys();
+            out.extend_from_slice(redactor.keys().as_bytes());
         }
-        Ok(keys)
+        Ok(())
     }
 }
 
@@ -309,6 +317,12 @@ impl Iterator for CaptureRun {
         self.scope.stop.clean_up();
         None
     }
+
+    /// It counts a dump only if that comes, or the run ends, without a wait for the program.
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        let is_dump = |line: &[u8]| line.first().is_some_and(u8::is_ascii_digit) && line.ends_with(b"}\n");
+        (usize::from(self.end.is_none() && self.channel.next_line().is_some_and(is_dump)), None)
+    }
 }
 
 /// The breakpoint's index that starts a dump's line, and where the dump itself starts.
@@ -320,6 +334,11 @@ fn dump_header(line: &[u8]) -> Option<(usize, usize)> {
 /// Whether the members of a dump have `"event": "end"`. Agents write it before any of the program's data.
 fn is_last_look(members: &[u8]) -> bool {
     const DATA: [&[u8]; 4] = [b"\"roots\":", b"\"objects\":", b"\"types\":", b"\"detached\":"];
+    // Hardly any dump has the word, and one search for it is quicker than a look at each key.
+    static END: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new(b"\"end\""));
+    if members.len() < 1 << 12 && END.find(members).is_none() {
+        return false;
+    }
     let from_each_quote = memchr::memchr_iter(b'"', members).map(|at| &members[at..]);
     from_each_quote
         .take_while(|rest| !DATA.iter().any(|key| rest.starts_with(key)))

@@ -31,7 +31,11 @@ impl RunPace {
     pub fn add(&mut self, outcome: &DumpOutcome) {
         let Some(at) = outcome.origin.at.as_ref().filter(|_| self.is_shown) else { return };
         let PhaseTimes { read, map, encode, check } = outcome.timing;
-        *self.costs.entry(at.clone()).or_default() += read + map + encode + check;
+        let cost = read + map + encode + check;
+        match self.costs.get_mut(at) {
+            Some(total) => *total += cost,
+            None => drop(self.costs.insert(at.clone(), cost)),
+        }
         self.hits += 1;
     }
 

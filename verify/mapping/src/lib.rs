@@ -45,7 +45,7 @@ pub use align::{Aligned, RunKey, align, align_split};
 pub use evidence::{Evidence, Extent};
 pub use hints::{CaptureHints, GetterHint, LengthHint};
 pub use identity::{Identity, IdentityLabel};
-pub use kept::{CallEnd, CallProfile, KeptState, Novelty};
+pub use kept::{CallEnd, CallProfile, KeptState, KnownShapes, Novelty};
 pub use lost::Lost;
 pub use mapped::{ContractArgument, Defect, Mapped, Unknown};
 pub use mapping::{Mapping, RawExpression};

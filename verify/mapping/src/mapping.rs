@@ -6,7 +6,7 @@
 
 use std::io::{self, Read};
 use std::path::Path;
-use std::sync::{Arc, PoisonError, RwLock};
+use std::sync::{Arc, OnceLock, PoisonError, RwLock};
 
 use embee_heap::Heap;
 use embee_spec::{Diagnostic, Diagnostics, ExprId, SourceFile, Sources, Span, TypedSpec};
@@ -31,6 +31,8 @@ const MOST_BYTES: u64 = 16 << 20;
 /// heaps can show is collected in an [`crate::Evidence`].
 pub struct Mapping {
     pub(crate) rules: Arc<MappingRules>,
+    /// Whether some line or signature names a root, once that has been asked.
+    pub(crate) names_a_root: OnceLock<bool>,
     plans: RwLock<HashMap<Vec<u8>, Arc<MappingPlan>>>,
 }
 
@@ -58,7 +60,7 @@ impl Mapping {
     }
 
     fn new(rules: MappingRules) -> Self {
-        Self { plans: RwLock::default(), rules: Arc::new(rules) }
+        Self { plans: RwLock::default(), names_a_root: OnceLock::new(), rules: Arc::new(rules) }
     }
 
     pub fn spec(&self) -> &Arc<TypedSpec> {

@@ -144,7 +144,7 @@ impl<'a> Scanner<'a> {
     pub fn skip_value(&mut self) -> Scanned<&'a [u8]> {
         self.peek();
         let start = self.at;
-        let mut closers = Vec::new();
+        let mut closers = smallvec::SmallVec::<[u8; 16]>::new();
         loop {
             let mut more = match self.peek() {
                 bracket @ (b'[' | b'{') => {

@@ -1,25 +1,23 @@
 //! Reads a change or a whole dump into a base.
 
 use super::calls::Calls;
+use super::head::DumpHead;
 use super::records::{LayoutDraft, ROOTS, Records};
 use super::text::{self, RecordKey};
 use super::{Base, ChangeError, RecordForm, Slot, WantedItems, When};
-use crate::data::Data;
-use crate::dump::{self, ValueReader};
+use crate::dump::ValueReader;
 use crate::error::{ReadFault, Scanned};
 use crate::json::Scanner;
 
 /// One line on its way into the records.
 struct LineReader<'r, 'a> {
     records: &'r mut Records,
-    head: &'r mut Vec<u8>,
-    /// The head without `counts`, which are its `seq` and its `hit`.
-    steady_head: Vec<u8>,
-    counts: [Option<u64>; 2],
+    head: &'r mut DumpHead,
+    earlier_head: &'r DumpHead,
     /// The objects and the types that the line has.
     present: Vec<Slot>,
     draft: LayoutDraft<'a>,
-    fields: Vec<u8>,
+    fields: &'r mut Vec<u8>,
     items: Vec<&'a [u8]>,
     /// The position and the count of each edit, and how many of `items` it has.
     edits: Vec<(usize, usize, usize)>,
@@ -63,37 +61,19 @@ impl Base {
         self.journal_last_change();
         self.records.settle();
         self.heads.swap(0, 1);
-        let head = &mut self.heads[When::After as usize];
+        let [earlier_head, head] = &mut self.heads;
         head.clear();
-        head.push(b'{');
-        let (present, draft, fields, items, edits) = Default::default();
-        let (steady_head, counts) = (Vec::with_capacity(self.steady_head.len()), [None; 2]);
-        let mut reading = LineReader {
-            records: &mut self.records,
-            head,
-            steady_head,
-            counts,
-            present,
-            draft,
-            fields,
-            items,
-            edits,
-            misfit: None,
-        };
+        let (present, draft, items, edits) = Default::default();
+        let (records, fields) = (&mut self.records, &mut self.field_buffer);
+        let mut reading =
+            LineReader { records, head, earlier_head, present, draft, fields, items, edits, misfit: None };
         let mut scanner = Scanner::new(line);
         reading.line(&mut scanner).and_then(|()| scanner.expect_end()).map_err(unreadable)?;
-        let LineReader { steady_head, counts: [seq, hit], present, misfit, .. } = reading;
+        let LineReader { present, misfit, .. } = reading;
         if let Some(key) = misfit {
             return Err(ChangeError::BadEdits(key.spelled()));
         }
-        // Most hits differ from the one before only in their counts, and reading a head is a good part of a hit.
-        if steady_head == self.steady_head && !steady_head.is_empty() {
-            (self.metadata.seq, self.metadata.hit) = (seq.or(self.metadata.seq), hit.or(self.metadata.hit));
-        } else {
-            let bare = [&self.heads[When::After as usize][..], br#","objects":[]}"#].concat();
-            let bare = dump::read(Data::Memory(&bare), &self.limits, dump::Tuning::default());
-            (self.metadata, self.steady_head) = (bare.map_err(unreadable)?.metadata, steady_head);
-        }
+        head.update(&mut self.metadata, earlier_head, &self.limits).map_err(unreadable)?;
         Ok(present)
     }
 
@@ -115,11 +95,12 @@ impl Base {
         let mut values = ValueReader::new(&self.limits);
         let mut inspect = |text: &[u8], is_entry: bool| {
             let mut scanner = Scanner::new(text);
-            while scanner.peek() != 0 && !is_odd {
+            let is_simple = if is_entry { text::is_simple_entry(text) } else { text::are_simple(text) };
+            while !is_simple && scanner.peek() != 0 && !is_odd {
                 let word = values.read(&mut scanner);
                 is_odd = !word.is_ok_and(|word| !is_entry || values.store.items(word).len() == 2);
             }
-            is_odd |= text::has_map(text);
+            is_odd |= !is_simple && text::has_map(text);
             values.store.arena.clear();
             text::each_id(text, |key| {
                 if records.find(&key).is_none() {
@@ -147,28 +128,24 @@ fn unreadable(fault: Box<ReadFault>) -> ChangeError {
 
 impl<'a> LineReader<'_, 'a> {
     fn line(&mut self, scanner: &mut Scanner<'a>) -> Scanned<()> {
-        let mut roots = &b"{}"[..];
+        let mut has_roots = false;
         text::members(scanner, |scanner, key| match key {
             b"\"objects\"" | b"\"detached\"" => text::items(scanner, |scanner| self.object(scanner)),
             b"\"types\"" => text::members(scanner, |scanner, name| self.entry(scanner, name)),
-            b"\"roots\"" => scanner.skip_value().map(|text| roots = text),
-            _ => text::value(scanner).map(|value| self.add_to_head(key, value)),
+            b"\"roots\"" if std::mem::replace(&mut has_roots, true) => {
+                Err(scanner.fault("`roots` comes twice"))
+            }
+            b"\"roots\"" => self.roots(scanner),
+            _ => self.head.read_member(key, scanner, self.earlier_head),
         })?;
-        self.start(RecordForm::Roots, b"");
-        self.named_values(&mut Scanner::new(roots))?;
-        self.store(ROOTS, &[]);
-        Ok(())
+        if has_roots { Ok(()) } else { self.roots(&mut Scanner::new(b"{}")) }
     }
 
-    fn add_to_head(&mut self, key: &[u8], value: &[u8]) {
-        text::separate(self.head);
-        [key, b":", value].iter().for_each(|part| self.head.extend_from_slice(part));
-        self.steady_head.extend_from_slice(key);
-        let place = [b"\"seq\"", b"\"hit\""].iter().position(|count| *count == key);
-        match place.map(|place| (place, RecordKey::of(value))) {
-            Some((place, RecordKey::Number(count))) => self.counts[place] = Some(count),
-            _ => self.steady_head.extend_from_slice(value),
-        }
+    fn roots(&mut self, scanner: &mut Scanner<'a>) -> Scanned<()> {
+        self.start(RecordForm::Roots, b"");
+        self.named_values(scanner)?;
+        self.store(ROOTS, &[]);
+        Ok(())
     }
 
     fn start(&mut self, form: RecordForm, ty: &'a [u8]) {
@@ -183,7 +160,7 @@ impl<'a> LineReader<'_, 'a> {
 
     fn store(&mut self, slot: Slot, edits: &[(usize, usize, &[&[u8]])]) {
         let layout = self.records.intern(&self.draft);
-        self.records.update(slot, layout, &self.fields, edits);
+        self.records.update(slot, layout, self.fields, edits);
     }
 
     fn named_values(&mut self, scanner: &mut Scanner<'a>) -> Scanned<()> {

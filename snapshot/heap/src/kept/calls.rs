@@ -90,7 +90,7 @@ impl Base {
             Some(earlier) => {
                 let mut past = Self::empty(self.limits);
                 past.records = self.records.undone(earlier.iter().flatten());
-                past.heads[When::After as usize] = head.to_vec();
+                past.heads[When::After as usize].text = head.to_vec();
                 read(&past, When::After)
             }
         }
@@ -135,7 +135,7 @@ impl Base {
         let Metadata { call: Some(call), event: Some(Event::Entry), .. } = self.metadata else { return };
         let entry = match self.reach {
             Some(_) => Entry::Journalled {
-                head: self.heads[When::After as usize].clone(),
+                head: self.heads[When::After as usize].text.clone(),
                 since: self.calls.journal.len() + 1,
                 had: HashMap::default(),
             },

@@ -2,17 +2,13 @@
 //!
 //! Whatever reads only those objects gives on the excerpt what it gives on the whole heap.
 
-use foldhash::HashMap;
-
 use super::records::ROOTS;
 use super::text::{self, RecordKey};
-use super::write::{write_entry, write_start};
-use super::{Base, ItemChoice, LayoutIndex, LayoutSet, RecordForm, Slot, When};
-use crate::data::Data;
-use crate::dump::{self, ValueReader};
+use super::{Base, ItemChoice, RecordForm, Skeleton, Slot, When};
+use crate::dump::ValueReader;
 use crate::json::Scanner;
 use crate::word::tag;
-use crate::{Heap, Id, Metadata, ObjectIndex, TypeIndex, Word, resolve};
+use crate::{Heap, Id, ObjectIndex, TypeIndex, Word, resolve};
 
 /// An object that an excerpt is to have.
 #[derive(Clone, Debug)]
@@ -23,15 +19,6 @@ pub struct Wanted {
     pub blanks: u64,
 }
 
-/// A heap of one shape. It has one object of each layout, whose fields are null and which has no items.
-pub struct Skeleton {
-    heap: Heap,
-    /// The type of each layout of objects, and the place there of each of its fields.
-    places: HashMap<LayoutIndex, (TypeIndex, Vec<usize>)>,
-    /// By type, its record.
-    records: Vec<Option<Slot>>,
-}
-
 pub struct Excerpt {
     pub heap: Heap,
     /// The objects that were asked for, in that order.
@@ -40,67 +27,7 @@ pub struct Excerpt {
     pub slots: Vec<Option<Slot>>,
 }
 
-impl Skeleton {
-    pub fn heap(&self) -> &Heap {
-        &self.heap
-    }
-
-    /// The record whose fields are the type's statics.
-    pub fn record_of(&self, ty: TypeIndex) -> Option<Slot> {
-        self.records[ty]
-    }
-
-    /// Each layout of objects, with its type and the place in the type of each of its fields.
-    pub fn layouts(&self) -> impl Iterator<Item = (LayoutIndex, TypeIndex, &[usize])> {
-        self.places.iter().map(|(&layout, (ty, fields))| (layout, *ty, &fields[..]))
-    }
-}
-
 impl Base {
-    /// `None` if the reader refuses something in the layouts.
-    pub fn skeleton(&self, shape: &LayoutSet) -> Option<Skeleton> {
-        let layouts = || shape.iter().map(|&index| (index, self.records.layout(index)));
-        let of_objects = || layouts().filter(|(_, layout)| !matches!(layout.form, RecordForm::Type { .. }));
-        let nulls = || std::iter::repeat(&b"null"[..]);
-        let mut out = br#"{"embee":1,"types":{"#.to_vec();
-        layouts().for_each(|(_, layout)| write_entry(layout, nulls(), &mut out));
-        out.extend_from_slice(br#"},"objects":["#);
-        for (index, layout) in of_objects() {
-            // No agent gives a negative id.
-            write_start(
-                &RecordKey::Other(format!("-{index}").into_bytes().into()),
-                layout,
-                nulls(),
-                &mut out,
-            );
-            match layout.form {
-                RecordForm::Plain => {}
-                RecordForm::Opaque => out.extend_from_slice(br#","value":[]"#),
-                form => out.extend([&br#","value":"#[..], &form.brackets().concat()].concat()),
-            }
-            out.push(b'}');
-        }
-        out.extend_from_slice(b"]}");
-        let mut heap = dump::read(Data::Memory(&out), &self.limits, dump::Tuning::default()).ok()?;
-        let Metadata { redacted, spared, seq, .. } = self.metadata.clone();
-        heap.metadata = Metadata { redacted, spared, seq, ..Metadata::default() };
-
-        let unquoted = |name: &[u8]| Some(Scanner::new(name).string("a name").ok()?.into_owned());
-        let mut places = HashMap::default();
-        for (index, layout) in of_objects() {
-            let ty = heap.find_type(&unquoted(&layout.ty)?)?;
-            let place = |name: &[u8]| Some(heap.types[ty].field_names.find(&unquoted(name)?)? as usize);
-            places.insert(index, (ty, layout.names.iter().map(|name| place(name)).collect::<Option<_>>()?));
-        }
-        let mut records = vec![None; heap.types.len()];
-        for (_, layout) in layouts() {
-            if let Some(ty) = heap.find_type(&unquoted(&layout.ty)?) {
-                records[ty] = self.records.find_type(&layout.ty);
-            }
-        }
-        Some(Skeleton { heap, places, records })
-    }
-
     /// The distinct objects `wanted`, each with its fields and the chosen items. [`super::WantedItems::Moved`] come as a
     /// map from their indices. Any other object that they refer to is there too, but hollow, like those of
     /// the skeleton. Only the types in `statics` have values in their static fields. `None` if the reader
@@ -131,7 +58,7 @@ impl Base {
         statics: &[TypeIndex],
         with_roots: bool,
     ) -> Option<Excerpt> {
-        let mut heap = skeleton.heap.clone();
+        let mut heap = skeleton.heap().clone();
         let mut values = ValueReader::new(&self.limits);
         values.store = std::mem::take(&mut heap.store);
         let mut slots: Vec<_> = wanted.iter().map(|wanted| wanted.object).collect();
@@ -147,7 +74,7 @@ impl Base {
             }
         }
         for &ty in statics {
-            let texts = self.values(skeleton.records[ty]?, when);
+            let texts = self.values(skeleton.record_of(ty)?, when);
             for ((_, word), text) in heap.types[ty].statics.iter_mut().zip(texts) {
                 self.records.each_reference(text, |next| slots.extend(known.insert(next).then_some(next)));
                 *word = values.read(&mut Scanner::new(text)).ok()?;
@@ -158,7 +85,7 @@ impl Base {
             let (chosen, mut blanks) =
                 wanted.get(rows.len()).map_or((None, 0), |it| (Some(&it.items), it.blanks));
             let view = self.records.view(slot, when);
-            let (ty, places) = skeleton.places.get(&view.layout)?;
+            let (ty, places) = skeleton.place_of(view.layout)?;
             let row = heap.types[*ty].ids.len() as u32;
             rows.push((*ty, row));
             let ty = &mut heap.types[*ty];

@@ -108,6 +108,17 @@ impl Base {
         self.records.each_chosen(object, when, choice, visit);
     }
 
+    /// The present index of the first item that the last change neither inserted nor removed.
+    pub fn first_steady_item(&self, object: Slot) -> Option<usize> {
+        let mut index = 0;
+        for splice in self.records.splices(object) {
+            if splice.at == index {
+                index += splice.inserted;
+            }
+        }
+        (index < self.records.get(object).items.len()).then_some(index)
+    }
+
     pub fn item_count(&self, object: Slot, when: When) -> usize {
         let undone = if when == When::Before { self.records.splices(object) } else { &[] };
         let present = self.records.get(object).items.len();

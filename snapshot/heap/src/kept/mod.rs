@@ -9,12 +9,14 @@ mod bases;
 mod calls;
 mod excerpt;
 mod forest;
+mod head;
 mod holders;
 mod items;
 mod places;
 mod reach;
 mod records;
 mod role;
+mod skeleton;
 mod slots;
 mod spanning;
 mod text;
@@ -22,13 +24,15 @@ mod write;
 
 pub use self::bases::{Bases, Forgotten, LazyBase};
 use self::calls::Calls;
-pub use self::excerpt::{Excerpt, Skeleton, Wanted};
+pub use self::excerpt::{Excerpt, Wanted};
+use self::head::DumpHead;
 pub use self::items::{ChosenItem, ItemChoice};
 use self::reach::ReachableSet;
 pub use self::reach::{LayoutSet, ReachChange};
 use self::records::Records;
 pub use self::records::{LayoutIndex, ROOTS, RecordForm, Slot, WantedItems, When};
 pub use self::role::DumpRole;
+pub use self::skeleton::{Skeleton, SkeletonModel};
 pub use self::spanning::RootedGraph;
 pub use self::text::{entry_parts, plain_string};
 use crate::{Limits, Metadata};
@@ -56,11 +60,11 @@ pub enum ChangeError {
 pub struct Base {
     records: Records,
     limits: Limits,
-    /// The members of the dump that hold no values, by [`When`].
-    heads: [Vec<u8>; 2],
+    /// By [`When`].
+    heads: [DumpHead; 2],
     metadata: Metadata,
-    /// The head that it was read from, without the counts.
-    steady_head: Vec<u8>,
+    /// Where the fields of a record are gathered as it is read.
+    field_buffer: Vec<u8>,
     calls: Calls,
     /// Present once [`Self::track`] was called.
     reach: Option<ReachableSet>,
@@ -85,7 +89,7 @@ impl Base {
             limits,
             heads: Default::default(),
             metadata: Metadata::default(),
-            steady_head: Vec::new(),
+            field_buffer: Vec::new(),
             calls: Calls::default(),
             reach: None,
             has_odd_value: false,
@@ -192,6 +196,9 @@ impl Base {
 
     /// The object that a value is, if it is a reference and nothing more.
     pub fn reference(&self, text: &[u8]) -> Option<Slot> {
+        if let Some((id, [])) = text.strip_prefix(b"{\"ref\":").and_then(text::numeric_id) {
+            return self.records.find(&text::RecordKey::Number(id));
+        }
         let mut found = None;
         if text.starts_with(b"{\"ref\"") && !text.contains(&b',') {
             self.each_reference(text, |object| found = Some(object));
@@ -205,6 +212,15 @@ impl Base {
             [When::Before, When::After].map(|when| self.records.layout(self.layout(object, when)));
         (before.form, &before.links, before.names.is_empty())
             == (after.form, &after.links, after.names.is_empty())
+    }
+
+    /// Whether the object's fields of one state are the first of those that it has in the other.
+    pub fn keeps_places(&self, object: Slot) -> bool {
+        let [before, after] = [When::Before, When::After].map(|when| self.layout(object, when));
+        before == after || {
+            let [before, after] = [before, after].map(|layout| &self.records.layout(layout).names);
+            self.has_same_outline(object) && before.iter().zip(after).all(|(old, new)| old == new)
+        }
     }
 
     /// Visits the objects that a text of this base refers to.

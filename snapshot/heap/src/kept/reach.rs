@@ -10,7 +10,7 @@ use foldhash::HashSet;
 use super::holders::Holders;
 use super::records::{ROOTS, Records};
 use super::spanning::SpanningTree;
-use super::{LayoutIndex, Slot, WantedItems, When};
+use super::{LayoutIndex, RecordForm, Slot, WantedItems, When};
 
 /// The layouts of a state's objects and types, in ascending order. Equal shapes have the same types with
 /// the same members.
@@ -25,7 +25,8 @@ pub struct ReachChange {
     pub left: Vec<Slot>,
     /// The types that both states have, with other values in their static fields.
     pub changed_statics: Vec<Slot>,
-    /// Some type that both states have differs in more than those values.
+    /// Some type that both states have differs in more than those values. One that gains or loses its entry
+    /// does not count if it has no static fields, and no object that both states have.
     pub has_changed_type: bool,
     /// By [`When`].
     pub shapes: [LayoutSet; 2],
@@ -140,7 +141,16 @@ impl ReachableSet {
         step.changed.retain(is_kept);
         step.changed_statics = step.changed.extract_if(.., |slot| !records.is_object(*slot)).collect();
         let has_other_layout = |&ty: &Slot| records.view(ty, When::Before).layout != records.get(ty).layout;
-        step.has_changed_type = step.changed_statics.iter().any(has_other_layout);
+        // A supertype may have no entry until it has an object, and is then like any type that is new.
+        let comes_or_goes = |&ty: &Slot| {
+            let sides = [When::Before, When::After].map(|when| records.layout(records.view(ty, when).layout));
+            let entered: HashSet<_> = step.entered.iter().collect();
+            sides.iter().any(|it| matches!(it.form, RecordForm::Type { is_listed: false, .. }))
+                && sides.iter().all(|it| it.names.is_empty())
+                && tree.holders(ty).iter().all(|it| !records.is_object(it) || entered.contains(&it))
+        };
+        step.has_changed_type =
+            step.changed_statics.iter().any(|ty| has_other_layout(ty) && !comes_or_goes(ty));
         step.object_count = step.object_count + step.entered.len() - step.left.len();
         step.shapes[0] = step.shapes[1].clone();
         if std::mem::take(&mut layouts.may_have_new_shape) {

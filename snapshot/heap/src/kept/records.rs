@@ -3,6 +3,7 @@
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use foldhash::HashMap;
+use smallvec::SmallVec;
 
 use super::slots::SlotsById;
 use super::text::{self, RecordKey};
@@ -61,6 +62,8 @@ pub(super) struct RecordLayout {
     pub links: Vec<Slot>,
     /// The members of a type's entry, but for its statics. Or the `value` of an object, if all of it is unknown.
     pub rest: Box<[u8]>,
+    /// All the above in a form that is the same in any base.
+    pub text: Box<[u8]>,
 }
 
 /// A [`RecordLayout`] that has been read and not yet looked up.
@@ -68,7 +71,7 @@ pub(super) struct RecordLayout {
 pub(super) struct LayoutDraft<'a> {
     pub form: RecordForm,
     pub ty: &'a [u8],
-    pub names: Vec<&'a [u8]>,
+    pub names: SmallVec<[&'a [u8]; 8]>,
     pub supers: Vec<&'a [u8]>,
     pub rest: Vec<u8>,
 }
@@ -265,7 +268,7 @@ impl Records {
         if let Some(&index) = self.layouts_by_text.get(text.as_slice()) {
             return index;
         }
-        let text = text.as_slice().into();
+        let text: Box<[u8]> = text.as_slice().into();
         let links = match draft.form {
             RecordForm::Type { .. } | RecordForm::Roots => {
                 draft.supers.iter().map(|name| self.type_named(name)).collect()
@@ -274,7 +277,7 @@ impl Records {
         };
         let names = draft.names.iter().map(|&name| name.into()).collect();
         let (form, ty, rest) = (draft.form, draft.ty.into(), draft.rest.as_slice().into());
-        self.layouts.push(RecordLayout { form, ty, names, links, rest });
+        self.layouts.push(RecordLayout { form, ty, names, links, rest, text: text.clone() });
         let index = self.layouts.len() as LayoutIndex - 1;
         self.layouts_by_text.insert(text, index);
         index

@@ -17,6 +17,15 @@ pub enum DumpRole {
 impl DumpRole {
     /// Takes the mark of a base or a change off a line, which then starts as any dump does.
     pub fn strip(line: &mut Vec<u8>) -> Result<Self, ChangeError> {
+        let (role, end) = Self::of(line)?;
+        if role != Self::Alone {
+            line.splice(..end, START.iter().copied());
+        }
+        Ok(role)
+    }
+
+    /// The line's role, and the length of the start that says so. That is 0 if it has no mark.
+    pub fn of(line: &[u8]) -> Result<(Self, usize), ChangeError> {
         let marked = |mark: &[u8]| {
             let rest = line.strip_prefix(mark)?;
             let digits = rest.iter().take_while(|byte| byte.is_ascii_digit()).count();
@@ -24,13 +33,11 @@ impl DumpRole {
             (number < MOST_BASES && rest.get(digits) == Some(&b','))
                 .then_some((number, mark.len() + digits + 1))
         };
-        let (role, end) = match (marked(br#"{"change":"#), marked(br#"{"embee":1,"base":"#)) {
-            (Some((number, end)), _) => (Self::Change(number), end),
-            (_, Some((number, end))) => (Self::Base(number), end),
-            _ if line.starts_with(br#"{"change":"#) => return Err(ChangeError::BadNumber),
-            _ => return Ok(Self::Alone),
-        };
-        line.splice(..end, START.iter().copied());
-        Ok(role)
+        match (marked(br#"{"change":"#), marked(br#"{"embee":1,"base":"#)) {
+            (Some((number, end)), _) => Ok((Self::Change(number), end)),
+            (_, Some((number, end))) => Ok((Self::Base(number), end)),
+            _ if line.starts_with(br#"{"change":"#) => Err(ChangeError::BadNumber),
+            _ => Ok((Self::Alone, 0)),
+        }
     }
 }

@@ -37,10 +37,29 @@ pub fn values(fields: &[u8]) -> impl Iterator<Item = &[u8]> {
     fields.split(|&byte| byte == SEPARATOR)
 }
 
+/// The natural number that ends a reference, and what follows the brace.
+#[inline]
+pub fn numeric_id(text: &[u8]) -> Option<(u64, &[u8])> {
+    let mut id = 0;
+    for (at, &byte) in text.iter().enumerate().take(18) {
+        match byte {
+            b'0'..=b'9' => id = id * 10 + u64::from(byte - b'0'),
+            b'}' if at > 0 => return Some((id, &text[at + 1..])),
+            _ => break,
+        }
+    }
+    None
+}
+
 /// Visits the id of each reference in the text of some values.
 #[inline]
 pub fn each_id(mut text: &[u8], mut visit: impl FnMut(RecordKey)) {
     while let Some(start) = text.iter().position(|&byte| byte == b'"') {
+        if let Some((id, rest)) = text[start..].strip_prefix(b"\"ref\":").and_then(numeric_id) {
+            visit(RecordKey::Number(id));
+            text = rest;
+            continue;
+        }
         let (string, rest) = text[start..].split_at(string_length(&text[start..]));
         text = rest;
         // Within a value, only a tag is followed by a colon.
@@ -60,6 +79,12 @@ pub fn each_id(mut text: &[u8], mut visit: impl FnMut(RecordKey)) {
 
 /// The key and the value in the text of a map's item.
 pub fn entry_parts(item: &[u8]) -> Option<[&[u8]; 2]> {
+    if let Some(inner) = item.strip_prefix(b"[").and_then(|rest| rest.strip_suffix(b"]"))
+        && let Some([b',', value @ ..]) = after_simple(inner)
+        && after_simple(value) == Some(&[])
+    {
+        return Some([&inner[..inner.len() - value.len() - 1], value]);
+    }
     let mut scanner = Scanner::new(item);
     let mut after = |byte| scanner.eat(byte).then(|| value(&mut scanner).ok()).flatten();
     Some([after(b'[')?, after(b',')?])
@@ -68,6 +93,41 @@ pub fn entry_parts(item: &[u8]) -> Option<[&[u8]; 2]> {
 /// The string that a value is, if it is written as a string and nothing more.
 pub fn plain_string(text: &[u8]) -> Option<Cow<'_, str>> {
     text.starts_with(b"\"").then(|| Scanner::new(text).string("a string").ok()).flatten()
+}
+
+/// What follows the value that `text` starts with, if that is a small natural number, a reference by one, null or
+/// a Boolean. No reader refuses those.
+#[inline]
+fn after_simple(text: &[u8]) -> Option<&[u8]> {
+    fn after_number(text: &[u8]) -> Option<&[u8]> {
+        let digits = text.iter().take_while(|byte| byte.is_ascii_digit()).count();
+        (1..=12).contains(&digits).then(|| &text[digits..])
+    }
+    match text.first()? {
+        b'{' => after_number(text.strip_prefix(b"{\"ref\":")?)?.strip_prefix(b"}"),
+        b'n' => text.strip_prefix(b"null"),
+        b't' => text.strip_prefix(b"true"),
+        b'f' => text.strip_prefix(b"false"),
+        _ => after_number(text),
+    }
+}
+
+/// Whether each of these values, which are well formed, is one that [`after_simple`] knows.
+pub fn are_simple(text: &[u8]) -> bool {
+    let mut rest = text;
+    while !rest.is_empty() {
+        match after_simple(rest) {
+            Some([SEPARATOR, next @ ..] | next @ []) => rest = next,
+            _ => return false,
+        }
+    }
+    true
+}
+
+/// Whether a map's item, which is well formed, is two values that [`after_simple`] knows.
+pub fn is_simple_entry(item: &[u8]) -> bool {
+    let rest = || after_simple(after_simple(item.strip_prefix(b"[")?)?.strip_prefix(b",")?);
+    rest() == Some(b"]")
 }
 
 /// Whether the text of some values has a map that is written in place.

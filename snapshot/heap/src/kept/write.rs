@@ -81,7 +81,7 @@ impl Base {
         let reachable = walk.queue.len();
         walk.extend(held.iter().copied());
 
-        let mut out = self.heads[when as usize].clone();
+        let mut out = self.heads[when as usize].text.clone();
         out.extend_from_slice(br#","roots":"#);
         let roots = records.view(ROOTS, when);
         write_fields(records.layout(roots.layout), text::values(roots.fields), &mut out);

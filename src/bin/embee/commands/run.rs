@@ -48,8 +48,7 @@ impl Args {
         let (ended, end) = mpsc::channel();
         let dumps = RunDumps { run: Some(run), started, ended };
         let live = Live::new(self.checking.limits.for_dumps());
-        let checked =
-            check_all(&mut session, live, Feed::sized(dumps, |hit| hit.bytes.len() as u64), &mut reporter);
+        let checked = check_all(&mut session, live, Feed::of_hits(dumps), &mut reporter);
         stop.stop();
         let end = end.recv();
         interrupt::wait_if_interrupted();
@@ -74,7 +73,7 @@ fn check_all(
     reporter: &mut Reporter,
 ) -> Result<(), Failure> {
     let (mut outcomes, mut pace) = (Vec::new(), RunPace::start());
-    for hits in feed {
+    for hits in feed.flat_map(in_batches) {
         let flow = session.check_hits(&mut live, hits, false, &mut outcomes);
         for outcome in outcomes.drain(..) {
             pace.add(&outcome);
@@ -90,6 +89,12 @@ fn check_all(
     Ok(())
 }
 
+/// A long queue is reported as it is checked, and its outcomes stay in the processor's cache.
+fn in_batches(hits: Vec<Hit>) -> impl Iterator<Item = Vec<Hit>> {
+    let mut hits = hits.into_iter();
+    std::iter::from_fn(move || Some(hits.by_ref().take(256).collect()).filter(|it: &Vec<_>| !it.is_empty()))
+}
+
 /// Sends the run's outcome when it is dropped, at the program's end or before.
 struct RunDumps {
     run: Option<CaptureRun>,
@@ -102,7 +107,12 @@ impl Iterator for RunDumps {
 
     fn next(&mut self) -> Option<Hit> {
         let Dump { file, process, role, bytes, forgotten, .. } = self.run.as_mut()?.next()?;
-        Some(Hit { name: file.display().to_string(), process, role, bytes, forgotten })
+        let name = file.into_os_string().into_string().unwrap_or_else(|name| name.display().to_string());
+        Some(Hit { name, process, role, bytes, forgotten })
+    }
+
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        self.run.as_ref().map_or((0, None), Iterator::size_hint)
     }
 }
 

@@ -49,7 +49,7 @@ impl Skipped {
         self.has(field)
     }
 
-    fn has(self, field: FieldId) -> bool {
+    pub fn has(self, field: FieldId) -> bool {
         self.0.checked_shr(field.0).is_some_and(|bits| bits & 1 == 1)
     }
 }
@@ -83,7 +83,8 @@ pub(crate) fn map_owners(
     sink: &mut impl ExcerptSink,
 ) -> Result<(), Lost> {
     let heap = Arc::new(heap);
-    let (reader, instance) = request.open_excerpt(&heap, surroundings.shape);
+    let (reader, instance) =
+        request.open_excerpt(&heap, surroundings.shape, surroundings.shape.owners_need_planner);
     let (job, mut notes) = (request.job(&reader, instance.as_ref(), Some(surroundings)), Notes::default());
     let mut census = Census::new(request.rules.clone(), request.plan.clone(), reader.clone());
     job.discover(&mut census, &[], &mut notes).map_err(|_| Lost::UNFIT)?;

@@ -77,13 +77,18 @@ impl MappingRequest<'_> {
         (reader, instance)
     }
 
-    fn open_excerpt(&self, heap: &Arc<Heap>, shape: &ShapeFacts) -> (Arc<HeapReader>, Option<RawInstance>) {
+    fn open_excerpt(
+        &self,
+        heap: &Arc<Heap>,
+        shape: &ShapeFacts,
+        needs_planner: bool,
+    ) -> (Arc<HeapReader>, Option<RawInstance>) {
         // An array with an id has only the items that are in use, and perhaps not all of those.
         let mut lengths = self.plan.limits.lengths(heap);
         lengths.retain(|array, _| array.as_object().is_none());
         let mut reader = HeapReader::new(heap.clone(), lengths);
         reader.set_value_types(&shape.value_types);
-        let program = self.plan.program.as_ref().filter(|_| shape.needs_planner || self.contract.is_some());
+        let program = self.plan.program.as_ref().filter(|_| needs_planner);
         reader.placeholders.clone_from(&shape.placeholders);
         let reader = Arc::new(reader);
         let instance = program.map(|program| RawInstance::new(program, &reader));

@@ -34,7 +34,8 @@ pub(crate) fn ask_suppliers(
     listed: &[TypeIndex],
 ) -> Result<Supplied, Lost> {
     let heap = Arc::new(heap);
-    let (reader, instance) = request.open_excerpt(&heap, surroundings.shape);
+    let (reader, instance) =
+        request.open_excerpt(&heap, surroundings.shape, surroundings.shape.suppliers_need_planner);
     let (job, mut supplied) =
         (request.job(&reader, instance.as_ref(), Some(surroundings)), Supplied::default());
     let of_types = |types: &[TypeIndex]| -> Vec<Item> {

@@ -19,8 +19,10 @@ pub(crate) struct ShapeFacts {
     pub placeholders: Vec<u32>,
     /// By signature: it is open, and its objects have fields, subsets, keys or sort keys to be read.
     pub reads_adopted: Vec<bool>,
-    /// Some expression is more than a union of routes.
-    pub needs_planner: bool,
+    /// Some expression for an owner's value is more than a union of routes.
+    pub owners_need_planner: bool,
+    /// Some expression that supplies a signature is.
+    pub suppliers_need_planner: bool,
 }
 
 pub(crate) struct Surroundings<'a> {

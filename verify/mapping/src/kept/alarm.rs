@@ -15,7 +15,6 @@ use crate::Mapped;
 use crate::rules::MappingRules;
 
 pub(super) struct Alarm {
-    /// Sorted.
     names: Vec<String>,
 }
 
@@ -34,9 +33,10 @@ impl Alarm {
     }
 
     pub fn is_raised_by(&self, base: &Base, step: &ReachChange) -> bool {
-        let is_unknown =
-            |text: &[u8]| text.split(|&byte| byte == b'"').any(|tag| tag == b"unknown" || tag == b"cut");
-        let alarms = |text: &[u8]| is_unknown(text) || has_name(&self.names, text);
+        let is_name = |word: &[u8]| self.names.iter().any(|name| name.as_bytes() == word);
+        let alarms = |text: &[u8]| {
+            text.split(|&byte| byte == b'"').any(|word| word == b"unknown" || word == b"cut" || is_name(word))
+        };
         let changed =
             step.changed.iter().chain(&step.changed_statics).map(|&record| (record, WantedItems::Edited));
         let mut records = changed.chain(step.entered.iter().map(|&object| (object, WantedItems::All)));

@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-use embee_heap::kept::{Base, Slot, When};
+use embee_heap::kept::{Base, LayoutSet, Slot, When};
 use embee_spec::SigId;
 use embee_state::{Deadline, Part, Relation, StateValue};
 
@@ -35,7 +35,7 @@ pub struct CallEnd {
 /// All that a whole check takes into account at one end of a call, beside the tuples.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct CallProfile {
-    state: Profile,
+    state: (LayoutSet, Profile),
     /// It stands for the contract, the event and the names of the roots too.
     plan: SamePlan,
     lookups: BTreeSet<(NameSite, bool)>,
@@ -97,7 +97,10 @@ impl KeptState {
         }
         self.ledger.admit(&mut extras)?;
         let profile = CallProfile {
-            state: self.profile(),
+            state: (
+                self.layouts.shape.clone(),
+                Profile { marks: self.ledger.marks(), ..self.profile.clone() },
+            ),
             plan: SamePlan(plan),
             lookups,
             sigs_with_guests: guests.iter().map(|&(sig, _)| sig).collect(),

@@ -149,6 +149,12 @@ impl<'a> HeapChange<'a> {
             && self.base.field(record, When::Before, place) == self.base.field(record, When::After, place)
     }
 
+    /// As [`Self::has_same_field`], but the object may have gained or lost fields after its others.
+    pub fn keeps_field(&self, object: Slot, place: usize) -> bool {
+        self.base.keeps_places(object)
+            && self.base.field(object, When::Before, place) == self.base.field(object, When::After, place)
+    }
+
     pub fn references(&self, text: &[u8]) -> SmallVec<[Slot; 4]> {
         let mut objects = SmallVec::new();
         self.base.each_reference(text, |object| objects.push(object));

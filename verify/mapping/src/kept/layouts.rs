@@ -5,15 +5,15 @@
 
 use std::sync::Arc;
 
-use embee_heap::kept::{Base, LayoutIndex, LayoutSet, Skeleton, Slot};
+use embee_heap::kept::{Base, LayoutIndex, LayoutSet, Skeleton, SkeletonModel, Slot};
 use embee_heap::{Heap, TypeIndex};
 use embee_spec::{FieldId, SigId};
 use embee_state::Part;
-use foldhash::HashMap;
 
 use super::digest::Digest;
+use super::known::ApprovedProfiles;
 use super::watch::WatchedName;
-use super::{reads, support};
+use super::{direct, reads, support};
 use crate::build::ShapeFacts;
 use crate::lost::Lost;
 use crate::member::Member;
@@ -26,12 +26,22 @@ use crate::{Mapped, Mapping};
 /// Each has an object in every excerpt.
 const MOST_LAYOUTS: usize = 512;
 
+/// A reading, with the numbers that one base has for the shape's layouts and types.
 pub(super) struct Layouts {
     pub shape: LayoutSet,
     pub skeleton: Skeleton,
+    pub reading: Arc<ShapeReading>,
+}
+
+/// It refers to nothing of any one base.
+pub(super) struct ShapeReading {
+    pub model: Arc<SkeletonModel>,
+    pub approved: ApprovedProfiles,
     pub plan: Arc<MappingPlan>,
     pub rules: Arc<MappingRules>,
     pub facts: ShapeFacts,
+    /// Its owners may be mapped without an excerpt.
+    pub is_direct: bool,
     /// By signature. Only a top-level one has any.
     pub duties: Vec<ReadDuties>,
     pub watches: Vec<WatchedName>,
@@ -41,9 +51,10 @@ pub(super) struct Layouts {
     pub listed_types: Vec<TypeIndex>,
     /// The constants that have fields to be read, each with those fields.
     pub constants: Vec<(SigId, Vec<FieldId>)>,
+    /// By rank.
     layouts: Vec<Option<MappedLayout>>,
-    /// By the record of a type, the places of the static fields that the mapping may read.
-    statics: HashMap<Slot, Vec<usize>>,
+    /// By type, the places of the static fields that the mapping may read.
+    statics: Vec<Vec<usize>>,
     digest: Digest,
 }
 
@@ -92,6 +103,14 @@ pub(super) struct ArrayLength {
     pub length: Option<usize>,
 }
 
+impl std::ops::Deref for Layouts {
+    type Target = ShapeReading;
+
+    fn deref(&self) -> &ShapeReading {
+        &self.reading
+    }
+}
+
 impl Layouts {
     /// `recursive` has the records of the value types that hold themselves.
     pub fn new(mapping: &Mapping, base: &Base, shape: &LayoutSet, recursive: &[Slot]) -> Result<Self, Lost> {
@@ -106,20 +125,19 @@ impl Layouts {
             value_types: plan.value_types.iter().copied().filter(is_flat).collect(),
             placeholders: heap.types().iter().map(|ty| ty.objects().len() as u32).collect(),
             reads_adopted: rules.spec.sig_ids().map(|top| reads::reads_adopted(&rules, &plan, top)).collect(),
-            needs_planner: reads::queries(&rules, &plan).any(|query| query.routes.is_empty()),
+            owners_need_planner: reads::owner_queries(&rules, &plan).any(|query| query.routes.is_empty()),
+            suppliers_need_planner: plan.suppliers().any(|(_, supplier)| supplier.query.routes.is_empty()),
         };
         let watches = WatchedName::all(&rules, &plan, heap)?;
-        let mut layouts = Vec::new();
-        for (index, ty, places) in skeleton.layouts() {
-            layouts.resize_with(layouts.len().max(index as usize + 1), || None);
-            let layout = MappedLayout::new(&rules, &plan, heap, &watches, ty, places);
-            layouts[index as usize] =
-                Some(MappedLayout { is_value: facts.value_types.contains(&ty), ..layout });
-        }
+        let mapped = |(ty, places)| MappedLayout {
+            is_value: facts.value_types.contains(&ty),
+            ..MappedLayout::new(&rules, &plan, heap, &watches, ty, places)
+        };
+        let layouts = skeleton.model().layouts().map(|layout| layout.map(mapped)).collect();
         let listed = plan.families.iter().filter(|family| family.merging == Merging::AcrossLists);
         let listed_types =
             listed.flat_map(|family| &family.types).filter(|ty| facts.value_types.contains(ty));
-        Ok(Self {
+        let reading = ShapeReading {
             digest: Digest::new(&rules, &plan, heap, &facts.value_types)?,
             duties: rules.spec.sig_ids().map(|top| ReadDuties::new(&rules, &plan, top)).collect(),
             numbered: rules
@@ -129,20 +147,23 @@ impl Layouts {
                 .collect(),
             listed_types: listed_types.copied().collect(),
             constants: constants_with_fields(&rules, &plan),
-            statics: read_statics(&rules, &plan, &skeleton),
-            shape: shape.clone(),
-            skeleton,
+            statics: read_statics(&rules, &plan, heap),
+            is_direct: direct::is_direct(&rules, &plan, &facts, heap),
+            model: Arc::clone(skeleton.model()),
+            approved: ApprovedProfiles::default(),
             plan,
             rules,
             facts,
             watches,
             layouts,
-        })
+        };
+        Ok(Self { shape: shape.clone(), skeleton, reading: Arc::new(reading) })
     }
 
     #[inline]
     pub fn get(&self, layout: LayoutIndex) -> &MappedLayout {
-        self.layouts[layout as usize].as_ref().expect("each object of a state has a layout of its shape")
+        let mapped = self.skeleton.rank(layout).and_then(|rank| self.layouts[rank].as_ref());
+        mapped.expect("each object of a state has a layout of its shape")
     }
 
     /// Whether the roots, or some field, have a name that is watched.
@@ -155,8 +176,9 @@ impl Layouts {
         self.skeleton.heap().types().iter().any(embee_heap::HeapType::is_movable)
     }
 
-    pub fn read_statics(&self, ty: Slot) -> &[usize] {
-        self.statics.get(&ty).map_or(&[], |places| places)
+    pub fn read_statics(&self, record: Slot) -> &[usize] {
+        let ty = (0..self.statics.len()).find(|&ty| self.skeleton.record_of(ty) == Some(record));
+        ty.map_or(&[], |ty| &self.statics[ty])
     }
 
     /// Whether the objects that heaps of both shapes have are mapped in the same way.
@@ -296,11 +318,9 @@ fn constants_with_fields(rules: &MappingRules, plan: &MappingPlan) -> Vec<(SigId
     plan.families.iter().flat_map(|family| &family.constants).filter_map(fields_of).collect()
 }
 
-fn read_statics(rules: &MappingRules, plan: &MappingPlan, skeleton: &Skeleton) -> HashMap<Slot, Vec<usize>> {
+fn read_statics(rules: &MappingRules, plan: &MappingPlan, heap: &Heap) -> Vec<Vec<usize>> {
     let named = reads::localities(rules, plan).flat_map(|it| &it.statics).map(|(member, _)| member);
     let own = reads::own_members(rules, plan).map(|(_, member)| member);
     let members: Vec<_> = own.chain(reads::stepped_members(rules, plan)).chain(named).collect();
-    let places =
-        |ty| Some((skeleton.record_of(ty)?, members.iter().filter_map(|it| it.static_place(ty)).collect()));
-    (0..skeleton.heap().types().len()).filter_map(places).collect()
+    (0..heap.types().len()).map(|ty| members.iter().filter_map(|it| it.static_place(ty)).collect()).collect()
 }

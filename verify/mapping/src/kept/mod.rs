@@ -10,7 +10,7 @@
 //! 1. Find what no single owner shows: which types of records are recursive (`nesting`), which objects a name
 //!    or an expression gives to a signature (`placement`, `supplies`), and which equal records stay apart
 //!    (`repeats`). The results are the objects' `standings`.
-//! 2. Map the affected owners (`footprint`, `page`).
+//! 2. Map the affected owners (`footprint`, then `direct` or `page`).
 //! 3. Map the objects that an open signature thereby gains or loses (`adoption`).
 //! 4. Add it all up, look up keys and relink orders (`ledger`, `keys`, `orders`).
 //!
@@ -28,10 +28,13 @@ mod calls;
 mod change;
 mod detached;
 mod digest;
+mod direct;
 mod footprint;
 mod keys;
+mod known;
 mod layouts;
 mod ledger;
+mod literal;
 mod names;
 mod nesting;
 mod orders;
@@ -48,7 +51,6 @@ mod support;
 mod trail;
 mod watch;
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use embee_heap::kept::{Base, Excerpt, LayoutSet, Slot, When};
@@ -60,6 +62,8 @@ use self::alarm::Alarm;
 pub use self::calls::{CallEnd, CallProfile};
 use self::change::HeapChange;
 use self::footprint::{ExcerptContents, Setting};
+pub use self::known::KnownShapes;
+use self::known::Profile;
 use self::layouts::Layouts;
 use self::ledger::Ledger;
 use self::nesting::NestingGraph;
@@ -68,7 +72,7 @@ use self::readers::Readers;
 use self::repeats::Repeats;
 use self::standings::Standings;
 use self::supplies::GivenNumbers;
-use crate::build::{MappingRequest, Mark, Surroundings};
+use crate::build::{MappingRequest, Surroundings};
 use crate::lost::Lost;
 use crate::{Mapped, Mapping};
 
@@ -89,15 +93,9 @@ pub enum Novelty {
     Novel,
 }
 
-#[derive(Clone, PartialEq, Eq, Hash)]
-struct Profile {
-    shape: LayoutSet,
-    marks: BTreeSet<Mark>,
-    occupancy: Vec<u64>,
-}
-
 pub struct KeptState {
     mapping: Arc<Mapping>,
+    known: KnownShapes,
     shapes: HashMap<LayoutSet, Arc<Layouts>>,
     layouts: Arc<Layouts>,
     nesting: NestingGraph,
@@ -111,9 +109,8 @@ pub struct KeptState {
     readers: Readers,
     ledger: Ledger,
     alarm: Alarm,
-    /// Which signatures are empty, and what else a whole check may make of that.
-    occupancy: Vec<u64>,
-    approved: HashSet<Profile>,
+    profile: Profile,
+    approved: HashSet<(LayoutSet, Profile)>,
     has_approved_profile: bool,
 }
 
@@ -121,21 +118,27 @@ impl KeptState {
     /// `whole` is the mapping of the base's present dump, which has passed its check.
     ///
     /// Also gives the state, in the atoms that [`Self::follow`] will use.
-    pub fn new(mapping: &Arc<Mapping>, base: &Base, whole: &Mapped) -> Result<(Self, State), Lost> {
+    pub fn new(
+        mapping: &Arc<Mapping>,
+        known: &KnownShapes,
+        base: &Base,
+        whole: &Mapped,
+    ) -> Result<(Self, State), Lost> {
         let shape = &base.step().ok_or(Lost::UNREAD)?.shapes[When::After as usize];
-        let (mut layouts, mut nesting) = (Layouts::new(mapping, base, shape, &[])?, NestingGraph::default());
+        let (mut layouts, mut nesting) = (known.layouts(mapping, base, shape, &[])?, NestingGraph::default());
         let objects = base.objects();
         let size = objects.iter().map(|&object| 1 + base.item_count(object, When::After));
         let size: usize = size.chain(whole.state.fields.iter().map(embee_state::Relation::len)).sum();
         let budget = FREE_STEPS + FIRST_STEPS * size;
         nesting.follow(&HeapChange::first(base, &layouts, &objects, budget))?;
         if !nesting.recursive.is_empty() {
-            layouts = Layouts::new(mapping, base, shape, &nesting.recursive)?;
+            layouts = known.layouts(mapping, base, shape, &nesting.recursive)?;
         }
         Lost::UNLIKE.unless(layouts.agrees_with(whole))?;
         let layouts = Arc::new(layouts);
         let mut kept = Self {
             mapping: Arc::clone(mapping),
+            known: known.clone(),
             shapes: HashMap::from_iter([(shape.clone(), Arc::clone(&layouts))]),
             layouts: Arc::clone(&layouts),
             nesting,
@@ -148,7 +151,7 @@ impl KeptState {
             readers: Readers::default(),
             ledger: Ledger::new(&layouts, whole)?,
             alarm: Alarm::new(&mapping.rules),
-            occupancy: Vec::new(),
+            profile: Profile::default(),
             approved: HashSet::default(),
             has_approved_profile: false,
         };
@@ -207,7 +210,8 @@ impl KeptState {
         }
         let news = self.ledger.settle(&mut tell)?;
         if self.update_occupancy() || news.has_other_marks || has_other_shape {
-            self.has_approved_profile = self.approved.contains(&self.profile());
+            self.profile.marks = self.ledger.marks();
+            self.has_approved_profile = self.is_approved();
         }
         let is_alarmed = after.plan.program.is_some() && self.alarm.is_raised_by(base, step);
         let is_familiar = self.has_approved_profile && !news.is_unsure && !is_alarmed;
@@ -219,6 +223,7 @@ impl KeptState {
         Lost::UNLIKE.unless(self.layouts.agrees_with(whole))?;
         self.ledger.approve(whole)?;
         self.ledger.news = ledger::News::default();
+        self.profile.marks = self.ledger.marks();
         self.alarm.approve(whole);
         if self.approved.len() == MOST_PROFILES {
             self.approved.clear();
@@ -227,7 +232,8 @@ impl KeptState {
         self.has_approved_profile =
             whole.unknown.is_empty() && !wanting.any(|&(sig, _)| whole.may_gain_lookalike(sig));
         if self.has_approved_profile {
-            self.approved.insert(self.profile());
+            self.layouts.approved.add(&self.profile);
+            self.approved.insert((self.layouts.shape.clone(), self.profile.clone()));
         }
         Ok(())
     }
@@ -246,26 +252,29 @@ impl KeptState {
     }
 
     fn setting<'a>(&'a self, change: &'a HeapChange<'a>, held: &'a [Slot]) -> Setting<'a> {
-        Setting { change, standings: &self.standings, in_whole_types: &self.in_whole_types, held }
+        Setting {
+            change,
+            standings: &self.standings,
+            in_whole_types: &self.in_whole_types,
+            held,
+            disturbed: None,
+        }
     }
 
     /// Says whether it has changed.
     fn update_occupancy(&mut self) -> bool {
         let epochs = self.placements.epochs(&self.layouts, |sig| self.ledger.len(Part::Sig(sig)) == 0);
-        let present = || self.ledger.occupancy().chain(epochs.iter().copied());
-        let has_changed = !present().eq(self.occupancy.iter().copied());
+        let Profile { occupancy, epochs: earlier, .. } = &mut self.profile;
+        let has_changed = epochs != *earlier || !self.ledger.occupancy().eq(occupancy.iter().copied());
         if has_changed {
-            self.occupancy = present().collect();
+            (*occupancy, *earlier) = (self.ledger.occupancy().collect(), epochs);
         }
         has_changed
     }
 
-    fn profile(&self) -> Profile {
-        Profile {
-            shape: self.layouts.shape.clone(),
-            marks: self.ledger.marks(),
-            occupancy: self.occupancy.clone(),
-        }
+    fn is_approved(&self) -> bool {
+        self.layouts.approved.has(&self.profile)
+            || self.approved.contains(&(self.layouts.shape.clone(), self.profile.clone()))
     }
 
     fn reshape(&mut self, base: &Base, shape: &LayoutSet) -> Result<(), Lost> {
@@ -273,7 +282,7 @@ impl KeptState {
             if self.shapes.len() == MOST_SHAPES {
                 self.shapes.clear();
             }
-            let layouts = Layouts::new(&self.mapping, base, shape, &self.nesting.recursive)?;
+            let layouts = self.known.layouts(&self.mapping, base, shape, &self.nesting.recursive)?;
             self.shapes.insert(shape.clone(), Arc::new(layouts));
         }
         let before = std::mem::replace(&mut self.layouts, Arc::clone(&self.shapes[shape]));

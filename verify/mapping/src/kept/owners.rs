@@ -16,7 +16,8 @@ use embee_state::StateValue;
 use super::KeptState;
 use super::adoption::Adoptee;
 use super::change::{BOTH, HeapChange, WHOLE_TYPES};
-use super::footprint::{Footprint, OwnerQuestion};
+use super::direct::map_directly;
+use super::footprint::{Footprint, OwnerQuestion, Setting};
 use super::page::Page;
 use crate::Mapped;
 use crate::build::{Skipped, Surroundings, map_owners};
@@ -64,11 +65,21 @@ impl KeptState {
         change.spend(touched.len())?;
         touched.extend(altered.iter().chain(&change.touched));
         let mut affected = self.readers.of(&touched);
+        let is_bystander = |(object, _): (Slot, bool), when| {
+            change.layout(object, when).tops.is_empty() && self.standings.get(object, when).is_ordinary()
+        };
+        let has_only_bystanders =
+            |&when: &When| change.sides(change.changed, when).all(|it| is_bystander(it, when));
+        if affected.owners.is_empty() && touched.is_empty() && BOTH.iter().all(has_only_bystanders) {
+            return Ok(());
+        }
+        let mut disturbed = [&touched, change.changed].concat();
+        disturbed.sort_unstable();
         let own =
             touched.into_iter().filter(|&record| record != WHOLE_TYPES && change.base.is_object(record));
         affected.add(own.chain(change.changed.iter().copied()), altered);
         affected.owners.retain(|&owner| change.is_lasting(owner));
-        let setting = self.setting(change, &affected.held);
+        let setting = Setting { disturbed: Some(&disturbed), ..self.setting(change, &affected.held) };
         let footprint =
             Footprint::of(setting, OwnerQuestion::Tuples, |when| change.sides(&affected.owners, when))?;
         // Additions come first, so that a mark which stays is never seen to go.
@@ -142,6 +153,9 @@ impl KeptState {
         when: When,
         sign: i64,
     ) -> Result<(), Lost> {
+        if map_directly(change, &self.standings, footprint, when, &mut self.ledger, sign)? {
+            return Ok(());
+        }
         let Some(contents) = footprint.contents(when) else { return Ok(()) };
         let layouts = change.layouts[when as usize];
         let (excerpt, mut surroundings) = super::excerpt_of(change, &contents, when)?;

@@ -54,8 +54,8 @@ pub(super) fn own_members<'a>(
     sources(rules, plan).filter_map(member).chain(selectors(rules, plan))
 }
 
-/// The expressions that are asked about single objects.
-pub(super) fn queries<'a>(
+/// The expressions that give the values of owners.
+pub(super) fn owner_queries<'a>(
     rules: &'a MappingRules,
     plan: &'a MappingPlan,
 ) -> impl Iterator<Item = &'a RawQuery> {
@@ -63,7 +63,15 @@ pub(super) fn queries<'a>(
         ValueSource::Expression(query) => Some(query),
         _ => None,
     };
-    sources(rules, plan).filter_map(query).chain(plan.suppliers().map(|(_, supplier)| &supplier.query))
+    sources(rules, plan).filter_map(query)
+}
+
+/// The expressions that are asked about single objects.
+pub(super) fn queries<'a>(
+    rules: &'a MappingRules,
+    plan: &'a MappingPlan,
+) -> impl Iterator<Item = &'a RawQuery> {
+    owner_queries(rules, plan).chain(plan.suppliers().map(|(_, supplier)| &supplier.query))
 }
 
 pub(super) fn localities<'a>(

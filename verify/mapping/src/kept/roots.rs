@@ -26,13 +26,14 @@ impl Mapping {
             !rules.line_names.is_empty() && text.contains(&b'[') || has_name(&rules.line_names, text)
         };
         base.has_same_roots()
-            || !names_a_root() && ![When::Before, When::After].iter().any(|&when| is_seen(base.roots(when)))
+            || !*self.names_a_root.get_or_init(names_a_root)
+                && ![When::Before, When::After].iter().any(|&when| is_seen(base.roots(when)))
     }
 }
 
-/// Whether a string in the text is one of the sorted names. A name in an expression is read differently if
+/// Whether a string in the text is one of the names. A name in an expression is read differently if
 /// some string spells it, since that may be a key.
 pub(super) fn has_name(names: &[String], text: &[u8]) -> bool {
-    let is_name = |string: &[u8]| names.binary_search_by(|name| name.as_bytes().cmp(string)).is_ok();
+    let is_name = |string: &[u8]| names.iter().any(|name| name.as_bytes() == string);
     !names.is_empty() && text.split(|&byte| byte == b'"').any(is_name)
 }

@@ -19,6 +19,13 @@ pub(super) struct Standing {
     pub is_repeat: bool,
 }
 
+impl Standing {
+    /// No signature has the object, unless by its type.
+    pub fn is_ordinary(&self) -> bool {
+        self.given.is_empty() && self.adopted.is_empty()
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Standings {
     present: HashMap<Slot, Standing>,

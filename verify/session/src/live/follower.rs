@@ -3,9 +3,9 @@
 use embee_contracts::Passage;
 use embee_contracts::call::is_under_contract;
 use embee_heap::Limits;
-use embee_heap::kept::{Base, ChangeError, LazyBase, When};
-use embee_incremental::RecheckOptions;
+use embee_heap::kept::{Base, ChangeError, LazyBase, ReachChange, When};
 
+use super::groundwork::Groundwork;
 use super::monitored::StepTaker;
 use super::recheck::{Approval, Recheck};
 use super::routes::Routes;
@@ -93,6 +93,9 @@ impl Follower {
             base.apply(line)?;
         } else {
             base.replace(line)?;
+            // The number may have gone to another structure, and a new start is cheaper than taking a large one apart.
+            let is_other = |step: &ReachChange| step.left.len() > step.object_count + START_COST as usize;
+            self.recheck.take_if(|_| base.step().is_some_and(is_other));
             self.recheck.iter_mut().for_each(|recheck| recheck.forget_open_calls());
         }
         let (is_still, objects) = base.step().map_or((false, 0), |step| (step.is_still(), step.object_count));
@@ -132,7 +135,7 @@ impl Follower {
     }
 
     /// The dump must be the base's present one.
-    pub fn approve(&mut self, approval: &Approval<'_>, options: RecheckOptions) {
+    pub fn approve(&mut self, approval: &Approval<'_>, groundwork: &mut Groundwork) {
         let &Approval { verifier, whole, .. } = approval;
         // Such a dump has more in it than the state that the base keeps.
         if self.base().is_some_and(|base| base.step().is_some() && base.detached().is_none()) {
@@ -150,11 +153,11 @@ impl Follower {
         let tuples: usize = whole.state.fields.iter().map(embee_state::Relation::len).sum();
         let objects = u64::from(whole.heap.object_count()).max(tuples as u64 / 4);
         self.spent += objects + CHECK_COST;
-        let Some(base) = self.base().filter(|_| self.spent >= self.patience * (objects + START_COST)) else {
-            return;
-        };
-        match Recheck::new(approval, base, options) {
-            Ok(recheck) => self.recheck = Some(Box::new(recheck)),
+        // Of a later start, little is left but to map the objects.
+        let cost = if groundwork.is_laid { (objects + CHECK_COST) / 2 } else { objects + START_COST };
+        let Some(base) = self.base().filter(|_| self.spent >= self.patience * cost) else { return };
+        match Recheck::new(approval, base, groundwork) {
+            Ok(recheck) => (self.recheck, groundwork.is_laid) = (Some(Box::new(recheck)), true),
             Err(lost) => {
                 if self.patience == LEAST_PATIENCE {
                     tracing::info!("each state that has changed is checked whole: {lost}");

@@ -8,6 +8,7 @@
 //! call. Invariant: each of those can still be had from its base, or has been built before the base went.
 
 mod follower;
+mod groundwork;
 mod monitored;
 mod recheck;
 mod routes;
@@ -22,6 +23,7 @@ use foldhash::HashMap;
 
 use self::follower::Follower;
 pub(crate) use self::follower::{Advance, Passed, Terms};
+use self::groundwork::Groundwork;
 pub(crate) use self::recheck::{Approval, RunDemand};
 pub use self::routes::Routes;
 pub(crate) use self::steps::PassedStep;
@@ -49,7 +51,7 @@ pub struct Live {
     /// The entries of calls under contract that passed without a dump, by their process and number.
     entries: HashMap<(Option<Process>, u64), PassedEntry>,
     is_eager: bool,
-    options: RecheckOptions,
+    groundwork: Groundwork,
     routes: Routes,
     /// Present if the caller wants the whole dumps that were checked.
     dumps: Option<Vec<Vec<u8>>>,
@@ -71,8 +73,8 @@ enum PassedEntry {
 
 impl Live {
     pub fn new(limits: Limits) -> Self {
-        let (followers, entries, options, routes) = Default::default();
-        Self { limits, followers, unbuilt: None, entries, is_eager: false, options, routes, dumps: None }
+        let (followers, entries, groundwork, routes) = Default::default();
+        Self { limits, followers, unbuilt: None, entries, is_eager: false, groundwork, routes, dumps: None }
     }
 
     /// Keeps a state at the first chance, even where that cannot pay. This is for tests.
@@ -83,8 +85,9 @@ impl Live {
 
     /// Keeps each view that a large state would have, however small the state is. This is for tests.
     #[must_use]
-    pub fn with_all_views(self) -> Self {
-        Self { options: RecheckOptions { cheap_steps: 0, patience: 1, ..self.options }, ..self }
+    pub fn with_all_views(mut self) -> Self {
+        self.groundwork.options = RecheckOptions { cheap_steps: 0, patience: 1, ..self.groundwork.options };
+        self
     }
 
     /// Keeps each dump that is checked whole, for [`Self::take_dumps`].
@@ -152,8 +155,9 @@ impl Live {
         {
             Ok(Advance::Whole(dump)) => Ok(self.whole(dump)),
             Ok(conforms) => {
-                self.unbuilt =
-                    Some(Unbuilt { name: hit.name.clone(), key, when: When::After, retired: None });
+                let mut name = self.unbuilt.take().map(|earlier| earlier.name).unwrap_or_default();
+                name.clone_from(&hit.name);
+                self.unbuilt = Some(Unbuilt { name, key, when: When::After, retired: None });
                 self.note_call(terms, key);
                 Ok(conforms)
             }
@@ -181,7 +185,7 @@ impl Live {
     /// The dump must be the one that the base has just given.
     pub(crate) fn approve(&mut self, key: BaseKey, approval: &Approval<'_>) {
         if let Some(follower) = self.followers.get_mut(&key) {
-            follower.approve(approval, self.options);
+            follower.approve(approval, &mut self.groundwork);
         }
     }
 

@@ -11,6 +11,7 @@ use embee_monitor::{Monitor, Routine};
 use embee_spec::{ConstraintKind, SigId, TypedSpec};
 use embee_state::{Evaluator, Observation, Part, StateValue};
 
+use super::groundwork::Groundwork;
 use super::monitored::{MonitoredRun, StepTaker};
 use super::steps::{KeptRun, PassedStep};
 use crate::Verifier;
@@ -58,17 +59,11 @@ pub(super) struct Recheck {
 
 impl Recheck {
     /// The dump must be the base's present one.
-    pub fn new(approval: &Approval<'_>, base: &Base, options: RecheckOptions) -> Result<Self, Lost> {
+    pub fn new(approval: &Approval<'_>, base: &Base, groundwork: &mut Groundwork) -> Result<Self, Lost> {
         let &Approval { verifier, coverage, whole, .. } = approval;
-        let (mut state, first) = KeptState::new(&verifier.mapping, base, whole)?;
+        let (mut state, first) = KeptState::new(&verifier.mapping, &groundwork.shapes, base, whole)?;
         let unreached = coverage.unreached();
-        let checker = match unreached.is_empty() && verifier.run_rules.is_none() {
-            true => Arc::clone(&verifier.checker),
-            false => {
-                let spec = without_monitored(verifier, coverage.forbidding(&unreached));
-                Arc::new(Checker::new(Arc::new(spec), verifier.settings.check.clone()))
-            }
-        };
+        let (checker, options) = (groundwork.checker(approval, &unreached), groundwork.options);
         if verifier.run_rules.is_some() {
             state.hold_atoms();
         }
@@ -209,13 +204,6 @@ impl Recheck {
             }
         });
     }
-}
-
-/// `spec` has the verifier's constraints first.
-fn without_monitored(verifier: &Verifier, mut spec: TypedSpec) -> TypedSpec {
-    let mut is_monitored = verifier.run_rules.iter().flat_map(|rules| &rules.is_monitored);
-    spec.constraints.retain(|_| is_monitored.next() != Some(&true));
-    spec
 }
 
 /// Whether the fields' declarations surely hold with these atoms added. All the constraints must hold without them.

@@ -7,6 +7,7 @@ mod mapped_calls;
 mod mappings;
 mod methods;
 mod related;
+mod tables;
 mod worlds;
 
 use embee_heap::kept::{Bases, DumpRole};

@@ -28,7 +28,7 @@ pub(crate) fn map_arguments(
     sink: &mut impl ArgumentSink,
 ) -> Result<Vec<Option<Relation>>, Lost> {
     let heap = Arc::new(heap);
-    let (reader, instance) = request.open_excerpt(&heap, surroundings.shape);
+    let (reader, instance) = request.open_excerpt(&heap, surroundings.shape, true);
     let job = request.job(&reader, instance.as_ref(), Some(surroundings));
     let given = job.supplies(request.contract).map_err(|_| Lost::UNFIT)?;
     // The census goes on to ask hollow objects, whose answers say nothing.

@@ -1,10 +1,10 @@
 //! Walks the containers that a field unfolds into rows.
 //!
-//! Invariant: only the outermost container of a field is read in part, and only if each of its items gives
-//! its rows by itself. An entry of a map does. An item of a `seq` does so with its index, so removing the
-//! second of five items takes the last four.
+//! Invariant: a container is read in part only if each of its items gives its rows by itself. An entry of a map
+//! does. An item of a `seq` does so with its index, so removing the second of five items takes the last four.
+//! Below the outermost container, only a map in an unchanged entry of such a map is read in part.
 
-use embee_heap::kept::{RecordForm, Slot, WantedItems};
+use embee_heap::kept::{ChosenItem, RecordForm, Slot, WantedItems, entry_parts};
 
 use super::walk::{FootprintWalk, Found};
 use crate::kept::change::BOTH;
@@ -182,9 +182,28 @@ impl FootprintWalk<'_> {
         room: ColumnsLeft<'_>,
         depth: usize,
     ) -> Result<(), Lost> {
+        let items = self.items(container, wanted)?;
+        self.unfold_each(container, &items, room, depth)
+    }
+
+    fn unfold_each(
+        &mut self,
+        container: Slot,
+        items: &[ChosenItem<'_>],
+        room: ColumnsLeft<'_>,
+        depth: usize,
+    ) -> Result<(), Lost> {
         // An entry of a map has a bracket of its own.
         let own_brackets = usize::from(self.form(container) == RecordForm::Map);
-        for item in self.items(container, wanted)? {
+        for item in items {
+            if let Some(inner) = self.steady_map(container, item, room) {
+                self.cell(inner, false, container)?;
+                self.open(inner, container)?;
+                // An empty map gives a row of its own, with its key and nulls.
+                let items = self.edited_items_and_one(inner)?;
+                self.unfold_each(inner, &items, room.within(), depth + 1)?;
+                continue;
+            }
             let is_inline = || item.text.iter().filter(|&&byte| byte == b'[').count() > own_brackets;
             for object in self.change.references(item.text) {
                 let room = if is_inline() { room.within().inline() } else { room.within() };
@@ -192,5 +211,21 @@ impl FootprintWalk<'_> {
             }
         }
         Ok(())
+    }
+
+    /// The value of an entry, if that is a map whose rows start with the same one cell in both states.
+    fn steady_map(&self, outer: Slot, entry: &ChosenItem<'_>, room: ColumnsLeft<'_>) -> Option<Slot> {
+        if !entry.is_steady || room.columns < 3 || self.form(outer) != RecordForm::Map {
+            return None;
+        }
+        let [key, value] = entry_parts(entry.text)?;
+        let is_same = |object| self.setting.standings.is_same(object) && !self.is_compared(object);
+        // A tuple may fill several columns.
+        let is_one_cell = match self.base.reference(key) {
+            Some(key) => self.form(key) == RecordForm::Plain && is_same(key),
+            None => !matches!(key[0], b'{' | b'['),
+        };
+        let is_map = |&inner: &Slot| self.form(inner) == RecordForm::Map && is_same(inner);
+        self.base.reference(value).filter(|inner| is_one_cell && is_map(inner))
     }
 }

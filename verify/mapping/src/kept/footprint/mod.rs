@@ -102,6 +102,20 @@ impl Footprint {
         Ok(Self { sides: [WalkSide::default(), side], items: choices.items }.objects(When::After))
     }
 
+    pub fn owners(&self, when: When) -> impl Iterator<Item = (Slot, Skipped)> {
+        self.sides[when as usize].owners.iter().map(|owner| (owner.object, owner.skipped))
+    }
+
+    /// Whether the constants are owners too.
+    pub fn has_constants(&self, when: When) -> bool {
+        self.sides[when as usize].has_constants
+    }
+
+    /// The items that are wanted of a container.
+    pub fn choice(&self, container: Slot) -> Option<&ItemChoice> {
+        self.items.get(&container)
+    }
+
     /// `None` if there is no owner in that state.
     pub fn contents(&self, when: When) -> Option<ExcerptContents<'_>> {
         let WalkSide { owners, statics, counted, has_constants, .. } = &self.sides[when as usize];

@@ -7,7 +7,7 @@ use embee_heap::kept::{ROOTS, RecordForm, Slot, WantedItems, When};
 use embee_spec::{FieldId, SigId};
 
 use super::expressions::End;
-use super::walk::{FootprintWalk, Found, Owner};
+use super::walk::{FootprintWalk, Found, Owner, WalkSide};
 use crate::build::Skipped;
 use crate::kept::readers::DIRECTLY;
 use crate::lost::Lost;
@@ -62,7 +62,7 @@ impl FootprintWalk<'_> {
             self.cell(object, true, DIRECTLY)?;
         }
         let is_alike =
-            is_lasting && !is_merged && self.change.has_same_layout(object) && standings.is_same(object);
+            is_lasting && !is_merged && self.base.keeps_places(object) && standings.is_same(object);
         let (mut skipped, mut has_work) = (Skipped::default(), !is_alike);
         for &top in &tops {
             let duties = &layouts.duties[top.index()];
@@ -109,6 +109,8 @@ impl FootprintWalk<'_> {
         let (layouts, owner) = (self.layouts, self.owner);
         let targets = &layouts.rules.targets[field.index()][..];
         self.aim(targets);
+        let WalkSide { reads, opened, statics, counted, .. } = &*self.side;
+        let (lens, blanks) = ([reads.len(), opened.len(), statics.len(), counted.len()], self.blanks);
         match &layouts.plan.fields[field.index()] {
             Some(ValueSource::Member(member))
                 if is_steady && self.is_untouched(field, member) && skipped.add(field) =>
@@ -126,7 +128,21 @@ impl FootprintWalk<'_> {
             }
             None => {}
         }
-        Ok(true)
+        // A walk that meets nothing disturbed goes the same way in the other state, and finds the same rows.
+        let WalkSide { reads, opened, statics, counted, .. } = &mut *self.side;
+        let is_idle = self.setting.disturbed.filter(|_| is_steady).is_some_and(|disturbed| {
+            let mut met = reads[lens[0]..].iter().map(|read| read.opened).chain([owner]);
+            met.all(|record| disturbed.binary_search(&record).is_err())
+        });
+        if !(is_idle && skipped.add(field)) {
+            return Ok(true);
+        }
+        reads.truncate(lens[0]);
+        opened.truncate(lens[1]);
+        statics.truncate(lens[2]);
+        counted.truncate(lens[3]);
+        self.blanks = blanks;
+        Ok(false)
     }
 
     /// Whether the owner's own field has the same value in both states, and opens nothing.

@@ -30,6 +30,8 @@ pub(in crate::kept) struct Setting<'a> {
     pub in_whole_types: &'a HashSet<Slot>,
     /// In ascending order. An item that refers to one of these is taken although it has not changed.
     pub held: &'a [Slot],
+    /// If known, and in ascending order: all the lasting records that differ, or may be read otherwise.
+    pub disturbed: Option<&'a [Slot]>,
 }
 
 pub(super) struct Owner {
@@ -146,11 +148,31 @@ impl<'a> FootprintWalk<'a> {
 
     /// Gives at least the `wanted` items of a container that is opened, or is the owner.
     pub fn items(&mut self, container: Slot, wanted: WantedItems) -> Result<Vec<ChosenItem<'a>>, Lost> {
+        self.choose(container, wanted)?;
+        self.change.items(container, self.when, &self.choices.items[&container])
+    }
+
+    fn choose(&mut self, container: Slot, wanted: WantedItems) -> Result<(), Lost> {
         let known = self.choices.items.get(&container).map(|choice| choice.items);
         if known != Some(wanted) && known != Some(WantedItems::All) {
             self.choices.is_stale |= known.is_some();
             let items = if known.is_some() { WantedItems::All } else { wanted };
             self.choices.items.insert(container, self.change.choice(container, items, self.setting.held)?);
+        }
+        Ok(())
+    }
+
+    /// As [`Self::items`] of those that were edited, but the container seems empty only in a state where it is.
+    pub fn edited_items_and_one(&mut self, container: Slot) -> Result<Vec<ChosenItem<'a>>, Lost> {
+        let is_known = self.choices.items.contains_key(&container);
+        self.choose(container, WantedItems::Edited)?;
+        if let Some(choice) =
+            self.choices.items.get_mut(&container).filter(|it| it.items == WantedItems::Edited)
+            && let Some(steady) = self.base.first_steady_item(container)
+            && let Err(place) = choice.places.binary_search(&steady)
+        {
+            choice.places.insert(place, steady);
+            self.choices.is_stale |= is_known;
         }
         self.change.items(container, self.when, &self.choices.items[&container])
     }
@@ -167,7 +189,7 @@ impl<'a> FootprintWalk<'a> {
         let through = if is_own { DIRECTLY } else { self.open(object, through)? };
         if let Some(place) = layout.place(member) {
             self.blanks &= !1_u64.checked_shl(place as u32).filter(|_| is_own).unwrap_or(0);
-            let is_steady = is_steady && self.change.has_same_field(object, place);
+            let is_steady = is_steady && self.change.keeps_field(object, place);
             return Ok(smallvec![Found {
                 text: self.base.field(object, self.when, place),
                 is_steady,
@@ -175,6 +197,7 @@ impl<'a> FootprintWalk<'a> {
             }]);
         }
         if member.is_static(layout.ty) {
+            let is_steady = is_steady && self.change.has_same_layout(object);
             return Ok(smallvec![self.static_value(member, layout.ty, is_steady, through)?]);
         }
         if self.form(object) != RecordForm::Map {
