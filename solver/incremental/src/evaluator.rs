@@ -123,7 +123,8 @@ impl Incremental {
                 *is_in_doubt |=
                     !state.open.is_empty() || reads.iter().any(|&table| store[table].is_changed());
             }
-            if rules.take().is_some() {
+            // Only views would have to follow the change. Triggers serve again after it.
+            if rules.take_if(|rules| rules.has_views() || !rules.fit(store)).is_some() {
                 store.forget_queries();
                 schedule.note_failure();
             }

@@ -68,6 +68,10 @@ impl RecheckRules {
         self.scratch.meter.steps
     }
 
+    pub fn has_views(&self) -> bool {
+        !self.views.is_empty()
+    }
+
     pub fn has_broken_views(&self) -> bool {
         self.views.has_broken()
     }

@@ -34,7 +34,7 @@ pub use self::records::{LayoutIndex, ROOTS, RecordForm, Slot, WantedItems, When}
 pub use self::role::DumpRole;
 pub use self::skeleton::{Skeleton, SkeletonModel};
 pub use self::spanning::RootedGraph;
-pub use self::text::{entry_parts, plain_string};
+pub use self::text::{entry_parts, first_type, plain_string};
 use crate::{Limits, Metadata};
 
 /// Why a base or a change cannot be used. The base is then of no further use.
@@ -141,6 +141,16 @@ impl Base {
     /// Whether the roots have the same names and values as before the last change.
     pub fn has_same_roots(&self) -> bool {
         !self.records.has_changed(ROOTS)
+    }
+
+    /// Whether the last change rewrote the record.
+    pub fn has_changed(&self, record: Slot) -> bool {
+        self.records.has_changed(record)
+    }
+
+    /// Whether the last change edited the object's items.
+    pub fn has_edits(&self, object: Slot) -> bool {
+        !self.records.splices(object).is_empty()
     }
 
     /// The objects of the state, in the order of a dump.

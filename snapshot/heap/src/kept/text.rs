@@ -90,6 +90,14 @@ pub fn entry_parts(item: &[u8]) -> Option<[&[u8]; 2]> {
     Some([after(b'[')?, after(b',')?])
 }
 
+/// The name, in its quotes, of the type of a dump's first object, which is the receiver. It is a guess, made
+/// without reading the dump.
+pub fn first_type(dump: &[u8]) -> &[u8] {
+    const KEY: &[u8] = b"\"type\":";
+    let rest = memchr::memmem::find(dump, KEY).map_or(&[][..], |at| &dump[at + KEY.len()..]);
+    &rest[..string_length(rest)]
+}
+
 /// The string that a value is, if it is written as a string and nothing more.
 pub fn plain_string(text: &[u8]) -> Option<Cow<'_, str>> {
     text.starts_with(b"\"").then(|| Scanner::new(text).string("a string").ok()).flatten()
@@ -101,7 +109,7 @@ pub fn plain_string(text: &[u8]) -> Option<Cow<'_, str>> {
 fn after_simple(text: &[u8]) -> Option<&[u8]> {
     fn after_number(text: &[u8]) -> Option<&[u8]> {
         let digits = text.iter().take_while(|byte| byte.is_ascii_digit()).count();
-        (1..=12).contains(&digits).then(|| &text[digits..])
+        (digits == 1 || (2..=12).contains(&digits) && text[0] != b'0').then(|| &text[digits..])
     }
     match text.first()? {
         b'{' => after_number(text.strip_prefix(b"{\"ref\":")?)?.strip_prefix(b"}"),
@@ -126,8 +134,12 @@ pub fn are_simple(text: &[u8]) -> bool {
 
 /// Whether a map's item, which is well formed, is two values that [`after_simple`] knows.
 pub fn is_simple_entry(item: &[u8]) -> bool {
-    let rest = || after_simple(after_simple(item.strip_prefix(b"[")?)?.strip_prefix(b",")?);
-    rest() == Some(b"]")
+    after_simple_entry(item).is_some_and(<[u8]>::is_empty)
+}
+
+#[inline]
+fn after_simple_entry(text: &[u8]) -> Option<&[u8]> {
+    after_simple(after_simple(text.strip_prefix(b"[")?)?.strip_prefix(b",")?)?.strip_prefix(b"]")
 }
 
 /// Whether the text of some values has a map that is written in place.
@@ -165,6 +177,10 @@ pub fn value<'a>(scanner: &mut Scanner<'a>) -> Scanned<&'a [u8]> {
         return Ok(&scanner.bytes[start..scanner.at]);
     }
     scanner.at = start;
+    if let Some(rest) = after_simple_entry(scanner.rest()) {
+        scanner.at = scanner.bytes.len() - rest.len();
+        return Ok(&scanner.bytes[start..scanner.at]);
+    }
     scanner.skip_value()
 }
 

@@ -79,6 +79,10 @@ impl Views {
         }
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.views.is_empty()
+    }
+
     pub fn has_broken(&self) -> bool {
         !self.broken.is_empty()
     }

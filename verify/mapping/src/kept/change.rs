@@ -82,7 +82,7 @@ impl<'a> HeapChange<'a> {
         let layout = self.layout(object, When::After);
         let is_read_whole = layout.is_record || layout.may_be_value || !layout.limits.is_empty();
         is_read_whole
-            || self.base.form(object, When::After) != RecordForm::Plain
+            || self.base.has_edits(object)
             || !self.has_same_layout(object)
             || layout.stepped.iter().any(|&place| !self.has_same_field(object, place))
     }
@@ -145,14 +145,16 @@ impl<'a> HeapChange<'a> {
 
     /// The record must be in both states.
     pub fn has_same_field(&self, record: Slot, place: usize) -> bool {
-        self.has_same_layout(record)
-            && self.base.field(record, When::Before, place) == self.base.field(record, When::After, place)
+        !self.base.has_changed(record)
+            || self.has_same_layout(record)
+                && self.base.field(record, When::Before, place) == self.base.field(record, When::After, place)
     }
 
     /// As [`Self::has_same_field`], but the object may have gained or lost fields after its others.
     pub fn keeps_field(&self, object: Slot, place: usize) -> bool {
-        self.base.keeps_places(object)
-            && self.base.field(object, When::Before, place) == self.base.field(object, When::After, place)
+        !self.base.has_changed(object)
+            || self.base.keeps_places(object)
+                && self.base.field(object, When::Before, place) == self.base.field(object, When::After, place)
     }
 
     pub fn references(&self, text: &[u8]) -> SmallVec<[Slot; 4]> {

@@ -18,7 +18,7 @@ use smallvec::SmallVec;
 use crate::build::{KeyedCell, LineKey};
 use crate::lost::Lost;
 
-pub(super) type LedgerTuple = SmallVec<[StateValue; 3]>;
+pub(super) type LedgerTuple = SmallVec<[StateValue; 4]>;
 
 #[derive(PartialEq, Eq, Hash)]
 pub(super) struct KeyedRow {

@@ -87,6 +87,8 @@ pub(super) struct MappedLayout {
     pub is_value: bool,
     /// Some expression reads all the objects of its type.
     pub is_in_whole_type: bool,
+    /// The expression of some signature starts from its objects.
+    pub supplies: bool,
     pub limits: Vec<ArrayLength>,
     /// The places of the fields that the mapping of another owner may read.
     pub stepped: Vec<usize>,
@@ -168,7 +170,7 @@ impl Layouts {
 
     /// Whether the roots, or some field, have a name that is watched.
     pub fn has_watched_member(&self) -> bool {
-        self.watches.iter().any(|watch| watch.fits("Root"))
+        self.watches.iter().any(|watch| watch.fits_roots)
             || self.layouts.iter().flatten().any(|it| !it.watched.is_empty())
     }
 
@@ -254,6 +256,7 @@ impl MappedLayout {
             may_be_value: plan.value_types.contains(&ty),
             is_value: false,
             is_in_whole_type: reads::localities(rules, plan).any(|it| it.whole_types.contains(&ty)),
+            supplies: plan.suppliers().any(|(_, supplier)| supplier.types.contains(&ty)),
             limits: limits.collect(),
             stepped: reads::stepped_members(rules, plan).chain(compared).filter_map(place).collect(),
             backward: backward.filter_map(place).collect(),

@@ -9,6 +9,7 @@
 //! ```
 
 use std::collections::BTreeSet;
+use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
 use embee_spec::{Kind, SigId, TypedSpec};
@@ -286,14 +287,18 @@ impl Ledger {
             debug_assert!(by.abs() == 1, "a tuple that is not counted is given {by} times");
             return Lost::UNREAD.unless(by.abs() == 1).map(|()| true);
         }
-        let key = (part, tuple.clone());
-        let before = self.counts.remove(&key).unwrap_or(0);
+        let is_summed = self.is_summed(part);
+        let entry = self.counts.entry((part, LedgerTuple::from_slice(tuple)));
+        let before = if let Entry::Occupied(count) = &entry { *count.get() } else { 0 };
         let after = u32::try_from(i64::from(before) + by);
         debug_assert!(after.is_ok(), "a tuple is taken back that was never given");
         let after = after.map_err(|_| Lost::UNREAD)?;
         Lost("a set that is added up has a number twice")
-            .unless(!(after > 1 && self.is_summed(part) && tuple[1].is_number()))?;
-        self.counts.extend((after > 0).then_some((key, after)));
+            .unless(!(after > 1 && is_summed && tuple[1].is_number()))?;
+        match entry {
+            Entry::Occupied(count) if after == 0 => drop(count.remove()),
+            entry => *entry.or_default() = after,
+        }
         Ok(before == 0 || after == 0)
     }
 

@@ -5,7 +5,7 @@
 //! is the change of the state. When `a.next` goes from `b` to `c`, the first gives `a -> b` and the second
 //! `a -> c`, and `b` and `c` need be there only as hollow objects of their types.
 //!
-//! Each change goes through these steps.
+//! A change that the mapping can see at all (`passers`) goes through these steps.
 //!
 //! 1. Find what no single owner shows: which types of records are recursive (`nesting`), which objects a name
 //!    or an expression gives to a signature (`placement`, `supplies`), and which equal records stay apart
@@ -40,6 +40,7 @@ mod nesting;
 mod orders;
 mod owners;
 mod page;
+mod passers;
 mod placement;
 mod readers;
 mod reads;
@@ -199,14 +200,16 @@ impl KeptState {
             self.reshape(base, &step.shapes[1])?;
         }
         let after = Arc::clone(&self.layouts);
-        let change = HeapChange::new(base, [&before, &after], step, self.budget());
-        self.nesting.follow(&change)?;
-        self.follow_standings(&change)?;
-        self.map_affected(&change)?;
-        self.follow_adoptions(&change)?;
-        self.standings.commit();
-        for object in &step.left {
-            self.in_whole_types.remove(object);
+        if !passers::has_only_passers(base, step, [&before, &after]) {
+            let change = HeapChange::new(base, [&before, &after], step, self.budget());
+            self.nesting.follow(&change)?;
+            self.follow_standings(&change)?;
+            self.map_affected(&change)?;
+            self.follow_adoptions(&change)?;
+            self.standings.commit();
+            for object in &step.left {
+                self.in_whole_types.remove(object);
+            }
         }
         let news = self.ledger.settle(&mut tell)?;
         if self.update_occupancy() || news.has_other_marks || has_other_shape {

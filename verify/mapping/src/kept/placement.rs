@@ -100,7 +100,7 @@ impl Placements {
         };
         if holder == ROOTS {
             let watches =
-                layouts.watches.iter().enumerate().filter(|(_, it)| it.covers_fields() && it.fits("Root"));
+                layouts.watches.iter().enumerate().filter(|(_, it)| it.covers_fields() && it.fits_roots);
             let places = 0..base.values(ROOTS, when).count();
             let roots =
                 watches.flat_map(|(index, it)| places.clone().map(move |at| (index, at, it.name == "Root")));

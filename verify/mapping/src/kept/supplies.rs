@@ -58,7 +58,9 @@ impl KeptState {
             return Ok(likenesses);
         }
         let mut affected = self.supply_readers.of(&change.touched);
-        affected.add(change.changed.iter().copied(), []);
+        // An expression reads nothing of a rewritten object that is not touched.
+        affected
+            .add(change.changed.iter().copied().filter(|it| change.touched.binary_search(it).is_ok()), []);
         affected.owners.retain(|&owner| change.is_lasting(owner));
         let setting = self.setting(change, &affected.held);
         let footprint =

@@ -18,6 +18,8 @@ use crate::rules::MappingRules;
 pub(super) struct WatchedName {
     pub name: String,
     pub kind: WatchKind,
+    /// The roots stand under the name `Root`.
+    pub fits_roots: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -33,7 +35,11 @@ pub(super) enum WatchKind {
 impl WatchedName {
     /// Plans with digests that fit give the same watches in the same order.
     pub fn all(rules: &MappingRules, plan: &MappingPlan, heap: &Heap) -> Result<Vec<Self>, Lost> {
-        let new = |name: &String, kind| Self { name: name.clone(), kind };
+        let new = |name: &String, kind| Self {
+            name: name.clone(),
+            kind,
+            fits_roots: names::fits_member("Root", name),
+        };
         let mut watches: Vec<_> =
             plan.wanted_records.iter().map(|(sig, name)| new(name, WatchKind::Records(*sig))).collect();
         for locality in reads::localities(rules, plan) {

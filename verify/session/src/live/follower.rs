@@ -3,7 +3,7 @@
 use embee_contracts::Passage;
 use embee_contracts::call::is_under_contract;
 use embee_heap::Limits;
-use embee_heap::kept::{Base, ChangeError, LazyBase, ReachChange, When};
+use embee_heap::kept::{Base, ChangeError, LazyBase, ReachChange, When, first_type};
 
 use super::groundwork::Groundwork;
 use super::monitored::StepTaker;
@@ -23,6 +23,8 @@ const SHORT_LIFE: u64 = 32;
 
 pub(super) struct Follower {
     base: LazyBase,
+    /// That of the first dump.
+    receiver_type: Box<[u8]>,
     /// The scope of the base's present state, if its own constraints are known to hold.
     conforming: Option<usize>,
     recheck: Option<Box<Recheck>>,
@@ -60,7 +62,15 @@ pub(crate) struct Passed {
 impl Follower {
     pub fn new(dump: Vec<u8>, is_eager: bool) -> Self {
         let patience = if is_eager { 0 } else { LEAST_PATIENCE };
-        Self { base: LazyBase::Text(dump), conforming: None, recheck: None, spent: 0, patience }
+        let receiver_type = first_type(&dump).into();
+        Self {
+            base: LazyBase::Text(dump),
+            receiver_type,
+            conforming: None,
+            recheck: None,
+            spent: 0,
+            patience,
+        }
     }
 
     pub fn base(&self) -> Option<&Base> {
@@ -74,6 +84,18 @@ impl Follower {
     /// Whether it is worth finding out how a whole dump differs from the base.
     pub fn takes_whole_dumps(&self) -> bool {
         self.recheck.is_some() && self.base().is_some_and(|base| !base.is_worn())
+    }
+
+    pub fn follows(&self, receiver_type: &[u8]) -> bool {
+        *self.receiver_type == *receiver_type
+    }
+
+    /// Whether another structure would get a kept state more cheaply from it than from a new start.
+    pub fn is_worth_sparing(&self) -> bool {
+        let is_small = |step: &ReachChange| step.object_count <= START_COST as usize;
+        self.takes_whole_dumps()
+            && self.recheck.as_ref().is_some_and(|recheck| recheck.stands_alone())
+            && self.base().and_then(Base::step).is_some_and(is_small)
     }
 
     pub fn advance(

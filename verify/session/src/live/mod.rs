@@ -12,11 +12,12 @@ mod groundwork;
 mod monitored;
 mod recheck;
 mod routes;
+mod spares;
 mod steps;
 mod strings;
 
 use embee_contracts::call::is_under_contract;
-use embee_heap::kept::{Base, ChangeError, DumpRole, Forgotten, When};
+use embee_heap::kept::{Base, ChangeError, DumpRole, Forgotten, When, first_type};
 use embee_heap::{Event, Limits, Metadata, Process};
 use embee_incremental::RecheckOptions;
 use foldhash::HashMap;
@@ -26,6 +27,7 @@ pub(crate) use self::follower::{Advance, Passed, Terms};
 use self::groundwork::Groundwork;
 pub(crate) use self::recheck::{Approval, RunDemand};
 pub use self::routes::Routes;
+use self::spares::SpareFollowers;
 pub(crate) use self::steps::PassedStep;
 
 /// One line of an agent or a hook.
@@ -47,6 +49,7 @@ pub(crate) type BaseKey = (u64, u32);
 pub struct Live {
     limits: Limits,
     followers: HashMap<BaseKey, Follower>,
+    spares: SpareFollowers,
     unbuilt: Option<Unbuilt>,
     /// The entries of calls under contract that passed without a dump, by their process and number.
     entries: HashMap<(Option<Process>, u64), PassedEntry>,
@@ -62,8 +65,13 @@ struct Unbuilt {
     name: String,
     key: BaseKey,
     when: When,
-    /// Its base, once that is no longer the one under the key.
-    retired: Option<Box<Base>>,
+    /// Present once its base is no longer the one under the key.
+    retired: Option<RetiredHit>,
+}
+
+enum RetiredHit {
+    InBase(Box<Base>),
+    Built(Vec<u8>),
 }
 
 enum PassedEntry {
@@ -73,8 +81,18 @@ enum PassedEntry {
 
 impl Live {
     pub fn new(limits: Limits) -> Self {
-        let (followers, entries, groundwork, routes) = Default::default();
-        Self { limits, followers, unbuilt: None, entries, is_eager: false, groundwork, routes, dumps: None }
+        let (followers, spares, entries, groundwork, routes) = Default::default();
+        Self {
+            limits,
+            followers,
+            spares,
+            unbuilt: None,
+            entries,
+            is_eager: false,
+            groundwork,
+            routes,
+            dumps: None,
+        }
     }
 
     /// Keeps a state at the first chance, even where that cannot pay. This is for tests.
@@ -115,9 +133,28 @@ impl Live {
 
     fn retire(&mut self, key: BaseKey) {
         self.build_entries(key);
-        let base = self.followers.remove(&key).and_then(Follower::into_base);
-        if let Some(unbuilt) = self.unbuilt.as_mut().filter(|it| it.key == key && it.retired.is_none()) {
-            unbuilt.retired = base;
+        let Some(follower) = self.followers.remove(&key) else { return };
+        let unbuilt = self.unbuilt.as_mut().filter(|it| it.key == key && it.retired.is_none());
+        if follower.is_worth_sparing() {
+            if let Some(unbuilt) = unbuilt {
+                unbuilt.retired = follower.base().map(|base| RetiredHit::Built(base.dump(unbuilt.when)));
+            }
+            self.spares.add(follower);
+        } else if let Some(unbuilt) = unbuilt {
+            unbuilt.retired = follower.into_base().map(RetiredHit::InBase);
+        }
+    }
+
+    /// A whole dump is about to become this base. Gives it a spare follower if its own is unlikely to serve.
+    fn choose_follower(&mut self, key: BaseKey, receiver_type: &[u8]) {
+        let own = self.followers.get(&key);
+        if own.is_some_and(|own| own.follows(receiver_type) && own.takes_whole_dumps()) {
+            return;
+        }
+        let spare = self.spares.take(receiver_type);
+        if spare.is_some() || own.is_some_and(Follower::is_worth_sparing) {
+            self.retire(key);
+            self.followers.extend(spare.map(|spare| (key, spare)));
         }
     }
 
@@ -133,6 +170,9 @@ impl Live {
         let is_change = matches!(hit.role, DumpRole::Change(_));
         if !is_change {
             self.build_entries(key);
+            if terms.may_skip {
+                self.choose_follower(key, first_type(&bytes));
+            }
         }
         let follower =
             self.followers.get_mut(&key).filter(|it| is_change || terms.may_skip && it.takes_whole_dumps());
@@ -193,7 +233,11 @@ impl Live {
     /// built and `is_wanted`.
     pub(crate) fn take_unbuilt(&mut self, is_wanted: bool) -> Option<(String, Vec<u8>)> {
         let Unbuilt { name, key, when, retired } = self.unbuilt.take().filter(|_| is_wanted)?;
-        let dump = retired.as_deref().or_else(|| self.base(key))?.dump(when);
+        let dump = match retired {
+            Some(RetiredHit::Built(dump)) => dump,
+            Some(RetiredHit::InBase(base)) => base.dump(when),
+            None => self.base(key)?.dump(when),
+        };
         self.dumps.iter_mut().for_each(|dumps| dumps.insert(0, dump.clone()));
         Some((name, dump))
     }

@@ -80,6 +80,11 @@ impl Recheck {
         Ok(recheck)
     }
 
+    /// Whether there is no run and no contract, which would tie it to the earlier hits of its base.
+    pub fn stands_alone(&self) -> bool {
+        self.changes.is_none()
+    }
+
     pub fn scope(&self) -> usize {
         self.state.scope()
     }

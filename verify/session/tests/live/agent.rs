@@ -34,6 +34,10 @@ impl Program {
         (self.argument, self.types) = (earlier.argument.clone(), earlier.types.clone());
     }
 
+    pub fn type_of(&self, id: u64) -> &Value {
+        &self.objects[&id]["type"]
+    }
+
     pub fn field(&mut self, id: u64, name: &str) -> &mut Value {
         &mut self.objects.get_mut(&id).unwrap()["fields"][name]
     }

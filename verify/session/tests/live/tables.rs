@@ -48,15 +48,28 @@ fn any_node(rng: &mut Rng) -> Value {
     }
 }
 
-fn start(program: &mut Program) {
-    program.add("Graph", json!({"fields": {"names": to(NODES), "rows": to(ROWS), "size": 0}}));
+fn start_as(program: &mut Program, ty: &str) {
+    program.add(ty, json!({"fields": {"names": to(NODES), "rows": to(ROWS), "size": 0}}));
     let _ = [new_map(program), new_map(program)];
     program.add("Label", json!({"fields": {}}));
 }
 
+/// The mapping cannot see an iterator, but it can see what a few of them hold, and a member named as a signature.
+fn passer(program: &mut Program, rng: &mut Rng) -> u64 {
+    let fields = match rng.u8(..8) {
+        0 => {
+            json!({"over": to(program.add("Graph", json!({"fields": {"names": to(NODES), "rows": to(ROWS), "size": -1}})))})
+        }
+        1 => json!({"data": to(new_map(program))}),
+        2 => json!({"over": to(program.add("dict", json!({"value": {"map": [["vertex", to(NODES)]]}})))}),
+        _ => json!({"over": to(ROWS)}),
+    };
+    program.add("Iterator", json!({"fields": fields}))
+}
+
 fn step(program: &mut Program, rng: &mut Rng) {
     let (from, into) = (any_node(rng), any_node(rng));
-    match rng.u8(..24) {
+    match rng.u8(..30) {
         kind @ 0..=13 => {
             let data = (kind < 9).then(|| to(new_map(program)));
             let rows = [row(program, &from), row(program, &into)];
@@ -81,7 +94,7 @@ fn step(program: &mut Program, rng: &mut Rng) {
         19 => *program.field(1, rng.choice(["view", "cache"]).unwrap()) = to(ROWS),
         20 => program.unset(1, rng.choice(["view", "cache"]).unwrap()),
         21 => *program.field(1, "size") = pick(rng, json!([0, 1, 2, -1])),
-        22 => program.argument = to(program.add("Iterator", json!({"fields": {"over": to(ROWS)}}))),
+        22..=27 => program.argument = to(passer(program, rng)),
         _ => program.argument = from,
     }
 }
@@ -98,7 +111,7 @@ const TABLES: World = World {
         Graph.members = "this.names.raw/keys"
         Graph.sources = "this.rows.raw/keys"
         Graph.adj = "rows""#,
-    start,
+    start: |program| start_as(program, "Graph"),
     step,
 };
 
@@ -107,7 +120,7 @@ fn maps_within_maps() {
     assert!(share_by_change(&TABLES) > 0.1);
 }
 
-/// Graphs come and go on three bases. Their heads differ, and a supertype has an entry only now and then.
+/// Graphs of two types come and go on three bases. Their heads differ, and a supertype has an entry only now and then.
 fn compare_several(seed: u64) -> Routes {
     let (verifier, mut rng) = (verifier(&TABLES, seed % 3 == 2), Rng::with_seed(seed));
     let (mut by_change, mut whole) = (verifier.session(), verifier.session());
@@ -118,7 +131,10 @@ fn compare_several(seed: u64) -> Routes {
         let base = rng.usize(..graphs.len());
         let is_base = graphs[base].is_none() || rng.u8(..20) == 0;
         if is_base {
-            start(&mut graphs[base].insert(Default::default()).0);
+            start_as(
+                &mut graphs[base].insert(Default::default()).0,
+                rng.choice(["Graph", "a.Graph"]).unwrap(),
+            );
         }
         let (program, agent) = graphs[base].as_mut().unwrap();
         let good = program.clone();
@@ -130,7 +146,7 @@ fn compare_several(seed: u64) -> Routes {
             "event": pick(&mut rng, json!(["exit", "throw"])),
             "hit": number,
             "roots": {"argument": program.argument},
-            "types": if rng.bool() { json!({"Graph": {"supers": ["Top"]}}) } else {
+            "types": if program.type_of(1) != "Graph" { json!({}) } else if rng.bool() { json!({"Graph": {"supers": ["Top"]}}) } else {
                 json!({"Graph": {"supers": ["Top"]}, "Top": {"computed": ["other"]}})
             },
         });

@@ -25,6 +25,9 @@ impl FootprintWalk<'_> {
 
     pub fn supplier(&mut self, object: Slot, is_lasting: bool) -> Result<(), Lost> {
         let (layouts, ty) = (self.layouts, self.layout(object).ty);
+        if !self.layout(object).supplies && !layouts.listed_types.contains(&ty) {
+            return Ok(());
+        }
         self.start(object);
         let mut has_work = layouts.listed_types.contains(&ty);
         if has_work {
@@ -46,6 +49,9 @@ impl FootprintWalk<'_> {
             return self.constants(is_lasting);
         }
         let (layouts, layout, standings) = (self.layouts, self.layout(object), self.setting.standings);
+        if layout.tops.is_empty() && standings.get(object, self.when).is_ordinary() {
+            return Ok(());
+        }
         let (adopted, mut tops) = (&standings.get(object, self.when).adopted, self.claimants(object));
         adopted.iter().for_each(|top| tops.extend((!tops.contains(top)).then_some(*top)));
         if tops.is_empty() {
