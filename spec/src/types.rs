@@ -2,7 +2,7 @@
 //!
 //! A parameter has its declared type, whatever the arguments of a call are.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 
 use foldhash::HashMap;
 
@@ -12,13 +12,13 @@ use crate::{BinaryOp, ExprId, ExprKind, Kind, Literal, Sort, TypedSpec, UnaryOp,
 
 pub struct Types<'a> {
     spec: &'a TypedSpec,
-    binders: HashMap<VarId, Binder>,
+    binders: OnceCell<HashMap<VarId, Binder>>,
     known: RefCell<HashMap<ExprId, Type>>,
 }
 
 impl<'a> Types<'a> {
     pub fn new(spec: &'a TypedSpec) -> Self {
-        Self { spec, binders: spec.binders(), known: RefCell::default() }
+        Self { spec, binders: OnceCell::new(), known: RefCell::default() }
     }
 
     /// Whether a column of the relation may hold a value of this kind.
@@ -53,7 +53,7 @@ impl<'a> Types<'a> {
             ExprKind::Let { body: inner, .. } | ExprKind::Next(inner) => self.of(inner),
             ExprKind::Call { func, .. } => self.of(spec[func].body),
             ExprKind::If { then, otherwise, .. } => self.of(then).merged(spec, &self.of(otherwise)),
-            ExprKind::Var(var) => self.of(match *self.binders.get(&var)? {
+            ExprKind::Var(var) => self.of(match *self.binders.get_or_init(|| spec.binders()).get(&var)? {
                 Binder::Let(value) | Binder::Member(value) | Binder::Subset(value) => value,
                 Binder::Param(func, index) => spec[func].params[index].decl.domain,
             }),

@@ -1,8 +1,8 @@
 //! Maps the commonest owners straight from the text of a base, which saves building an excerpt.
 //!
 //! It knows fields that hold numbers, strings and objects, maps of those to any depth, and the keys or the values
-//! of a map. Invariant: it enters exactly what the mapping of the footprint's excerpt would, or nothing at all. So
-//! the two may take turns, even within one change.
+//! of a map. Invariant: what it enters adds up to what the mapping of the footprint's excerpts would, or it enters
+//! nothing. So the two may take turns.
 //!
 //! ```text
 //! sig Graph { adj: Node -> Node -> Data }, where Node and Data are open, and the chosen items are {1: {2: d}}
@@ -49,6 +49,9 @@ pub(super) fn is_direct(rules: &MappingRules, plan: &MappingPlan, facts: &ShapeF
 /// A value in its column, with the open signature that has it only for that reason.
 type Cell = (StateValue, Option<SigId>);
 
+/// The key and the value, and whether both states have the entry at the end of the same way.
+type ChosenEntry<'a> = ([&'a [u8]; 2], bool);
+
 /// Each method gives `None` at the first thing for which it has no rule.
 struct DirectMapping<'a> {
     change: &'a HeapChange<'a>,
@@ -59,35 +62,46 @@ struct DirectMapping<'a> {
     ledger: &'a mut Ledger,
     /// The owner, and the cells so far.
     row: SmallVec<[Cell; 6]>,
+    given: DirectRows,
+}
+
+/// What the owners of one state give.
+#[derive(Default)]
+struct DirectRows {
     tuples: Vec<(Part, LedgerTuple)>,
     /// A field for each owner that has its member.
     members: SmallVec<[FieldId; 8]>,
     lookups: Vec<Lookup>,
 }
 
-/// Says whether it has entered what the owners give.
+/// Each of the `sides` is a state, with 1 to add what its owners give or -1 to take that back. Says whether it has
+/// entered them all. Both states must be among them if the footprint has steady items.
 pub(super) fn map_directly(
     change: &HeapChange<'_>,
     standings: &Standings,
     footprint: &Footprint,
-    when: When,
+    sides: &[(When, i64)],
     ledger: &mut Ledger,
-    sign: i64,
 ) -> Result<bool, Lost> {
-    let layouts = change.layouts[when as usize];
-    if !layouts.is_direct || ledger.names.is_wanted || footprint.has_constants(when) {
-        return Ok(false);
+    let mut gathered = SmallVec::<[DirectRows; 2]>::new();
+    for &(when, _) in sides {
+        let layouts = change.layouts[when as usize];
+        if !layouts.is_direct || ledger.names.is_wanted || footprint.has_constants(when) {
+            return Ok(false);
+        }
+        let (row, given) = Default::default();
+        let mut mapping = DirectMapping { change, layouts, standings, footprint, when, ledger, row, given };
+        if footprint.owners(when).try_for_each(|(owner, skipped)| mapping.owner(owner, skipped)).is_none() {
+            return Ok(false);
+        }
+        gathered.push(mapping.given);
     }
-    let (row, tuples, members, lookups) = Default::default();
-    let mut mapping =
-        DirectMapping { change, layouts, standings, footprint, when, ledger, row, tuples, members, lookups };
-    if footprint.owners(when).try_for_each(|(owner, skipped)| mapping.owner(owner, skipped)).is_none() {
-        return Ok(false);
+    for (&(_, sign), DirectRows { tuples, members, lookups }) in sides.iter().zip(&gathered) {
+        let mut page = Page::new(ledger, sign, &[]);
+        tuples.iter().try_for_each(|(part, tuple)| page.tuple(*part, tuple))?;
+        members.iter().for_each(|&field| page.mark(Mark::Member(Part::Field(field)), 1));
+        lookups.iter().for_each(|lookup| page.lookup(lookup));
     }
-    let mut page = Page::new(mapping.ledger, sign, &[]);
-    mapping.tuples.iter().try_for_each(|(part, tuple)| page.tuple(*part, tuple))?;
-    mapping.members.iter().for_each(|&field| page.mark(Mark::Member(Part::Field(field)), 1));
-    mapping.lookups.iter().for_each(|lookup| page.lookup(lookup));
     Ok(true)
 }
 
@@ -102,7 +116,7 @@ impl<'a> DirectMapping<'a> {
         };
         for sig in rules.spec.sig_ids().filter(|&sig| has(sig)) {
             let atom = StateValue::atom(self.ledger.atoms.of_object(rules.tops[sig.index()][0], object));
-            self.tuples.push((Part::Sig(sig), LedgerTuple::from_slice(&[atom])));
+            self.given.tuples.push((Part::Sig(sig), LedgerTuple::from_slice(&[atom])));
             for field in rules.spec.field_ids().filter(|&it| rules.spec[it].owner == sig && !skipped.has(it))
             {
                 self.row.clear();
@@ -110,7 +124,7 @@ impl<'a> DirectMapping<'a> {
                 match &plan.fields[field.index()] {
                     None => {}
                     Some(ValueSource::Member(member)) => {
-                        self.members.push(field);
+                        self.given.members.push(field);
                         self.fill(field, self.member(object, member)?, true)?;
                     }
                     Some(ValueSource::Expression(query)) if !query.routes.is_empty() => {
@@ -134,13 +148,27 @@ impl<'a> DirectMapping<'a> {
         Some(self.change.base.field(object, self.when, place))
     }
 
-    /// The keys and the values of the entries that the footprint has chosen.
-    fn entries(&self, map: Slot) -> Option<SmallVec<[[&'a [u8]; 2]; 8]>> {
+    /// Whether an entry that ends its rows gives the same in both states, so that it need be mapped in neither.
+    fn cancels_out(&self, &(parts, is_steady): &ChosenEntry<'_>) -> bool {
+        let is_inert = |text: &&[u8]| match self.change.base.reference(text) {
+            // An object that may stand for its items may have changed within.
+            Some(object) => {
+                let is_atom =
+                    matches!(self.change.base.form(object, self.when), RecordForm::Plain | RecordForm::Map);
+                is_atom && self.is_itself(object) && self.standings.is_same(object)
+            }
+            None => !matches!(text[0], b'{' | b'['),
+        };
+        is_steady && parts.iter().all(is_inert)
+    }
+
+    /// Those that the footprint has chosen.
+    fn entries(&self, map: Slot) -> Option<SmallVec<[ChosenEntry<'a>; 8]>> {
         let (base, choice) = (self.change.base, self.footprint.choice(map)?);
         (base.form(map, self.when) == RecordForm::Map && choice.items != WantedItems::Moved).then_some(())?;
         let (mut entries, mut is_read) = (SmallVec::new(), true);
         base.each_item(map, self.when, choice, |item| match entry_parts(item.text) {
-            Some(parts) => entries.push(parts),
+            Some(parts) => entries.push((parts, item.is_steady)),
             None => is_read = false,
         });
         is_read.then_some(entries)
@@ -158,8 +186,11 @@ impl<'a> DirectMapping<'a> {
             object = base.reference(self.member(object, member)?)?;
         }
         let spans = route.hops.iter().filter_map(|hop| hop.span);
-        self.lookups.extend(spans.map(|span| Lookup::found(span, Some(Part::Field(field)))));
-        for entry in self.entries(object)? {
+        self.given.lookups.extend(spans.map(|span| Lookup::found(span, Some(Part::Field(field)))));
+        for chosen @ (entry, _) in self.entries(object)? {
+            if self.cancels_out(&chosen) {
+                continue;
+            }
             // The part that is not wanted must have been captured too.
             let other = entry[1 - column];
             (!matches!(other[0], b'{' | b'[')
@@ -187,7 +218,10 @@ impl<'a> DirectMapping<'a> {
             if entries.is_empty() {
                 self.end_row(None);
             }
-            for [key, value] in entries {
+            for chosen @ ([key, value], _) in entries {
+                if later.len() == 1 && self.cancels_out(&chosen) {
+                    continue;
+                }
                 let cell = self.cell(key, target, false)?;
                 self.row.push(cell);
                 self.fill(field, value, false)?;
@@ -200,9 +234,10 @@ impl<'a> DirectMapping<'a> {
     /// A row that ends early is no tuple of a field, but its cells still count as values of their columns.
     fn end_row(&mut self, field: Option<FieldId>) {
         for &(value, adopter) in &self.row {
-            self.tuples.extend(adopter.map(|top| (Part::Sig(top), LedgerTuple::from_slice(&[value]))));
+            self.given.tuples.extend(adopter.map(|top| (Part::Sig(top), LedgerTuple::from_slice(&[value]))));
         }
-        self.tuples
+        self.given
+            .tuples
             .extend(field.map(|field| (Part::Field(field), self.row.iter().map(|cell| cell.0).collect())));
     }
 

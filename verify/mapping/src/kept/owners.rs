@@ -83,9 +83,7 @@ impl KeptState {
         let footprint =
             Footprint::of(setting, OwnerQuestion::Tuples, |when| change.sides(&affected.owners, when))?;
         // Additions come first, so that a mark which stays is never seen to go.
-        for when in BOTH.into_iter().rev() {
-            self.map(change, &footprint, when, if when == When::After { 1 } else { -1 })?;
-        }
+        self.map(change, &footprint, &[(When::After, 1), (When::Before, -1)])?;
         self.readers.update(footprint.into_reads());
         Ok(())
     }
@@ -140,22 +138,32 @@ impl KeptState {
         let candidates =
             |when| objects.iter().filter(move |_| when == When::After).map(|&object| (object, false));
         let footprint = Footprint::of(self.setting(change, &[]), OwnerQuestion::Tuples, candidates)?;
-        self.map(change, &footprint, When::After, sign)?;
+        self.map(change, &footprint, &[(When::After, sign)])?;
         let [none, reads] = footprint.into_reads();
         self.readers.update(if sign > 0 { [none, reads] } else { [reads, none] });
         Ok(())
     }
 
+    /// Each of the `sides` is a state, with 1 to add what its owners give or -1 to take that back.
     fn map(
+        &mut self,
+        change: &HeapChange<'_>,
+        footprint: &Footprint,
+        sides: &[(When, i64)],
+    ) -> Result<(), Lost> {
+        if map_directly(change, &self.standings, footprint, sides, &mut self.ledger)? {
+            return Ok(());
+        }
+        sides.iter().try_for_each(|&(when, sign)| self.map_excerpt(change, footprint, when, sign))
+    }
+
+    fn map_excerpt(
         &mut self,
         change: &HeapChange<'_>,
         footprint: &Footprint,
         when: When,
         sign: i64,
     ) -> Result<(), Lost> {
-        if map_directly(change, &self.standings, footprint, when, &mut self.ledger, sign)? {
-            return Ok(());
-        }
         let Some(contents) = footprint.contents(when) else { return Ok(()) };
         let layouts = change.layouts[when as usize];
         let (excerpt, mut surroundings) = super::excerpt_of(change, &contents, when)?;

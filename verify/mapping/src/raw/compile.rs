@@ -6,6 +6,7 @@
 //! One query serves all the owners of a field. `Book.copies = "this.stock.total"` becomes the relation that pairs
 //! each book with its `stock.total`.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use embee_planner::Planner;
@@ -68,7 +69,11 @@ impl<'a> QueryCompiler<'a> {
     pub fn finish(self) -> RawProgram {
         let spec = Arc::new(self.spec);
         let Self { owners, uses, meanings, constant_owners, .. } = self;
-        let literals = spec.string_literals(spec.expr_ids()).into_iter().map(str::to_owned).collect();
+        let texts = spec
+            .exprs
+            .iter()
+            .filter_map(|it| if let ExprKind::Text(text) = &it.kind { Some(text.as_str()) } else { None });
+        let literals = BTreeSet::from_iter(texts).into_iter().map(str::to_owned).collect();
         RawProgram {
             planner: Planner::new(spec.clone()),
             spec,
