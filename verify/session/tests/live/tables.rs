@@ -120,6 +120,79 @@ fn maps_within_maps() {
     assert!(share_by_change(&TABLES) > 0.1);
 }
 
+/// Some steps change too many tuples for the triggers, which must serve again afterwards.
+const BURSTS: World = World {
+    spec: "sig Vertex {}
+        sig Data {}
+        sig Graph { members, sources: set Vertex, adj: Vertex -> Vertex -> lone Data, size: Int }
+        fact Rows { all g: Graph | g.sources = g.members and g.size >= 0 }
+        fact Symmetric { all g: Graph, u: g.members, v: g.adj[u].Data | g.adj[v][u] = g.adj[u][v] }",
+    step: |program, rng| {
+        step(program, rng);
+        match rng.u8(..16) {
+            0 => (100..220).for_each(|node| _ = row(program, &node.into())),
+            1 => [ROWS, NODES].into_iter().for_each(|map| program.items(map).clear()),
+            _ => {}
+        }
+    },
+    ..TABLES
+};
+
+#[test]
+fn triggers_outlast_a_large_change() {
+    assert!(share_by_change(&BURSTS) > 0.1);
+}
+
+/// Its columns hold numbers, strings and objects of a type, and its maps are three deep.
+const LEDGERS: World = World {
+    spec: "sig Graph { cells: Int -> String -> Node -> Int, heads: set Node }
+        sig Node { key: Int, next: lone Node, label: lone String }
+        sig Leaf extends Node {}
+        fact Cells { all g: Graph | 3 !in g.cells[1][String][Node] and #g.cells < 12 }
+        fact Heads { no Graph.heads & Leaf.next and #String < 4 }
+        fact Keys { all n: Node | n.key >= 0 }",
+    mapping: "[field]\nGraph.cells = \"rows\"\nGraph.heads = \"this.names.raw/elems\"",
+    start: |program| {
+        start_as(program, "Graph");
+        program.types.insert("Leaf", json!({"supers": ["Node"]}));
+    },
+    step: |program, rng| {
+        let ty = rng.choice(["Node", "Node", "Leaf"]).unwrap();
+        let [one, other] = [(); 2].map(|()| {
+            let known = program.any(rng, ty).filter(|_| rng.u8(..4) > 0);
+            known.unwrap_or_else(|| {
+                program.add(ty, json!({"fields": {"key": 1, "next": null, "label": null}}))
+            })
+        });
+        let mut map = ROWS;
+        match rng.u8(..12) {
+            0 => *program.field(one, "next") = pick(rng, json!([to(other), to(other), null])),
+            1 => *program.field(one, "key") = pick(rng, json!([0, 2, 1e15, -1, "x"])),
+            2 => *program.field(one, "label") = pick(rng, json!(["a", "c", "d", null, 1])),
+            3 | 4 => put(program, NODES, &rng.u8(..3).into(), rng.choice([None, Some(to(one))]).unwrap()),
+            5 => put(program, ROWS, &rng.u8(..3).into(), None),
+            _ => {
+                for key in [rng.u8(..3).into(), pick(rng, json!(["a", "b"]))] {
+                    let known = program
+                        .items(map)
+                        .iter()
+                        .find(|it| it[0] == key)
+                        .and_then(|it| it[1]["ref"].as_u64());
+                    let inner = known.unwrap_or_else(|| new_map(program));
+                    put(program, std::mem::replace(&mut map, inner), &key, Some(to(inner)));
+                }
+                let value = pick(rng, json!([0, 1, 2, 3, null]));
+                put(program, map, &to(one), (rng.u8(..3) > 0).then_some(value));
+            }
+        }
+    },
+};
+
+#[test]
+fn typed_columns_of_deep_maps() {
+    assert!(share_by_change(&LEDGERS) > 0.1);
+}
+
 /// Graphs of two types come and go on three bases. Their heads differ, and a supertype has an entry only now and then.
 fn compare_several(seed: u64) -> Routes {
     let (verifier, mut rng) = (verifier(&TABLES, seed % 3 == 2), Rng::with_seed(seed));
