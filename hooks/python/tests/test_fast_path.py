@@ -270,3 +270,13 @@ def test_the_accelerator_finds_the_garbage_that_the_agent_does(monkeypatch, seed
         assert found[0] == found[1] and len(alive) == 2
         sizes.add(len(found[0][0]))
     assert len(sizes) > 3
+
+
+def test_a_class_that_the_agent_uses_can_be_watched(run, spec):
+    source = (
+        "import collections\nfor text in ['ab'] * 5: collections.Counter(dict.fromkeys(text, 1))"
+    )
+    done = run(
+        source, "run", spec("sig Counter {}", 'sig.Counter = "Counter"'), "--break", "Counter.*"
+    )
+    assert done.returncode == 0, done.stdout

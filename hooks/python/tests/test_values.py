@@ -333,3 +333,16 @@ def test_enums_have_their_values_and_flags_their_members(spec):
         verdict(spec("sig Holder { held: Int } fact { Holder.held = 3 }"), Holder(right(3)))
         == "conforms"
     )
+
+
+def test_a_slot_that_a_default_hides_is_not_the_field(spec):
+    class Named:
+        __slots__ = ("size",)
+
+    class Part(Named):
+        size = 0
+
+    path, part = spec("sig Part { size: Int } fact { Part.size = 0 }"), Part()
+    assert verdict(path, part) == "conforms"
+    part.size = 1
+    assert verdict(path, part) == "violation"

@@ -1,6 +1,6 @@
 //! How to read the instances of one class, as a `Recipe` of `recipes.py` says.
 
-use crate::cpython::{Address, PyResult, Raised, Strong, ffi};
+use crate::cpython::{PyAddress, PyResult, Raised, Strong, ffi};
 use crate::scalars;
 
 /// Who writes an object's record, and when.
@@ -63,8 +63,8 @@ pub enum ItemSource {
 pub enum Collection {
     Dict,
     List,
-    Set(Address),
-    Sequence(Address),
+    Set(PyAddress),
+    Sequence(PyAddress),
 }
 
 impl ClassRecipe {
@@ -121,8 +121,10 @@ impl ClassRecipe {
     /// Whether an instance has nothing that could change.
     pub fn is_constant(&self) -> bool {
         let has_fixed_items = match self.items {
-            ItemSource::Own(Collection::Set(base)) => base == Address::of(&raw const ffi::PyFrozenSet_Type),
-            ItemSource::Own(Collection::Sequence(base)) => base == Address::of(&raw const ffi::PyTuple_Type),
+            ItemSource::Own(Collection::Set(base)) => base == PyAddress::of(&raw const ffi::PyFrozenSet_Type),
+            ItemSource::Own(Collection::Sequence(base)) => {
+                base == PyAddress::of(&raw const ffi::PyTuple_Type)
+            }
             ItemSource::Own(_) | ItemSource::Attribute(..) => false,
             ItemSource::None | ItemSource::Unknown => true,
         };
@@ -174,11 +176,11 @@ pub fn all_attributes(attributes: &Strong, mut visit: impl FnMut(&Strong) -> boo
 }
 
 impl Collection {
-    pub fn of(class: Address) -> Self {
-        let sets = [&raw const ffi::PySet_Type, &raw const ffi::PyFrozenSet_Type].map(Address::of);
+    pub fn of(class: PyAddress) -> Self {
+        let sets = [&raw const ffi::PySet_Type, &raw const ffi::PyFrozenSet_Type].map(PyAddress::of);
         match class {
-            _ if class == Address::of(&raw const ffi::PyDict_Type) => Self::Dict,
-            _ if class == Address::of(&raw const ffi::PyList_Type) => Self::List,
+            _ if class == PyAddress::of(&raw const ffi::PyDict_Type) => Self::Dict,
+            _ if class == PyAddress::of(&raw const ffi::PyList_Type) => Self::List,
             _ if sets.contains(&class) => Self::Set(class),
             _ => Self::Sequence(class),
         }

@@ -5,7 +5,7 @@ use std::rc::{Rc, Weak};
 
 use crate::class::ClassRecipe;
 use crate::cpython::export::{Definitions, Exported, method};
-use crate::cpython::{Address, AddressMap, PyResult, Raised, Strong, UnderLock, ffi};
+use crate::cpython::{AddressMap, PyAddress, PyResult, Raised, Strong, UnderLock, ffi};
 use crate::scalars::is_scalar;
 use crate::shadow::{Shadow, SharedShadow};
 
@@ -13,14 +13,14 @@ use crate::shadow::{Shadow, SharedShadow};
 static SHADOWS: UnderLock<RefCell<Vec<Weak<SharedShadow>>>> = UnderLock(RefCell::new(Vec::new()));
 
 /// A keeper is about to let an object go.
-pub fn forget_everywhere(address: Address) {
+pub fn forget_everywhere(address: PyAddress) {
     SHADOWS.borrow().iter().filter_map(Weak::upgrade).for_each(|shadow| shadow.forget(address));
 }
 
 pub struct ShadowEncoder {
     /// `None` once it is closed.
     fallback: RefCell<Option<Rc<AgentFallback>>>,
-    classes: RefCell<AddressMap<Address, Rc<ClassRecipe>>>,
+    classes: RefCell<AddressMap<PyAddress, Rc<ClassRecipe>>>,
     /// What the shadows have let go of. The agent empties the list when it holds no lock.
     released: Strong,
     has_released: Cell<bool>,

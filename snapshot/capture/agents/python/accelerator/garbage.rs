@@ -3,7 +3,7 @@
 use std::ffi::{c_int, c_void};
 
 use crate::cpython::ffi::{self, Raw};
-use crate::cpython::{Address, AddressMap, CollectorPause, PyResult, Strong};
+use crate::cpython::{AddressMap, CollectorPause, PyAddress, PyResult, Strong};
 use crate::encoder;
 
 struct SearchedObject {
@@ -13,7 +13,7 @@ struct SearchedObject {
 
 pub fn among([found, holders, dead, most]: &[Strong; 4]) -> PyResult<Strong> {
     let _pause = CollectorPause::start();
-    let (mut objects, mut places) = (Vec::new(), AddressMap::<Address, usize>::default());
+    let (mut objects, mut places) = (Vec::new(), AddressMap::<PyAddress, usize>::default());
     found.all_entries(|_, object| {
         places.insert(object.address(), objects.len());
         objects.push(SearchedObject { object: object.clone(), is_alive: false });

@@ -5,7 +5,7 @@
 //! looks, and works without this module, by whole dumps. `../embee_agent/_accelerator.pyi` is the interface.
 //!
 //! The module runs inside the user's program, and only while it holds the interpreter's lock. Any call of Python code
-//! may let another thread run, so a bare [`cpython::Address`] is never followed across one. The module has no
+//! may let another thread run, so a bare [`cpython::PyAddress`] is never followed across one. The module has no
 //! dependencies, since a build script compiles it, and one library serves every version of CPython.
 
 #![cfg(all(unix, target_pointer_width = "64"))]
@@ -46,7 +46,7 @@ pub unsafe extern "C" fn PyInit__accelerator() -> *mut cpython::ffi::PyObject {
         cpython::export::add_class::<encoder::ShadowEncoder>(&module)?;
         cpython::export::add_class::<shadow::SharedShadow>(&module)?;
         cpython::export::add_class::<calls::CallFilter>(&module)?;
-        cpython::export::add_class::<calls::FastPath>(&module)?;
+        cpython::export::add_class::<calls::HitFastPath>(&module)?;
         Ok(module)
     })
 }

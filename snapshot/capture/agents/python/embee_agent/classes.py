@@ -120,7 +120,11 @@ def slots(cls: type) -> dict[str, Callable[[object], object]]:
     for base in mro(cls):
         for name, member in members(base).items():
             if type(member) is types.MemberDescriptorType and not is_special(name):
-                shown = f"{qualified_name(base)}.{name}" if name in readers else name
+                # A subclass's plain attribute of that name sends assignments to the `__dict__`.
+                is_hidden = (
+                    name in readers or inherited(type(inherited(cls, name)), "__set__") is None
+                )
+                shown = f"{qualified_name(base)}.{name}" if is_hidden else name
                 readers[shown] = member.__get__
     return readers
 

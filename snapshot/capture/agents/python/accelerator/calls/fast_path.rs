@@ -6,59 +6,23 @@
 //! `fastpath.py` is its other half.
 
 use std::cell::{Cell, RefCell};
-use std::ffi::c_int;
 use std::rc::Rc;
 
 use super::filter::{AgentCall, CallRoute};
-use super::frame::{CallFrame, CallParameter};
+use super::frame::CallFrame;
+use super::origins::{HitOrigin, OriginCache};
+use super::partner::FastPathPartner;
 use super::pipe::LauncherPipe;
+use super::site::PlainSite;
 use crate::cpython::export::{Definitions, Exported, method};
-use crate::cpython::{Address, AddressMap, CollectorPause, PyResult, Raised, Strong, is_only_thread};
-use crate::scalars::{self, write_natural};
-use crate::shadow::{Halt, HitRoots, HitSummary, SharedShadow};
+use crate::cpython::{AddressMap, CollectorPause, PyAddress, PyResult, Raised, Strong, is_only_thread};
+use crate::scalars::write_natural;
+use crate::shadow::{HitRoots, HitSummary, SharedShadow, UpdateHalt};
 
-const MOST_ORIGINS: usize = 4096;
 const MOST_UNTIDIED: u64 = 256;
 const MOST_UNREPORTED: usize = 64;
 /// About so many characters of a change stand for one object.
 const RECORD_SIZE: usize = 64;
-
-/// A method and a class of receivers whose calls may be deferred: a `Shortcut` of `fastpath.py`.
-pub struct PlainSite {
-    token: Strong,
-    point: u64,
-    /// The counts of the breakpoint's calls, and this method's key there.
-    calls: [Strong; 2],
-    /// The receiver comes first. Each has its name as a root, and that as JSON.
-    parameters: Vec<(CallParameter, Strong, Vec<u8>)>,
-}
-
-impl PlainSite {
-    pub fn read(token: Strong) -> PyResult<Self> {
-        let parameter = |parts: &Strong| {
-            let ([index, name, root], mut quoted) = (parts.to_array()?, Vec::new());
-            scalars::write(&root, &mut quoted);
-            Ok((CallParameter { index: index.to_int()? as usize, name, is_rest: false }, root, quoted))
-        };
-        Ok(Self {
-            point: token.named(c"point")?.to_int()?,
-            calls: [token.named(c"calls")?, token.named(c"method")?],
-            parameters: token
-                .named(c"parameters")?
-                .to_vec()?
-                .iter()
-                .map(parameter)
-                .collect::<PyResult<_>>()?,
-            token,
-        })
-    }
-
-    fn count_call(&self) -> PyResult<()> {
-        let [counts, method] = &self.calls;
-        let count = counts.with_entry(method, Strong::to_int)?.transpose()?.unwrap_or(0);
-        counts.set_item(method, &Strong::int(count + 1)?)
-    }
-}
 
 struct DeferredCall {
     site: Rc<PlainSite>,
@@ -84,13 +48,6 @@ struct ArmedReceiver {
     token: Strong,
 }
 
-struct HitOrigin {
-    /// Held, so that their addresses stay their own.
-    _subjects: (Rc<PlainSite>, Option<Strong>),
-    origin: Strong,
-    text: Vec<u8>,
-}
-
 struct SentHit {
     receiver: Rc<ArmedReceiver>,
     origin: Rc<HitOrigin>,
@@ -98,37 +55,16 @@ struct SentHit {
     has_released: bool,
 }
 
-/// The attributes of a `Partner` of `fastpath.py`.
-struct FastPathPartner {
-    exclusion: Strong,
-    owner: Strong,
-    thread: Strong,
-    rival: [Strong; 2],
-    calls_by_frame: Strong,
-    calls_by_thread: Strong,
-    /// The names of what is read of a `Call`.
-    call_attributes: [Strong; 2],
-    hits: Strong,
-    kept: Strong,
-    conditions: Vec<[Strong; 2]>,
-    origin: Strong,
-    catch_up: Strong,
-    tidy: Strong,
-    audit: Option<Strong>,
-}
-
 #[derive(Default)]
-pub struct FastPath {
+pub struct HitFastPath {
     /// `None` once it is closed.
     partner: RefCell<Option<Rc<FastPathPartner>>>,
     pipe: Cell<Option<LauncherPipe>>,
     deferred: RefCell<Option<DeferredCall>>,
-    armed: RefCell<AddressMap<Address, Rc<ArmedReceiver>>>,
+    armed: RefCell<AddressMap<PyAddress, Rc<ArmedReceiver>>>,
     /// How many were left when those with closed shadows were last dropped.
     survivors: Cell<usize>,
-    /// By the site, the caller's code and the place in that. They hold while the conditions have these values.
-    origins: RefCell<AddressMap<(usize, Address, c_int), Rc<HitOrigin>>>,
-    conditions: RefCell<Vec<Option<Strong>>>,
+    origins: OriginCache,
     /// The latest hit of each receiver, in order, of which the agent has not heard.
     unreported: RefCell<Vec<SentHit>>,
     /// How many objects have been sent since the agent tidied up, and after how many it next must.
@@ -136,7 +72,7 @@ pub struct FastPath {
     line: Cell<Vec<u8>>,
 }
 
-impl FastPath {
+impl HitFastPath {
     /// `None` unless this is the only thread, and the agent is not at work in it.
     fn idle_partner(&self) -> PyResult<Option<Rc<FastPathPartner>>> {
         let Some(partner) = self.partner.borrow().clone().filter(|_| is_only_thread()) else {
@@ -182,7 +118,7 @@ impl FastPath {
                 return Ok(CallRoute::Agent);
             }
         }
-        let origin = self.origin(&partner, &site, &frame, ask)?;
+        let origin = self.origins.of(&partner, &site, &frame, ask)?;
         // A signal's handler may have started a thread meanwhile.
         if !is_only_thread() {
             return Ok(CallRoute::Agent);
@@ -273,8 +209,8 @@ impl FastPath {
             &mut line,
         ) {
             Ok(_) => shadow.confirm(),
-            Err(Halt::Stale) => return Ok(None),
-            Err(Halt::Raised) => return Err(Raised),
+            Err(UpdateHalt::Stale) => return Ok(None),
+            Err(UpdateHalt::Raised) => return Err(Raised),
         }
         let (objects, due) = self.untidied.get();
         self.untidied.set((objects + 1 + ((line.len() - start) / RECORD_SIZE) as u64, due));
@@ -288,41 +224,6 @@ impl FastPath {
         let (summary, has_released) = (shadow.summary(), shadow.take_has_released());
         drop(shadow);
         Ok(Some(SentHit { receiver, origin, summary, has_released }))
-    }
-
-    fn origin(
-        &self,
-        partner: &FastPathPartner,
-        site: &Rc<PlainSite>,
-        frame: &CallFrame,
-        ask: AgentCall<'_>,
-    ) -> PyResult<Rc<HitOrigin>> {
-        for ([table, key], known) in partner.conditions.iter().zip(self.conditions.borrow_mut().iter_mut()) {
-            if table.with_entry(key, Strong::address)? != known.as_ref().map(Strong::address) {
-                *known = table.with_entry(key, Strong::clone)?;
-                drop(self.origins.take());
-            }
-        }
-        let (code, offset) = frame.call_site().unzip();
-        let key = (
-            Rc::as_ptr(site) as usize,
-            code.as_ref().map(Strong::address).unwrap_or_default(),
-            offset.unwrap_or(0),
-        );
-        if let Some(known) = self.origins.borrow().get(&key) {
-            return Ok(Rc::clone(known));
-        }
-        let caller = frame.callers().next().unwrap_or_else(Strong::none);
-        let [origin, text, is_lasting] = ask(&|| partner.origin.call(&[&site.token, &caller]))?.to_array()?;
-        let made =
-            Rc::new(HitOrigin { _subjects: (Rc::clone(site), code), origin, text: text.to_utf8()?.to_vec() });
-        if self.origins.borrow().len() >= MOST_ORIGINS {
-            drop(self.origins.take());
-        }
-        if is_lasting.is_true() {
-            self.origins.borrow_mut().insert(key, Rc::clone(&made));
-        }
-        Ok(made)
     }
 
     /// Has the agent do what cannot wait after a hit.
@@ -397,79 +298,28 @@ impl FastPath {
     }
 
     fn close(&self, []: &[Strong; 0]) -> PyResult<Strong> {
-        drop((
-            self.partner.take(),
-            self.deferred.take(),
-            self.armed.take(),
-            self.origins.take(),
-            self.unreported.take(),
-        ));
+        self.origins.clear();
+        drop((self.partner.take(), self.deferred.take(), self.armed.take(), self.unreported.take()));
         Ok(Strong::none())
     }
 }
 
-impl FastPathPartner {
-    /// Whether a call is within the agent's outermost one, and that is a hit of the same breakpoint on the same receiver.
-    fn encloses(&self, site: &PlainSite, frame: &CallFrame, receiver: &Strong) -> PyResult<bool> {
-        let mut outermost = None;
-        self.calls_by_thread.with_entry(&self.thread, |calls| {
-            calls.all_entries(|_, call| {
-                outermost = Some(call.clone());
-                false
-            })
-        })?;
-        let Some(call) = outermost else { return Ok(false) };
-        let [covers, own_frame] = &self.call_attributes;
-        let Some(covered) = call.get(covers)?.if_present() else { return Ok(false) };
-        let covered = [0, 1].map(|at| covered.item(&Strong::int(at)?)?.to_int());
-        let is_same = matches!(covered, [Ok(point), Ok(key)] if point == site.point && key == receiver.address().0 as u64);
-        Ok(is_same && frame.is_within(call.get(own_frame)?.address()))
-    }
-
-    /// Whether the agent has a call in progress in the frame at this address.
-    fn follows(&self, frame: Address) -> PyResult<bool> {
-        let calls = &self.calls_by_frame;
-        Ok(calls.dict_length() > 0 && calls.with_entry(&frame.to_python()?, |_| ())?.is_some())
-    }
-}
-
-impl Exported for FastPath {
+impl Exported for HitFastPath {
     const NAME: &std::ffi::CStr = c"_accelerator.FastPath";
 
     fn create(arguments: &Strong) -> PyResult<Rc<Self>> {
         let [given] = arguments.to_array()?;
-        let partner = FastPathPartner {
-            exclusion: given.named(c"exclusion")?,
-            owner: Strong::name(c"owner")?,
-            thread: given.named(c"thread")?,
-            rival: given.named(c"rival")?.to_array()?,
-            calls_by_frame: given.named(c"calls_by_frame")?,
-            calls_by_thread: given.named(c"calls_by_thread")?,
-            call_attributes: [Strong::name(c"covers")?, Strong::name(c"frame")?],
-            hits: given.named(c"hits")?,
-            kept: given.named(c"kept")?,
-            conditions: given
-                .named(c"conditions")?
-                .to_vec()?
-                .iter()
-                .map(Strong::to_array)
-                .collect::<PyResult<_>>()?,
-            origin: given.named(c"origin")?,
-            catch_up: given.named(c"catch_up")?,
-            tidy: given.named(c"tidy")?,
-            audit: given.named(c"audit")?.if_present(),
-        };
-        let conditions = RefCell::new(vec![None; partner.conditions.len()]);
-        Ok(Rc::new(Self { partner: RefCell::new(Some(Rc::new(partner))), conditions, ..Self::default() }))
+        let partner = FastPathPartner::read(&given)?;
+        Ok(Rc::new(Self { partner: RefCell::new(Some(Rc::new(partner))), ..Self::default() }))
     }
 
     fn methods() -> Definitions {
         vec![
-            method!(c"arm", FastPath::arm),
-            method!(c"has_news", FastPath::has_news),
-            method!(c"take_hits", FastPath::take_hits),
-            method!(c"take_call", FastPath::take_call),
-            method!(c"close", FastPath::close),
+            method!(c"arm", HitFastPath::arm),
+            method!(c"has_news", HitFastPath::has_news),
+            method!(c"take_hits", HitFastPath::take_hits),
+            method!(c"take_call", HitFastPath::take_call),
+            method!(c"close", HitFastPath::close),
         ]
     }
 }

@@ -4,10 +4,11 @@ use std::cell::{Cell, RefCell};
 use std::hash::Hasher;
 use std::rc::Rc;
 
-use super::fast_path::{FastPath, PlainSite};
+use super::fast_path::HitFastPath;
 use super::frame::{CallFrame, CallParameter};
+use super::site::PlainSite;
 use crate::cpython::export::{Definitions, Exported, method};
-use crate::cpython::{Address, AddressHasher, AddressMap, PyResult, Raised, Strong, ffi};
+use crate::cpython::{AddressHasher, AddressMap, PyAddress, PyResult, Raised, Strong, ffi};
 use crate::scalars;
 
 /// Runs a step that calls the agent, in such a way that the interpreter reports none of its events.
@@ -23,7 +24,7 @@ pub enum CallRoute {
 }
 
 #[derive(Clone)]
-enum Judgement {
+enum CallJudgement {
     Always(CallRoute),
     /// It depends on the class of this first parameter.
     ByReceiver(Rc<CallParameter>),
@@ -63,13 +64,13 @@ fn has_bound_method(object: &Strong) -> bool {
 struct KnownJudgement {
     /// Weak references to the code and to the class, since another may come to have the address of either.
     subjects: [Option<Strong>; 2],
-    judgement: Judgement,
+    judgement: CallJudgement,
 }
 
 impl KnownJudgement {
-    fn is_about(&self, (code, class): (Address, Address)) -> bool {
-        // SAFETY: These are weak references.
-        let holds = |(reference, address): (&Option<Strong>, Address)| {
+    fn is_about(&self, (code, class): (PyAddress, PyAddress)) -> bool {
+        let holds = |(reference, address): (&Option<Strong>, PyAddress)| {
+            // SAFETY: It is a weak reference.
             reference.as_ref().is_none_or(|it| unsafe { it.leads_to(address) })
         };
         self.subjects.iter().zip([code, class]).all(holds)
@@ -80,16 +81,16 @@ impl KnownJudgement {
 pub struct CallFilter {
     /// `Dispatcher.judge`. Without it, every call goes to the agent.
     judge: RefCell<Option<Strong>>,
-    fast_path: RefCell<Option<Rc<FastPath>>>,
+    fast_path: RefCell<Option<Rc<HitFastPath>>>,
     /// By the code and the class, which is 0 for what holds of the code alone.
-    known: RefCell<AddressMap<(Address, Address), KnownJudgement>>,
+    known: RefCell<AddressMap<(PyAddress, PyAddress), KnownJudgement>>,
     /// How many were left when those about dead objects were last dropped.
     survivors: Cell<usize>,
     resets: Cell<u64>,
 }
 
 impl CallFilter {
-    pub fn fast_path(&self) -> Option<Rc<FastPath>> {
+    pub fn fast_path(&self) -> Option<Rc<HitFastPath>> {
         self.fast_path.borrow().clone()
     }
 
@@ -106,12 +107,12 @@ impl CallFilter {
                 return Ok(known);
             }
             ask(&|| self.learn(code, receiver.map(Strong::class)).map(|()| Strong::none()))?;
-            Ok(self.recall(key).unwrap_or(Judgement::Always(CallRoute::Agent)))
+            Ok(self.recall(key).unwrap_or(CallJudgement::Always(CallRoute::Agent)))
         };
         let parameter = match judge(None)? {
-            Judgement::ByReceiver(parameter) => parameter,
-            Judgement::Always(route) => return Ok(route),
-            Judgement::Plain(_) | Judgement::NoMethod(_) => return Ok(CallRoute::Agent),
+            CallJudgement::ByReceiver(parameter) => parameter,
+            CallJudgement::Always(route) => return Ok(route),
+            CallJudgement::Plain(_) | CallJudgement::NoMethod(_) => return Ok(CallRoute::Agent),
         };
         let frame = frame()?;
         let mut receiver = frame.argument(&parameter)?;
@@ -120,18 +121,18 @@ impl CallFilter {
                 receiver.item(&Strong::int(0)?).map_err(Raised::clear).unwrap_or_else(|()| Strong::none());
         }
         match (judge(Some(&receiver))?, self.fast_path()) {
-            (Judgement::Always(route), _) => Ok(route),
-            (Judgement::Plain(site), Some(fast_path)) => fast_path.enter(site, frame, &receiver, ask),
-            (Judgement::NoMethod(members), _) if !members.are_as_they_were() => {
+            (CallJudgement::Always(route), _) => Ok(route),
+            (CallJudgement::Plain(site), Some(fast_path)) => fast_path.enter(site, frame, &receiver, ask),
+            (CallJudgement::NoMethod(members), _) if !members.are_as_they_were() => {
                 let _outdated = self.known.borrow_mut().remove(&(code.address(), receiver.class_address()));
                 judge(Some(&receiver)).map(|_| CallRoute::Agent)
             }
-            (Judgement::NoMethod(_), _) if !has_bound_method(&receiver) => Ok(CallRoute::Nobody),
+            (CallJudgement::NoMethod(_), _) if !has_bound_method(&receiver) => Ok(CallRoute::Nobody),
             _ => Ok(CallRoute::Agent),
         }
     }
 
-    fn recall(&self, key: (Address, Address)) -> Option<Judgement> {
+    fn recall(&self, key: (PyAddress, PyAddress)) -> Option<CallJudgement> {
         self.known.borrow().get(&key).filter(|known| known.is_about(key)).map(|known| known.judgement.clone())
     }
 
@@ -142,19 +143,22 @@ impl CallFilter {
             return Ok(());
         };
         let judgement = if scalars::is_scalar(&answer) {
-            Judgement::Always(if answer.is_true() { CallRoute::Agent } else { CallRoute::Nobody })
+            CallJudgement::Always(if answer.is_true() { CallRoute::Agent } else { CallRoute::Nobody })
         } else if class.is_none() {
             let [index, name, is_rest] = answer.to_array()?;
-            Judgement::ByReceiver(Rc::new(CallParameter {
+            CallJudgement::ByReceiver(Rc::new(CallParameter {
                 index: index.to_int()? as usize,
                 name,
                 is_rest: is_rest.is_true(),
             }))
         } else if answer.has_class(&raw const ffi::PyList_Type) {
             let namespaces = answer.to_vec()?;
-            Judgement::NoMethod(Rc::new(ClassMembers { hash: ClassMembers::hash(&namespaces), namespaces }))
+            CallJudgement::NoMethod(Rc::new(ClassMembers {
+                hash: ClassMembers::hash(&namespaces),
+                namespaces,
+            }))
         } else {
-            Judgement::Plain(Rc::new(PlainSite::read(answer)?))
+            CallJudgement::Plain(Rc::new(PlainSite::read(answer)?))
         };
         let subjects =
             [Some(code.weak_reference()?), class.as_ref().map(Strong::weak_reference).transpose()?];
@@ -178,14 +182,15 @@ impl CallFilter {
         // All this is dropped only at the end, since that may run Python code.
         let _old = (self.judge.replace(judge.clone().if_present()), self.fast_path.replace(fast_path));
         let is_outdated =
-            |&(_, class): &(Address, Address), _: &mut _| class.0 != 0 || !has_same_plans.is_true();
+            |&(_, class): &(PyAddress, PyAddress), _: &mut _| class.0 != 0 || !has_same_plans.is_true();
         let _outdated: Vec<_> = self.known.borrow_mut().extract_if(is_outdated).collect();
         Ok(Strong::none())
     }
 
     /// The `PY_START` callback of `sys.monitoring`, after the agent's own.
     fn on_start(&self, [agent, code, offset]: &[Strong; 3]) -> PyResult<Strong> {
-        let is_unwatched = matches!(self.recall((code.address(), Address(0))), Some(Judgement::Always(_)));
+        let is_unwatched =
+            matches!(self.recall((code.address(), PyAddress(0))), Some(CallJudgement::Always(_)));
         // The agent switches off the events of code that it does not watch.
         if is_unwatched || self.route(code, CallFrame::present, &|step| step())? == CallRoute::Agent {
             return agent.call(&[code, offset]);

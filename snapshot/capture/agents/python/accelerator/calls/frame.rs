@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use super::interpreter::{PyInterpreterFrame, frame_object};
 use crate::cpython::ffi::{self, Raw};
-use crate::cpython::{Address, PyResult, Raised, Strong};
+use crate::cpython::{PyAddress, PyResult, Raised, Strong};
 
 // SAFETY: This is its type from Python 3.12.
 static GET_VARIABLE: LazyLock<Option<unsafe extern "C" fn(Raw, Raw) -> Raw>> =
@@ -34,10 +34,10 @@ impl CallFrame {
         present_frame().map(Self::Object).ok_or_else(|| Raised::new("no Python function is running"))
     }
 
-    pub fn address(&self) -> Address {
+    pub fn address(&self) -> PyAddress {
         match self {
             Self::Object(frame) => frame.address(),
-            Self::Bare(frame) => Address(*frame as usize),
+            Self::Bare(frame) => PyAddress(*frame as usize),
         }
     }
 
@@ -79,7 +79,7 @@ impl CallFrame {
     }
 
     /// Whether a function that is starting was called, however indirectly, by another of the same thread.
-    pub fn is_within(&self, outer: Address) -> bool {
+    pub fn is_within(&self, outer: PyAddress) -> bool {
         // Only greenlets give a thread several stacks, and they close the gate.
         matches!(self, Self::Bare(_)) || self.callers().any(|caller| caller.address() == outer)
     }

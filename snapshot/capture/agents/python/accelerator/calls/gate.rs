@@ -18,7 +18,7 @@ use super::frame::CallFrame;
 use super::interpreter::{PyInterpreterFrame, PyThreadState};
 use crate::cpython::export::without_panic;
 use crate::cpython::ffi::{self, Raw};
-use crate::cpython::{Address, PyResult, Raised, Strong, UnderLock};
+use crate::cpython::{PyAddress, PyResult, Raised, Strong, UnderLock};
 
 /// With a frame evaluator, each Python call takes some of the C stack. So deeper calls close the gate.
 const MOST_DEPTH: c_int = 2000;
@@ -43,7 +43,7 @@ static API: LazyLock<EvaluatorApi> = LazyLock::new(|| unsafe {
     }
 });
 
-struct Gate {
+struct TraceGate {
     filter: Rc<CallFilter>,
     tracer: Strong,
     /// `Dispatcher.leave`.
@@ -51,15 +51,15 @@ struct Gate {
 }
 
 struct GateState {
-    open: RefCell<Option<Rc<Gate>>>,
+    open: RefCell<Option<Rc<TraceGate>>>,
     /// That of the open gate, or 0.
-    tracer: Cell<Address>,
+    tracer: Cell<PyAddress>,
     was_displaced: Cell<bool>,
 }
 
 static STATE: UnderLock<GateState> = UnderLock(GateState {
     open: RefCell::new(None),
-    tracer: Cell::new(Address(0)),
+    tracer: Cell::new(PyAddress(0)),
     was_displaced: Cell::new(false),
 });
 
@@ -76,7 +76,7 @@ fn set_evaluator(evaluator: FrameEvaluator) {
 pub fn open([filter, tracer, leave]: &[Strong; 3]) -> PyResult<Strong> {
     let may_open = has_evaluator(API.default) && STATE.open.borrow().is_none();
     if may_open {
-        let gate = Gate { filter: filter.exported()?, tracer: tracer.clone(), leave: leave.clone() };
+        let gate = TraceGate { filter: filter.exported()?, tracer: tracer.clone(), leave: leave.clone() };
         STATE.tracer.set(gate.tracer.address());
         STATE.open.replace(Some(Rc::new(gate)));
         set_evaluator(evaluate);
@@ -119,7 +119,7 @@ pub fn is_displaced([]: &[Strong; 0]) -> PyResult<Strong> {
 
 fn shut() {
     let Some(_gate) = STATE.open.take() else { return };
-    STATE.tracer.set(Address(0));
+    STATE.tracer.set(PyAddress(0));
     if has_evaluator(evaluate) {
         set_evaluator(API.default);
     } else {
@@ -138,7 +138,7 @@ fn shut() {
 
 fn is_gated(thread: &PyThreadState) -> bool {
     let tracer = STATE.tracer.get();
-    tracer.0 != 0 && Address::of(thread.trace_object) == tracer && thread.profile_function.is_null()
+    tracer.0 != 0 && PyAddress::of(thread.trace_object) == tracer && thread.profile_function.is_null()
 }
 
 /// This function's own frame is on the C stack for each Python call, so the work is done in others.
@@ -169,7 +169,7 @@ unsafe fn start(
     thread: *mut PyThreadState,
     frame: *mut PyInterpreterFrame,
     throws: bool,
-) -> PyResult<Option<Rc<Gate>>> {
+) -> PyResult<Option<Rc<TraceGate>>> {
     // SAFETY: As in `evaluate`.
     let (state, started) = unsafe { (&*thread, &*frame) };
     let depth = state.recursion_limit - state.recursion_remaining;
@@ -186,7 +186,7 @@ unsafe fn start(
         CallRoute::Agent
     } else {
         // SAFETY: A frame holds its code.
-        let code = unsafe { Address(started.code as usize).view() };
+        let code = unsafe { PyAddress(started.code as usize).view() };
         // SAFETY: As in `evaluate`.
         let ask = |step: &dyn Fn() -> PyResult<Strong>| unsafe { untraced(thread, step) };
         without_panic(|| gate.filter.route(&code, || Ok(CallFrame::Bare(frame)), &ask))?
@@ -199,7 +199,7 @@ unsafe fn start(
 
 #[inline(never)]
 unsafe fn end(
-    gate: Rc<Gate>,
+    gate: Rc<TraceGate>,
     thread: *mut PyThreadState,
     frame: *mut PyInterpreterFrame,
     result: Raw,

@@ -1,6 +1,6 @@
 //! Takes the interpreter's events before the agent does.
 //!
-//! The [`CallFilter`] remembers which calls are of no interest, and which may go to the [`FastPath`]. All others go to the
+//! The [`CallFilter`] remembers which calls are of no interest, and which may go to the [`HitFastPath`]. All others go to the
 //! agent as they would without this module. From Python 3.12 the events come from `sys.monitoring`, and in 3.11 from the
 //! [`gate`].
 
@@ -9,7 +9,10 @@ mod filter;
 mod frame;
 pub mod gate;
 mod interpreter;
+mod origins;
+mod partner;
 mod pipe;
+mod site;
 
-pub use fast_path::FastPath;
+pub use fast_path::HitFastPath;
 pub use filter::CallFilter;

@@ -109,6 +109,7 @@ unsafe extern "C" {
     pub fn PyDict_GetItemWithError(dict: Raw, key: Raw) -> Raw;
     pub fn PyDict_New() -> Raw;
     pub fn PyDict_Next(dict: Raw, position: *mut isize, key: *mut Raw, value: *mut Raw) -> c_int;
+    pub fn PyDict_SetItem(dict: Raw, key: Raw, value: Raw) -> c_int;
     pub fn PyFloat_AsDouble(float: Raw) -> f64;
     pub fn PyList_Append(list: Raw, item: Raw) -> c_int;
     pub fn PyList_New(length: isize) -> Raw;

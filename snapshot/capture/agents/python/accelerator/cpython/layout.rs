@@ -5,7 +5,7 @@
 use std::ffi::c_int;
 
 use super::ffi::{self, PyObject, Raw};
-use super::{Address, PyResult, Raised, Strong};
+use super::{PyAddress, PyResult, Raised, Strong};
 
 #[repr(C)]
 struct PyListObject {
@@ -56,11 +56,11 @@ impl Strong {
     /// # Safety
     ///
     /// It must be a weak reference.
-    pub unsafe fn leads_to(&self, address: Address) -> bool {
+    pub unsafe fn leads_to(&self, address: PyAddress) -> bool {
         // SAFETY: A target is cleared before its memory is freed, but its count may be 0 for a while before.
         unsafe {
             let target = (*self.raw().cast::<PyWeakReference>()).target;
-            Address::of(target) == address && (*target).count as u32 != 0
+            PyAddress::of(target) == address && (*target).count as u32 != 0
         }
     }
 
@@ -102,7 +102,7 @@ impl Strong {
     }
 }
 
-impl Address {
+impl PyAddress {
     /// Up to Python 3.11, a number that every change of a dict renews, and that no other dict has (PEP 509).
     ///
     /// # Safety

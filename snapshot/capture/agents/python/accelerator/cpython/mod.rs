@@ -7,6 +7,6 @@ mod object;
 mod table;
 mod threads;
 
-pub use object::{Address, PyResult, Raised, Strong};
+pub use object::{PyAddress, PyResult, Raised, Strong};
 pub use table::{AddressHasher, AddressMap};
 pub use threads::{CollectorPause, UnderLock, is_only_thread};

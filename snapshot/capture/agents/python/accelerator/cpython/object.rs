@@ -64,9 +64,9 @@ impl PendingError {
 
 /// An object's `id`. The object may be gone.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
-pub struct Address(pub usize);
+pub struct PyAddress(pub usize);
 
-impl Address {
+impl PyAddress {
     pub fn of(object: *const PyObject) -> Self {
         Self(object as usize)
     }
@@ -114,7 +114,7 @@ impl Strong {
     ///
     /// The object must be alive.
     pub unsafe fn share(borrowed: Raw) -> Self {
-        Self::clone(&*unsafe { Address::of(borrowed).view() })
+        Self::clone(&*unsafe { PyAddress::of(borrowed).view() })
     }
 
     pub fn raw(&self) -> Raw {
@@ -170,12 +170,12 @@ impl Strong {
         unsafe { Self::adopt(ffi::PyWeakref_NewRef(self.raw(), null_mut())) }
     }
 
-    pub fn address(&self) -> Address {
-        Address::of(self.raw())
+    pub fn address(&self) -> PyAddress {
+        PyAddress::of(self.raw())
     }
 
-    pub fn class_address(&self) -> Address {
-        Address::of(unsafe { (*self.raw()).class })
+    pub fn class_address(&self) -> PyAddress {
+        PyAddress::of(unsafe { (*self.raw()).class })
     }
 
     pub fn class(&self) -> Self {
@@ -183,7 +183,7 @@ impl Strong {
     }
 
     pub fn has_class(&self, class: *const PyObject) -> bool {
-        self.class_address() == Address::of(class)
+        self.class_address() == PyAddress::of(class)
     }
 
     pub fn is_none(&self) -> bool {
@@ -225,8 +225,8 @@ impl Strong {
         Raised::unless(number != u64::MAX).map(|()| number)
     }
 
-    pub fn to_address(&self) -> PyResult<Address> {
-        self.to_int().map(|number| Address(number as usize))
+    pub fn to_address(&self) -> PyResult<PyAddress> {
+        self.to_int().map(|number| PyAddress(number as usize))
     }
 
     pub fn to_utf8(&self) -> PyResult<&[u8]> {
@@ -261,6 +261,11 @@ impl Strong {
 
     pub fn set_item(&self, key: &Self, value: &Self) -> PyResult<()> {
         Raised::unless(unsafe { ffi::PyObject_SetItem(self.raw(), key.raw(), value.raw()) } == 0)
+    }
+
+    /// Sets a dict's entry, whatever a subclass would do.
+    pub fn set_entry(&self, key: &Self, value: &Self) -> PyResult<()> {
+        Raised::unless(unsafe { ffi::PyDict_SetItem(self.raw(), key.raw(), value.raw()) } == 0)
     }
 
     /// Removes a dict's entry, if it has one.
@@ -310,7 +315,7 @@ impl Strong {
     pub fn all_entries(&self, mut visit: impl FnMut(&Self, &Self) -> bool) -> bool {
         let (mut position, mut key, mut value) = (0, null_mut(), null_mut());
         while unsafe { ffi::PyDict_Next(self.raw(), &mut position, &mut key, &mut value) } != 0 {
-            if !unsafe { visit(&Address::of(key).view(), &Address::of(value).view()) } {
+            if !unsafe { visit(&PyAddress::of(key).view(), &PyAddress::of(value).view()) } {
                 return false;
             }
         }
@@ -321,6 +326,6 @@ impl Strong {
     pub fn with_entry<T>(&self, key: &Self, read: impl FnOnce(&Self) -> T) -> PyResult<Option<T>> {
         let value = unsafe { ffi::PyDict_GetItemWithError(self.raw(), key.raw()) };
         Raised::unless(!value.is_null())?;
-        Ok((!value.is_null()).then(|| read(&*unsafe { Address::of(value).view() })))
+        Ok((!value.is_null()).then(|| read(&*unsafe { PyAddress::of(value).view() })))
     }
 }

@@ -1,7 +1,7 @@
 //! Gives records to the objects and values that an update meets for the first time.
 
 use super::record::{GivenText, RecordIndex, Referent, ShadowKey, ShadowRecord, Tenure};
-use super::{FEW_RECORDS, Halt, Shadow};
+use super::{FEW_RECORDS, Shadow, UpdateHalt};
 use crate::class::Authorship;
 use crate::cpython::{Strong, ffi};
 use crate::encoder::AgentText;
@@ -12,7 +12,7 @@ const HOST_RATIO: usize = 2;
 
 impl Shadow {
     /// A new object's record waits to be read.
-    pub(super) fn referent(&mut self, value: &Strong) -> Result<Referent, Halt> {
+    pub(super) fn referent(&mut self, value: &Strong) -> Result<Referent, UpdateHalt> {
         if scalars::is_scalar(value) {
             return Ok(Referent::Held(value.clone()));
         }
@@ -36,7 +36,7 @@ impl Shadow {
         Referent::Held(value.clone())
     }
 
-    fn object_record(&mut self, value: &Strong, class: u32) -> Result<RecordIndex, Halt> {
+    fn object_record(&mut self, value: &Strong, class: u32) -> Result<RecordIndex, UpdateHalt> {
         let key = ShadowKey::Object(value.address());
         if let Some(known) = self.table.find(key) {
             return Ok(known);
@@ -46,7 +46,7 @@ impl Shadow {
             let least = FEW_RECORDS.max(HOST_RATIO * self.table.count());
             let is_host = |other: &mut Shadow| other.anchor == value.address() && other.table.count() > least;
             self.host = self.table.encoder.shadows_that(is_host).pop();
-            self.host.map_or(Ok(()), |_| Err(Halt::Stale))?;
+            self.host.map_or(Ok(()), |_| Err(UpdateHalt::Stale))?;
         }
         let identity = self.table.encoder.identify(value, recipe)?;
         // The keeper may just have let go of an earlier object at this address.
@@ -64,7 +64,7 @@ impl Shadow {
         tenure: Tenure,
         class: u32,
         number: u64,
-    ) -> Result<RecordIndex, Halt> {
+    ) -> Result<RecordIndex, UpdateHalt> {
         let recipe = &self.table.classes[class as usize].recipe;
         // A getter must not run on an object that may have left the structure.
         if recipe.has_getters && value.address() != self.anchor {
@@ -88,7 +88,7 @@ impl Shadow {
         index
     }
 
-    fn value_record(&mut self, value: &Strong, class: u32) -> Result<RecordIndex, Halt> {
+    fn value_record(&mut self, value: &Strong, class: u32) -> Result<RecordIndex, UpdateHalt> {
         let key = ShadowKey::Value(value.address());
         if let Some(known) = self.table.find(key) {
             return Ok(known);
@@ -118,7 +118,7 @@ impl Shadow {
     }
 
     /// The text of a tuple that has no other in it.
-    fn flat_tuple(&mut self, value: &Strong) -> Result<Option<GivenText>, Halt> {
+    fn flat_tuple(&mut self, value: &Strong) -> Result<Option<GivenText>, UpdateHalt> {
         let items = value.has_class(&raw const ffi::PyTuple_Type).then(|| value.to_vec()).transpose()?;
         let Some(items) = items.filter(|items| !items.iter().any(Strong::is_tuple_or_frozen_set)) else {
             return Ok(None);
@@ -131,7 +131,11 @@ impl Shadow {
     }
 
     /// Takes in all that a text of the agent's mentions. It may be the text of the value `own`.
-    pub(super) fn adopt_text(&mut self, written: AgentText, own: Option<&Strong>) -> Result<GivenText, Halt> {
+    pub(super) fn adopt_text(
+        &mut self,
+        written: AgentText,
+        own: Option<&Strong>,
+    ) -> Result<GivenText, UpdateHalt> {
         self.has_used_agent = true;
         if !written.is_local {
             self.note_unkeepable()?;
@@ -160,7 +164,7 @@ impl Shadow {
         class: u32,
         number: u64,
         content: &Strong,
-    ) -> Result<RecordIndex, Halt> {
+    ) -> Result<RecordIndex, UpdateHalt> {
         let key = ShadowKey::Content(number);
         if let Some(known) = self.table.find(key) {
             return Ok(known);
@@ -199,12 +203,12 @@ impl Shadow {
     }
 
     /// The update has met something that a later one could not follow.
-    fn note_unkeepable(&mut self) -> Result<(), Halt> {
-        self.passing.as_mut().map(|passing| passing.is_keepable = false).ok_or(Halt::Stale)
+    fn note_unkeepable(&mut self) -> Result<(), UpdateHalt> {
+        self.passing.as_mut().map(|passing| passing.is_keepable = false).ok_or(UpdateHalt::Stale)
     }
 
     /// Makes the entry of a class under `types`, unless it has one.
-    pub(super) fn describe(&mut self, class: u32) -> Result<(), Halt> {
+    pub(super) fn describe(&mut self, class: u32) -> Result<(), UpdateHalt> {
         let known = &mut self.table.classes[class as usize];
         if std::mem::replace(&mut known.is_described, true) {
             return Ok(());

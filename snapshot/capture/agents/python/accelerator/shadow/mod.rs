@@ -29,7 +29,7 @@ use self::types::TypeEntries;
 pub use self::update::HitRoots;
 use self::update::PassingRecords;
 use crate::class::ItemSource;
-use crate::cpython::{Address, PyResult, Raised, Strong};
+use crate::cpython::{PyAddress, PyResult, Raised, Strong};
 use crate::encoder::ShadowEncoder;
 
 /// A search of all the records costs no more than a hit does if there are so few, and in so many first hits no more
@@ -45,13 +45,13 @@ const MOST_UNMEASURED_HITS: u64 = 8192;
 const LONGEST_OUTLINE: usize = 1 << 14;
 
 /// Why an update has failed.
-pub enum Halt {
+pub enum UpdateHalt {
     Raised,
     /// The shadow cannot follow what has happened.
     Stale,
 }
 
-impl From<Raised> for Halt {
+impl From<Raised> for UpdateHalt {
     fn from(_: Raised) -> Self {
         Self::Raised
     }
@@ -101,7 +101,7 @@ impl HitSummary {
 pub struct Shadow {
     table: RecordTable,
     /// The receiver that it was made for, if any.
-    anchor: Address,
+    anchor: PyAddress,
     /// Whether an update ends if it comes to the anchor of a much larger shadow, and that one's number if one has.
     may_join: bool,
     host: Option<u64>,
@@ -128,7 +128,7 @@ pub struct Shadow {
     has_used_agent: bool,
     /// The records of the line, with commas between them.
     objects: Vec<u8>,
-    addresses: Vec<Address>,
+    addresses: Vec<PyAddress>,
 
     // Of the latest hit.
     /// The text of the root `this`.
@@ -137,12 +137,12 @@ pub struct Shadow {
     instances: usize,
     /// Its objects are those that these reach, and those that passed, each of those with its content if it goes by that.
     starts: Vec<RecordIndex>,
-    passed: Vec<(Address, Option<Strong>)>,
+    passed: Vec<(PyAddress, Option<Strong>)>,
     reached: Option<RecordSearch>,
 }
 
 impl Shadow {
-    fn new(table: RecordTable, anchor: Address, may_join: bool) -> Self {
+    fn new(table: RecordTable, anchor: PyAddress, may_join: bool) -> Self {
         Self {
             table,
             anchor,
@@ -177,7 +177,7 @@ impl Shadow {
 
     /// The records of an object and of the collections that it holds, as they were at an update. `None` if they are
     /// long, if they have changed since, or if something may refer to the object.
-    fn outline(&self, address: Address, stamp: u64) -> Option<Vec<RecordIndex>> {
+    fn outline(&self, address: PyAddress, stamp: u64) -> Option<Vec<RecordIndex>> {
         let first = self.table.listed(ShadowKey::Object(address))?;
         let as_root = self.roots.iter().filter(|root| root.record() == Some(first)).count();
         if self.table[first].referrers as usize > as_root || self.table[first].size > LONGEST_OUTLINE {
@@ -220,7 +220,7 @@ impl Shadow {
     }
 
     /// The id of a live object that has a record.
-    pub fn number_of(&mut self, address: Address) -> Option<u64> {
+    pub fn number_of(&mut self, address: PyAddress) -> Option<u64> {
         self.table.find(ShadowKey::Object(address)).map(|index| self.table[index].number)
     }
 
@@ -255,6 +255,6 @@ impl Shadow {
     }
 }
 
-fn key_of(address: Address, content: Option<&Strong>) -> PyResult<Strong> {
+fn key_of(address: PyAddress, content: Option<&Strong>) -> PyResult<Strong> {
     content.map_or_else(|| address.to_python(), |content| Ok(content.clone()))
 }

@@ -2,7 +2,7 @@
 
 use super::record::{RecordIndex, Referent, ScanPlace, ShadowKey};
 use super::table::RecordTable;
-use crate::cpython::{Address, PyResult, Strong};
+use crate::cpython::{PyAddress, PyResult, Strong};
 
 /// A breadth-first search. A record's children are found only after it has been given out, so it may be rewritten.
 pub struct RecordSearch {
@@ -54,7 +54,7 @@ impl RecordSearch {
 
 impl RecordTable {
     /// The record from which all is reached that the object at an address leads to.
-    pub fn start_at(&self, address: Address) -> Option<RecordIndex> {
+    pub fn start_at(&self, address: PyAddress) -> Option<RecordIndex> {
         self.listed(ShadowKey::Value(address)).or_else(|| self.listed(ShadowKey::Object(address)))
     }
 

@@ -4,21 +4,21 @@ use std::mem::ManuallyDrop;
 
 use super::sorted::SortedItems;
 use crate::class::{Authorship, Collection};
-use crate::cpython::{Address, Strong};
+use crate::cpython::{PyAddress, Strong};
 
 pub type RecordIndex = u32;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum ShadowKey {
     /// An object of the dump.
-    Object(Address),
+    Object(PyAddress),
     /// The one object of the dump that stands for all the equal immutable ones, by its number.
     Content(u64),
     /// A value that is written in place and is no scalar, such as a tuple or a date. It may be an object as well, as an
     /// enum's member is.
-    Value(Address),
+    Value(PyAddress),
     /// The static fields of a class.
-    Statics(Address),
+    Statics(PyAddress),
 }
 
 /// Why a record's address still means its object.
@@ -35,17 +35,17 @@ pub enum Tenure {
 pub enum Referent {
     /// A scalar, or something else that has no record. It is held so that no other object gets its address.
     Held(Strong),
-    Record(Address, RecordIndex),
+    Record(PyAddress, RecordIndex),
     /// An object that has died. Another may have its address by now, so this equals nothing.
     Lost,
 }
 
 impl Referent {
-    pub fn address(&self) -> Address {
+    pub fn address(&self) -> PyAddress {
         match self {
             Self::Held(value) => value.address(),
             Self::Record(address, _) => *address,
-            Self::Lost => Address(0),
+            Self::Lost => PyAddress(0),
         }
     }
 
@@ -82,7 +82,7 @@ pub enum ScanPlace {
 }
 
 pub struct ShadowRecord {
-    pub address: Address,
+    pub address: PyAddress,
     pub tenure: Tenure,
     pub copy: ObjectCopy,
     pub class: u32,

@@ -10,9 +10,9 @@ use super::edits::{self, SequenceEdit};
 use super::record::{GivenText, RecordIndex, Referent, ScanPlace, ShadowKey};
 use super::sorted::SortedItems;
 use super::text::separate;
-use super::{Halt, Shadow};
+use super::{Shadow, UpdateHalt};
 use crate::class::{Authorship, Collection, ItemSource, all_attributes};
-use crate::cpython::{Address, Strong};
+use crate::cpython::{PyAddress, Strong};
 use crate::encoder::AgentText;
 
 /// From these sizes on it pays to send only the items that have changed.
@@ -29,7 +29,7 @@ pub(super) struct CopyChange {
 
 impl Shadow {
     /// Does nothing unless the record's object is waiting.
-    pub(super) fn rewrite(&mut self, index: RecordIndex) -> Result<(), Halt> {
+    pub(super) fn rewrite(&mut self, index: RecordIndex) -> Result<(), UpdateHalt> {
         let record = &mut self.table[index];
         let Some(object) = record.waiting.take() else { return Ok(()) };
         (record.read_at, record.is_suspect) = (self.stamp, false);
@@ -40,7 +40,7 @@ impl Shadow {
             return self.replace_text(index, AgentText::read(&text)?).map(drop);
         }
         if object.class_address() != recipe.class.address() {
-            return Err(Halt::Stale);
+            return Err(UpdateHalt::Stale);
         }
         if let ShadowKey::Value(_) = key {
             self.read_copy(index, &object)?;
@@ -62,14 +62,14 @@ impl Shadow {
     }
 
     /// A value's text is part of other records, so it must stay as it is.
-    fn confirm_value(&mut self, index: RecordIndex, value: &Strong) -> Result<(), Halt> {
+    fn confirm_value(&mut self, index: RecordIndex, value: &Strong) -> Result<(), UpdateHalt> {
         let written = AgentText::read(&self.table.encoder.fallback()?.value.call(&[value])?)?;
         let record = &self.table[index];
         let is_same = record.given.as_ref().is_some_and(|given| {
             given.text == written.text && !given.referents.iter().any(|it| matches!(it, Referent::Lost))
         });
         self.has_used_agent = true;
-        if is_same && (written.is_local || self.passing.is_some()) { Ok(()) } else { Err(Halt::Stale) }
+        if is_same && (written.is_local || self.passing.is_some()) { Ok(()) } else { Err(UpdateHalt::Stale) }
     }
 
     /// Gives the change if the record is written from its copy.
@@ -77,7 +77,7 @@ impl Shadow {
         &mut self,
         index: RecordIndex,
         object: &Strong,
-    ) -> Result<Option<CopyChange>, Halt> {
+    ) -> Result<Option<CopyChange>, UpdateHalt> {
         let record = &self.table[index];
         let (class, is_object) = (&self.table.classes[record.class as usize], record.number != 0);
         let (recipe, is_native) = (&class.recipe, record.authorship == Authorship::Native && is_object);
@@ -197,7 +197,7 @@ impl Shadow {
         edits
     }
 
-    fn write_by_agent(&mut self, index: RecordIndex, object: &Strong) -> Result<(), Halt> {
+    fn write_by_agent(&mut self, index: RecordIndex, object: &Strong) -> Result<(), UpdateHalt> {
         let record = &self.table[index];
         let arguments = [object, &Strong::int(record.number)?, &self.table.recipe(record).shape];
         let written = AgentText::read(&self.table.encoder.fallback()?.record.call(&arguments)?)?;
@@ -213,7 +213,7 @@ impl Shadow {
     }
 
     /// Says whether the text differs from the one before.
-    fn replace_text(&mut self, index: RecordIndex, written: AgentText) -> Result<bool, Halt> {
+    fn replace_text(&mut self, index: RecordIndex, written: AgentText) -> Result<bool, UpdateHalt> {
         let new = Box::new(self.adopt_text(written, None)?);
         let record = &mut self.table[index];
         let is_other = record.given.as_ref().is_none_or(|old| old.text != new.text);
@@ -240,7 +240,7 @@ impl Shadow {
     }
 }
 
-fn item_edits(old: &[Referent], new: &[Address], width: usize) -> Vec<SequenceEdit> {
+fn item_edits(old: &[Referent], new: &[PyAddress], width: usize) -> Vec<SequenceEdit> {
     let is_same = |at: usize, to: usize| old[at].address() == new[to];
     match width {
         1 => edits::between(old.len(), new.len(), is_same),

@@ -6,9 +6,9 @@ use std::rc::Rc;
 use super::reach::RecordSearch;
 use super::record::{ShadowKey, ShadowRecord};
 use super::table::RecordTable;
-use super::{Halt, HitRoots, Shadow, key_of};
+use super::{HitRoots, Shadow, UpdateHalt, key_of};
 use crate::cpython::export::{Definitions, Exported, method};
-use crate::cpython::{Address, CollectorPause, PyResult, Strong};
+use crate::cpython::{CollectorPause, PyAddress, PyResult, Strong};
 use crate::encoder::ShadowEncoder;
 use crate::scalars;
 
@@ -21,7 +21,7 @@ pub struct SharedShadow {
     pub has_ended: Cell<bool>,
     /// `None` once it is cleared.
     shadow: RefCell<Option<Shadow>>,
-    forgotten: Rc<RefCell<Vec<Address>>>,
+    forgotten: Rc<RefCell<Vec<PyAddress>>>,
 }
 
 impl SharedShadow {
@@ -45,7 +45,7 @@ impl SharedShadow {
     }
 
     /// The keeper is about to let an object go.
-    pub fn forget(&self, address: Address) {
+    pub fn forget(&self, address: PyAddress) {
         match self.shadow.try_borrow_mut() {
             Ok(mut shadow) => shadow.iter_mut().for_each(|shadow| shadow.table.note_death(address)),
             Err(_) => self.forgotten.borrow_mut().push(address),
@@ -69,8 +69,8 @@ impl SharedShadow {
         let [objects, passing] = match shadow.update(&roots, &mut members) {
             Ok(Some(listed)) => listed,
             Ok(None) => [Strong::list([])?, Strong::list([])?],
-            Err(Halt::Stale) => return Ok(Strong::none()),
-            Err(Halt::Raised) => return Err(crate::cpython::Raised),
+            Err(UpdateHalt::Stale) => return Ok(Strong::none()),
+            Err(UpdateHalt::Raised) => return Err(crate::cpython::Raised),
         };
         let this = Strong::text(if shadow.this.is_empty() { b"null" } else { &shadow.this })?;
         Strong::tuple(&[&Strong::text(&members)?, &this, &objects, &passing, &shadow.summary().to_python()?])

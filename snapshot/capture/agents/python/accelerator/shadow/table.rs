@@ -7,7 +7,7 @@ use std::rc::Rc;
 
 use super::record::{RecordIndex, Referent, ScanPlace, ShadowKey, ShadowRecord, Tenure};
 use crate::class::ClassRecipe;
-use crate::cpython::{Address, AddressMap, PyResult, Strong};
+use crate::cpython::{AddressMap, PyAddress, PyResult, Strong};
 use crate::encoder::ShadowEncoder;
 
 pub struct ShadowClass {
@@ -22,7 +22,7 @@ pub struct ShadowClass {
 
 /// A plain dict, of which nothing but the version is compared.
 pub struct VersionedDict {
-    pub address: Address,
+    pub address: PyAddress,
     pub version: u64,
     pub record: RecordIndex,
 }
@@ -33,7 +33,7 @@ pub struct RecordTable {
     vacant: Vec<RecordIndex>,
     by_key: AddressMap<ShadowKey, RecordIndex>,
     pub classes: Vec<ShadowClass>,
-    class_indexes: AddressMap<Address, u32>,
+    class_indexes: AddressMap<PyAddress, u32>,
     pub versioned: Vec<VersionedDict>,
     pub compared: Vec<RecordIndex>,
     /// Records whose objects have died. They keep their copies until the next update.
@@ -41,11 +41,11 @@ pub struct RecordTable {
     /// Records that own their objects, and have had no referrer at some time in this update.
     unreferenced: Vec<RecordIndex>,
     /// What the keeper let go of, from another thread, in the middle of an update.
-    pub forgotten: Rc<RefCell<Vec<Address>>>,
+    pub forgotten: Rc<RefCell<Vec<PyAddress>>>,
 }
 
 impl RecordTable {
-    pub fn new(encoder: Rc<ShadowEncoder>, forgotten: Rc<RefCell<Vec<Address>>>) -> Self {
+    pub fn new(encoder: Rc<ShadowEncoder>, forgotten: Rc<RefCell<Vec<PyAddress>>>) -> Self {
         let (records, vacant, by_key, classes, class_indexes) = Default::default();
         let (versioned, compared, dead, unreferenced) = Default::default();
         Self {
@@ -158,7 +158,7 @@ impl RecordTable {
         moved.into_iter().for_each(|moved| self[moved].place = place);
     }
 
-    pub fn note_death(&mut self, address: Address) {
+    pub fn note_death(&mut self, address: PyAddress) {
         for key in [ShadowKey::Object(address), ShadowKey::Value(address)] {
             let Some(index) = self.listed(key).filter(|&it| !matches!(self[it].tenure, Tenure::Owned(_)))
             else {

@@ -5,7 +5,7 @@ use std::mem;
 use super::reach::RecordSearch;
 use super::record::{RecordIndex, Referent, ShadowKey};
 use super::text::separate;
-use super::{Halt, Shadow};
+use super::{Shadow, UpdateHalt};
 use crate::class::Authorship;
 use crate::cpython::{PyResult, Strong};
 
@@ -35,22 +35,26 @@ pub type ListedObjects = [Strong; 2];
 
 impl Shadow {
     /// Appends the members to `out`. After a failure the shadow is of no further use.
-    pub fn update(&mut self, roots: &HitRoots<'_>, out: &mut Vec<u8>) -> Result<Option<ListedObjects>, Halt> {
+    pub fn update(
+        &mut self,
+        roots: &HitRoots<'_>,
+        out: &mut Vec<u8>,
+    ) -> Result<Option<ListedObjects>, UpdateHalt> {
         if mem::replace(&mut self.is_broken, true) {
-            return Err(Halt::Stale);
+            return Err(UpdateHalt::Stale);
         }
         (self.stamp, self.is_resending, self.reached) = (self.stamp + 1, !roots.follows, None);
         self.objects.clear();
         let listed = self.update_kept(roots.kept).and_then(|()| self.write_line(roots, out));
         // Python code must not run while an exception is set. The agent does this itself after one.
-        if !matches!(listed, Err(Halt::Raised)) && mem::take(&mut self.has_used_agent) {
+        if !matches!(listed, Err(UpdateHalt::Raised)) && mem::take(&mut self.has_used_agent) {
             self.table.encoder.fallback()?.finish.call(&[])?;
         }
         self.is_broken = listed.is_err();
         listed
     }
 
-    fn update_kept(&mut self, kept: &[Strong]) -> Result<(), Halt> {
+    fn update_kept(&mut self, kept: &[Strong]) -> Result<(), UpdateHalt> {
         let old_roots = mem::take(&mut self.roots);
         self.table.release_all(old_roots);
         // The anchor's getters go first, since they may change other objects.
@@ -80,7 +84,7 @@ impl Shadow {
         self.rewrite_waiting()?;
         self.table.remove_unreferenced();
         if !self.traits.is_harmless(self.is_small()) {
-            return Err(Halt::Stale);
+            return Err(UpdateHalt::Stale);
         }
         self.version += u64::from(mem::take(&mut self.types.has_changed) || !self.objects.is_empty());
         for index in if self.is_resending { self.unsent.clone() } else { Vec::new() } {
@@ -91,14 +95,18 @@ impl Shadow {
         Ok(())
     }
 
-    fn rewrite_waiting(&mut self) -> Result<(), Halt> {
+    fn rewrite_waiting(&mut self) -> Result<(), UpdateHalt> {
         while let Some(index) = self.waiting.pop_front() {
             self.rewrite(index)?;
         }
         Ok(())
     }
 
-    fn write_line(&mut self, roots: &HitRoots<'_>, out: &mut Vec<u8>) -> Result<Option<ListedObjects>, Halt> {
+    fn write_line(
+        &mut self,
+        roots: &HitRoots<'_>,
+        out: &mut Vec<u8>,
+    ) -> Result<Option<ListedObjects>, UpdateHalt> {
         let traits = mem::take(&mut self.traits);
         self.passing = Some(PassingRecords { records: Vec::new(), is_keepable: true });
         let values = roots.named.iter().map(|(_, value)| *value).chain(roots.earlier);
