@@ -96,6 +96,8 @@ class Shadow:
     def is_intact(self, value: object, /) -> bool | None:
         """Whether all that an object reaches is as it was at the latest update."""
     def leads_to_anchor(self, value: object, /) -> bool | None: ...
+    def is_in_cycle(self, key: int, /) -> bool | None:
+        """Whether the object with this `id` leads back to itself."""
     def has_reached(self, key: int, /) -> bool | None:
         """Whether the latest update's state has the object with this `id`."""
     def reached(self) -> list[int | str] | None: ...

@@ -104,6 +104,8 @@ def _outline(shadow: "Shadow", receiver: Receiver, summary: Summary) -> int | No
     if not summary.is_cheap:
         own = shadow.outline(receiver.key, summary.stamp)
         return None if own is None else hash(tuple(own))
+    if shadow.is_in_cycle(receiver.key):
+        return None
     texts, heads = shadow.texts(receiver.key), shadow.heads(receiver.key)
     return outline(receiver.text, texts or [], heads or [])
 

@@ -28,6 +28,8 @@ class Reference(weakref.ref[Any]):
 
 
 _cleared: list[Reference] = []
+# Bound once, since each object that the agent makes slows the collector.
+_on_clearing = _cleared.append
 
 
 def _expire() -> None:
@@ -81,7 +83,7 @@ class Identities:
         number = entry.number if entry is not None and self._in_garbage is not None else 0
         if not number:
             number = self.next_number()
-        entry = self._weak[id(value)] = Reference(value, _cleared.append)
+        entry = self._weak[id(value)] = Reference(value, _on_clearing)
         entry.number = number
         return entry
 

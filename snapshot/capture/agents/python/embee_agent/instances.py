@@ -44,7 +44,7 @@ class Instances:
     def __init__(self) -> None:
         self.by_id: dict[int, Instance] = {}
         self._latest_kept = 0
-        # One for all the references, since each object that the agent makes slows the collector.
+        # Bound once, for all the references.
         self._callback = self._on_death
         keeper.users.add(self)
 

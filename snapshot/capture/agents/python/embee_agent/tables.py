@@ -1,9 +1,14 @@
 """A table about classes or code objects that does not keep them alive."""
 
 import weakref
-from typing import TypeVar
+from typing import Any, TypeVar
 
 _Value = TypeVar("_Value")
+
+
+class _KeyedReference(weakref.ref[Any]):
+    __slots__ = ("key",)
+    key: int
 
 
 class ById(dict[int, _Value]):
@@ -14,15 +19,16 @@ class ById(dict[int, _Value]):
 
     def __init__(self) -> None:
         super().__init__()
-        self._references: dict[int, weakref.ref[object]] = {}
+        self._references: dict[int, _KeyedReference] = {}
+        self._callback = self._remove
 
     def put(self, owner: object, value: _Value) -> _Value:
         """Sets an object's entry, and gives the value."""
-        key = id(owner)
-        self._references[key] = weakref.ref(owner, lambda _: self._remove(key))
-        self[key] = value
+        reference = self._references[id(owner)] = _KeyedReference(owner, self._callback)
+        reference.key = id(owner)
+        self[id(owner)] = value
         return value
 
-    def _remove(self, key: int) -> None:
-        self.pop(key, None)
-        self._references.pop(key, None)
+    def _remove(self, reference: Any) -> None:
+        self.pop(reference.key, None)
+        self._references.pop(reference.key, None)

@@ -62,18 +62,18 @@ fn has_bound_method(object: &Strong) -> bool {
 }
 
 struct KnownJudgement {
-    /// Weak references to the code and to the class, since another may come to have the address of either.
-    subjects: [Option<Strong>; 2],
+    /// Held, so that its address stays its own. That keeps none of the program's data alive.
+    code: Strong,
+    /// A weak reference.
+    class: Option<Strong>,
     judgement: CallJudgement,
 }
 
 impl KnownJudgement {
-    fn is_about(&self, (code, class): (PyAddress, PyAddress)) -> bool {
-        let holds = |(reference, address): (&Option<Strong>, PyAddress)| {
-            // SAFETY: It is a weak reference.
-            reference.as_ref().is_none_or(|it| unsafe { it.leads_to(address) })
-        };
-        self.subjects.iter().zip([code, class]).all(holds)
+    /// False if another class has come to have the address.
+    fn is_about(&self, class: PyAddress) -> bool {
+        // SAFETY: It is a weak reference.
+        self.class.as_ref().is_none_or(|reference| unsafe { reference.leads_to(class) })
     }
 }
 
@@ -133,7 +133,11 @@ impl CallFilter {
     }
 
     fn recall(&self, key: (PyAddress, PyAddress)) -> Option<CallJudgement> {
-        self.known.borrow().get(&key).filter(|known| known.is_about(key)).map(|known| known.judgement.clone())
+        self.known
+            .borrow()
+            .get(&key)
+            .filter(|known| known.is_about(key.1))
+            .map(|known| known.judgement.clone())
     }
 
     fn learn(&self, code: &Strong, class: Option<Strong>) -> PyResult<()> {
@@ -160,19 +164,23 @@ impl CallFilter {
         } else {
             CallJudgement::Plain(Rc::new(PlainSite::read(answer)?))
         };
-        let subjects =
-            [Some(code.weak_reference()?), class.as_ref().map(Strong::weak_reference).transpose()?];
+        let reference = class.as_ref().map(Strong::weak_reference).transpose()?;
+        if self.known.borrow().len() > 2 * self.survivors.get() + 1024 {
+            let is_dead = |key: &(PyAddress, PyAddress), it: &mut KnownJudgement| {
+                it.code.count() == 1 || !it.is_about(key.1)
+            };
+            let _dead: Vec<_> = self.known.borrow_mut().extract_if(is_dead).collect();
+            self.survivors.set(self.known.borrow().len());
+        }
         // Another thread may have changed the watchers meanwhile.
         if resets != self.resets.get() {
             return Ok(());
         }
-        let mut known = self.known.borrow_mut();
-        if known.len() > 2 * self.survivors.get() + 1024 {
-            known.retain(|&key, known| known.is_about(key));
-            self.survivors.set(known.len());
-        }
         let key = (code.address(), class.as_ref().map(Strong::address).unwrap_or_default());
-        known.insert(key, KnownJudgement { subjects, judgement });
+        let _old = self
+            .known
+            .borrow_mut()
+            .insert(key, KnownJudgement { code: code.clone(), class: reference, judgement });
         Ok(())
     }
 

@@ -145,6 +145,16 @@ impl SharedShadow {
         })
     }
 
+    fn is_in_cycle(&self, [key]: &[Strong; 1]) -> PyResult<Strong> {
+        self.read(|Shadow { table, .. }| {
+            let Some(first) = table.listed(ShadowKey::Object(key.to_address()?)) else {
+                return Ok(Strong::none());
+            };
+            let mut search = RecordSearch::new(table, table[first].children());
+            Ok(Strong::flag(std::iter::from_fn(|| search.next(table)).any(|index| index == first)))
+        })
+    }
+
     fn has_reached(&self, [key]: &[Strong; 1]) -> PyResult<Strong> {
         self.read(|shadow| {
             let address = key.to_address()?;
@@ -227,6 +237,7 @@ impl Exported for SharedShadow {
             method!(c"holds_objects", SharedShadow::holds_objects),
             method!(c"is_intact", SharedShadow::is_intact),
             method!(c"leads_to_anchor", SharedShadow::leads_to_anchor),
+            method!(c"is_in_cycle", SharedShadow::is_in_cycle),
             method!(c"has_reached", SharedShadow::has_reached),
             method!(c"reached", SharedShadow::reached),
             method!(c"texts", SharedShadow::texts),
