@@ -47,7 +47,7 @@ pub(super) fn is_direct(rules: &MappingRules, plan: &MappingPlan, facts: &ShapeF
 }
 
 /// A value in its column, with the open signature that has it only for that reason.
-type Cell = (StateValue, Option<SigId>);
+type DirectCell = (StateValue, Option<SigId>);
 
 /// The key and the value, and whether both states have the entry at the end of the same way.
 type ChosenEntry<'a> = ([&'a [u8]; 2], bool);
@@ -61,7 +61,7 @@ struct DirectMapping<'a> {
     when: When,
     ledger: &'a mut Ledger,
     /// The owner, and the cells so far.
-    row: SmallVec<[Cell; 6]>,
+    row: SmallVec<[DirectCell; 6]>,
     given: DirectRows,
 }
 
@@ -241,7 +241,7 @@ impl<'a> DirectMapping<'a> {
             .extend(field.map(|field| (Part::Field(field), self.row.iter().map(|cell| cell.0).collect())));
     }
 
-    fn cell(&mut self, text: &[u8], target: &ColumnTarget, is_whole: bool) -> Option<Cell> {
+    fn cell(&mut self, text: &[u8], target: &ColumnTarget, is_whole: bool) -> Option<DirectCell> {
         (!target.is_ordered).then_some(())?;
         if let Some(object) = self.change.base.reference(text) {
             return self.object_cell(object, target, is_whole);
@@ -263,7 +263,7 @@ impl<'a> DirectMapping<'a> {
         }
     }
 
-    fn object_cell(&mut self, object: Slot, target: &ColumnTarget, is_whole: bool) -> Option<Cell> {
+    fn object_cell(&mut self, object: Slot, target: &ColumnTarget, is_whole: bool) -> Option<DirectCell> {
         let (layout, standing) =
             (self.change.layout(object, self.when), self.standings.get(object, self.when));
         let form = self.change.base.form(object, self.when);

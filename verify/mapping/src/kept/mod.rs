@@ -75,6 +75,7 @@ use self::standings::Standings;
 use self::supplies::GivenNumbers;
 use crate::build::{MappingRequest, Surroundings};
 use crate::lost::Lost;
+use crate::plan::SigSource;
 use crate::{Mapped, Mapping};
 
 /// A program that goes through more shapes or profiles than these starts again with none.
@@ -113,6 +114,8 @@ pub struct KeptState {
     profile: Profile,
     approved: HashSet<(LayoutSet, Profile)>,
     has_approved_profile: bool,
+    /// The evidence of earlier states does not count for the present one.
+    stands_alone: bool,
 }
 
 impl KeptState {
@@ -155,6 +158,7 @@ impl KeptState {
             profile: Profile::default(),
             approved: HashSet::default(),
             has_approved_profile: false,
+            stands_alone: false,
         };
         let change = HeapChange::first(base, &layouts, &objects, budget);
         kept.follow_standings(&change)?;
@@ -162,6 +166,11 @@ impl KeptState {
         let state = kept.ledger.first_state()?;
         kept.update_occupancy();
         kept.approve(whole).map(|()| (kept, state))
+    }
+
+    /// From now on, a state is familiar only if its own evidence would pass, as a hook's must.
+    pub fn review_each_state(&mut self) {
+        self.stands_alone = true;
     }
 
     /// The specification's strings, as values of the state.
@@ -212,12 +221,19 @@ impl KeptState {
             }
         }
         let news = self.ledger.settle(&mut tell)?;
+        // A tag that nearly fits is looked for only while none fits, and its object need not have changed.
+        let is_emptied = |sig: SigId| {
+            matches!(after.plan.sigs[sig.index()], SigSource::Tagged(..))
+                && self.profile.occupancy[sig.index()] > 0
+                && self.ledger.len(Part::Sig(sig)) == 0
+        };
+        let may_have_near_tag = self.stands_alone && self.mapping.spec().sig_ids().any(is_emptied);
         if self.update_occupancy() || news.has_other_marks || has_other_shape {
             self.profile.marks = self.ledger.marks();
             self.has_approved_profile = self.is_approved();
         }
         let is_alarmed = after.plan.program.is_some() && self.alarm.is_raised_by(base, step);
-        let is_familiar = self.has_approved_profile && !news.is_unsure && !is_alarmed;
+        let is_familiar = self.has_approved_profile && !news.is_unsure && !is_alarmed && !may_have_near_tag;
         Ok(if is_familiar { Novelty::Familiar } else { Novelty::Novel })
     }
 

@@ -24,6 +24,8 @@ pub(crate) struct Approval<'a> {
     pub whole: &'a Mapped,
     /// Nothing was found in it together with the earlier dumps either.
     pub has_conformed: bool,
+    /// The verdict on each state rests on its own evidence.
+    pub is_hook: bool,
     /// `None` if there is no run, or if its next step needs a dump.
     pub demand: Option<RunDemand<'a>>,
 }
@@ -66,6 +68,9 @@ impl Recheck {
         let (checker, options) = (groundwork.checker(approval, &unreached), groundwork.options);
         if verifier.run_rules.is_some() {
             state.hold_atoms();
+        }
+        if approval.is_hook {
+            state.review_each_state();
         }
         let has_contracts = !verifier.mapping.contracts().is_empty();
         let calls = has_contracts

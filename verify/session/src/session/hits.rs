@@ -235,7 +235,10 @@ impl Session<'_> {
         match &self.scope {
             SessionScope::All(coverage) => {
                 let demand = runs.and_then(ProcessRuns::demand);
-                live.approve(key, &Approval { verifier, coverage, whole, has_conformed, demand });
+                live.approve(
+                    key,
+                    &Approval { verifier, coverage, whole, has_conformed, is_hook: false, demand },
+                );
             }
             SessionScope::Hook(suite) if has_conformed && self.passes_review(whole) => {
                 let has_conformed =
@@ -244,7 +247,14 @@ impl Session<'_> {
                 let demand = routine.as_ref().map(|routine| RunDemand::Routine(routine, Vec::new()));
                 live.approve(
                     key,
-                    &Approval { verifier, coverage: &suite.coverage, whole, has_conformed, demand },
+                    &Approval {
+                        verifier,
+                        coverage: &suite.coverage,
+                        whole,
+                        has_conformed,
+                        is_hook: true,
+                        demand,
+                    },
                 );
             }
             SessionScope::Hook(_) | SessionScope::OneDump => {}

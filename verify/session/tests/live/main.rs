@@ -146,6 +146,12 @@ fn constants_strings_decimals_and_times() {
     assert!(share_by_change(&worlds::VALUES) > 0.02);
 }
 
+/// With this seed, the last object with a tag goes while one whose tag nearly fits stays as it was.
+#[test]
+fn a_hook_sees_a_near_tag_once_no_tag_fits() {
+    compare(&worlds::VALUES, &verifier(&worlds::VALUES, true), 20);
+}
+
 #[test]
 fn a_change_without_its_base_is_an_error() {
     let (verifier, mut live) = (verifier(&worlds::LINKS, false), Live::new(Limits::default()));
