@@ -22,14 +22,20 @@ pub(crate) struct Lookup {
     pub site: NameSite,
     /// `None` if it was found. Otherwise the error, should no other state have it either.
     pub lack: Option<Diagnostic>,
+    /// It was found, but not in all that were asked. Only the steps of an expression in an excerpt say this.
+    pub is_partial: bool,
 }
 
 impl Lookup {
     pub fn found(span: Span, part: Option<Part>) -> Self {
-        Self { site: NameSite { span, part }, lack: None }
+        Self::found_in_some(span, part, false)
+    }
+
+    pub fn found_in_some(span: Span, part: Option<Part>, is_partial: bool) -> Self {
+        Self { site: NameSite { span, part }, lack: None, is_partial }
     }
 
     pub fn lacked(span: Span, part: Option<Part>, error: Diagnostic) -> Self {
-        Self { site: NameSite { span, part }, lack: Some(error) }
+        Self { site: NameSite { span, part }, lack: Some(error), is_partial: false }
     }
 }

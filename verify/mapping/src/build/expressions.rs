@@ -151,12 +151,14 @@ impl QueryEvaluation<'_, '_> {
         }
         // The first owner nearly always has the member, and trying it first saves a second pass over a large
         // heap.
-        let mut subjects = self.items(probe.sample, true)?;
-        if !gives(&subjects) {
+        let is_excerpt = self.job.surroundings.is_some();
+        let mut subjects = if is_excerpt { Vec::new() } else { self.items(probe.sample, true)? };
+        if is_excerpt || !gives(&subjects) {
             subjects = self.items(probe.subjects, false)?;
         }
         if gives(&subjects) {
-            self.job.note(Lookup::found(probe.span, part));
+            let is_partial = is_excerpt && !subjects.chunks(1).all(gives);
+            self.job.note(Lookup::found_in_some(probe.span, part, is_partial));
         } else if !subjects.is_empty() && self.doubt.is_none() && !reader.heap.metadata().truncated {
             self.job.note(Lookup::lacked(probe.span, part, self.lacking(probe, &subjects)));
         }

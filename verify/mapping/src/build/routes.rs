@@ -24,6 +24,8 @@ struct HopResult {
     rows: Vec<(Item, RouteRow)>,
     /// Some subject had the member, or was a container.
     is_supported: bool,
+    /// Some subject did not, or was not.
+    is_lacked: bool,
     is_cut: bool,
 }
 
@@ -35,7 +37,9 @@ impl MappingJob<'_> {
             for hop in &route.hops {
                 let reached = self.hop(hop, &rows);
                 match hop.span.zip(part).filter(|_| !rows.is_empty()) {
-                    Some((span, _)) if reached.is_supported => self.note(Lookup::found(span, part)),
+                    Some((span, _)) if reached.is_supported => {
+                        self.note(Lookup::found_in_some(span, part, reached.is_lacked))
+                    }
                     // An excerpt's look-ups are never reported, so this needs no advice.
                     Some((span, _)) => {
                         self.note(Lookup::lacked(span, part, Diagnostic::error("unsupported")))
@@ -69,6 +73,7 @@ impl MappingJob<'_> {
             for (owner, subject) in subjects {
                 let word = cursor.get(subject);
                 reached.is_supported |= word != Word::ABSENT;
+                reached.is_lacked |= word == Word::ABSENT;
                 reached.is_cut |= reader.is_unknown(reader.whole(word));
                 reached.add(owner, smallvec![reader.whole(word)]);
             }
@@ -76,7 +81,10 @@ impl MappingJob<'_> {
             return reached;
         }
         for (owner, subject) in subjects {
-            let Some(container) = reader.container(subject) else { continue };
+            let Some(container) = reader.container(subject) else {
+                reached.is_lacked = true;
+                continue;
+            };
             reached.is_supported = true;
             reached.is_cut |= container.is_open_ended;
             reader.entries(container, |key, item| {

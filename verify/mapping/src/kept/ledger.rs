@@ -22,6 +22,7 @@ use super::keys::{KeyJoin, LedgerTuple};
 use super::layouts::Layouts;
 use super::names::ArrivalNames;
 use super::orders::KeptOrder;
+use super::uneven::UnevenSteps;
 use crate::Mapped;
 use crate::build::Mark;
 use crate::datum::Datum;
@@ -40,6 +41,7 @@ const SPARE_VALUES: usize = 1 << 16;
 pub(super) struct News {
     pub has_other_marks: bool,
     pub is_unsure: bool,
+    pub may_only_lack_a_step: bool,
 }
 
 pub(super) struct Ledger {
@@ -52,6 +54,7 @@ pub(super) struct Ledger {
     pub chains: Vec<Option<KeptOrder>>,
     /// The steps of expressions that a whole state has found.
     pub found: HashSet<NameSite>,
+    pub uneven: UnevenSteps,
     pub news: News,
     pub names: ArrivalNames,
     /// These three are by part. The last has the tuples of constants and of enums' orders, which never change.
@@ -76,6 +79,7 @@ impl Ledger {
             lens: vec![0; is_counted.len()],
             fixed_lens: Vec::new(),
             names: ArrivalNames::default(),
+            uneven: UnevenSteps::default(),
             first_cells: Some(vec![Vec::new(); is_counted.len()]),
             rules,
             atoms,
@@ -158,6 +162,7 @@ impl Ledger {
         self.join_and_link()?;
         self.gather_first()?;
         self.atoms.release();
+        self.uneven.settle();
         let (spec, cells) = (&*self.rules.spec, self.first_cells.take().unwrap_or_default());
         let mut state = State::empty(spec, Arc::clone(&self.universe), Integers::Exact);
         for (part, cells) in Part::all(spec).zip(cells) {
@@ -246,7 +251,7 @@ impl Ledger {
         if !self.atoms.is_holding {
             self.atoms.release();
         }
-        Ok(std::mem::take(&mut self.news))
+        Ok(News { may_only_lack_a_step: self.uneven.settle(), ..std::mem::take(&mut self.news) })
     }
 
     /// Makes tuples of the rows with keys, and of the orderings.

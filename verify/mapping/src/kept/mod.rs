@@ -50,6 +50,7 @@ mod standings;
 mod supplies;
 mod support;
 mod trail;
+mod uneven;
 mod watch;
 
 use std::sync::Arc;
@@ -227,13 +228,14 @@ impl KeptState {
                 && self.profile.occupancy[sig.index()] > 0
                 && self.ledger.len(Part::Sig(sig)) == 0
         };
-        let may_have_near_tag = self.stands_alone && self.mapping.spec().sig_ids().any(is_emptied);
+        let may_lack_evidence =
+            self.stands_alone && (news.may_only_lack_a_step || self.mapping.spec().sig_ids().any(is_emptied));
         if self.update_occupancy() || news.has_other_marks || has_other_shape {
             self.profile.marks = self.ledger.marks();
             self.has_approved_profile = self.is_approved();
         }
         let is_alarmed = after.plan.program.is_some() && self.alarm.is_raised_by(base, step);
-        let is_familiar = self.has_approved_profile && !news.is_unsure && !is_alarmed && !may_have_near_tag;
+        let is_familiar = self.has_approved_profile && !news.is_unsure && !is_alarmed && !may_lack_evidence;
         Ok(if is_familiar { Novelty::Familiar } else { Novelty::Novel })
     }
 

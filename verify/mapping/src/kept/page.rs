@@ -108,6 +108,7 @@ impl ExcerptSink for Page<'_> {
     fn lookup(&mut self, lookup: &Lookup) {
         let is_known = lookup.lack.is_none() && self.ledger.found.contains(&lookup.site);
         self.ledger.news.is_unsure |= self.sign > 0 && !is_known;
+        self.ledger.uneven.note(lookup, self.sign);
     }
 
     fn name(&mut self, atom: StateValue, kind: NameKind, name: impl FnOnce() -> String) {

@@ -152,6 +152,12 @@ fn a_hook_sees_a_near_tag_once_no_tag_fits() {
     compare(&worlds::VALUES, &verifier(&worlds::VALUES, true), 20);
 }
 
+/// With this seed, the last owner that has a step of an expression goes while one that lacks it stays as it was.
+#[test]
+fn a_hook_sees_that_a_step_is_only_lacked() {
+    compare(&worlds::EXPRESSIONS, &verifier(&worlds::EXPRESSIONS, false), 13);
+}
+
 #[test]
 fn a_change_without_its_base_is_an_error() {
     let (verifier, mut live) = (verifier(&worlds::LINKS, false), Live::new(Limits::default()));
