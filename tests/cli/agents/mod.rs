@@ -127,6 +127,7 @@ fn every_source_of_an_agent_is_embedded() {
             let name = file.unwrap().file_name().into_string().unwrap();
             assert!(
                 name == "__pycache__"
+                    || name.ends_with(".pyi")
                     || launcher.contains(&format!("{:?}", std::path::Path::new(package).join(&name))),
                 "{agent}: {name}"
             );
