@@ -58,7 +58,7 @@ class Launcher:
             assert set(walk.reached) <= set(whole.reached)
             assert previous or set(walk.reached) == set(whole.reached)
             assert walk.digest.settle() == whole.digest.settle()
-        self.earlier = whole.objects() if is_entry else ()
+        self.earlier = [queued[0] for queued in whole.objects()] if is_entry else ()
         for number in self.walker.bases.forgotten():
             del self.bases[number]
         walk.receipt.confirm()

@@ -8,7 +8,6 @@ from .fastpath import Armed, Partner, Shortcut
 from .headers import Origin
 from .recipes import Fallback
 from .shapes import Shape
-from .writer import Queued
 
 _Summary = tuple[int, int, int, bool, bool]
 
@@ -73,7 +72,7 @@ class Shadow:
         follows: bool,
         is_entry: bool,
         /,
-    ) -> tuple[str, str, list[Queued], list[Queued], _Summary] | None:
+    ) -> tuple[str, str, list[object], list[object], _Summary] | None:
         """The members of the next line, the text of `this`, and what `base.Summary` has.
 
         Before the summary come, for an entry, the state's objects and those of them that are not

@@ -13,7 +13,6 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from . import accelerator
 from .walks import Digest, Receipt, Walk, outline, state_hash
-from .writer import Queued
 
 if TYPE_CHECKING:
     from ._accelerator import Encoder, Shadow
@@ -166,14 +165,16 @@ class Base:
         members, this, objects, passing, summary = update
         opening = "change" if self.summary.stamp else 'embee":1,"base'
         receiver = Receiver(id(roots.get("this")), this)
-        walk = self.state(receiver, Summary._make(summary), objects)
+        walk = self.state(receiver, Summary._make(summary))
         lease = Lease(self, receiver, is_entry, entry)
-        lease.passing = [value for value, _, _, _ in passing]
+        lease.passing = passing
         self._leases = [*filter(_is_open, self._leases), weakref.ref(lease)]
         opening = f'"{opening}":{self.number}'
-        return walk._replace(members=members, opening=opening, receipt=lease, is_entry=is_entry)
+        return walk._replace(
+            members=members, opening=opening, receipt=lease, entered=objects if is_entry else None
+        )
 
-    def state(self, receiver: Receiver, summary: Summary, objects: Sequence[Queued] = ()) -> Walk:
+    def state(self, receiver: Receiver, summary: Summary) -> Walk:
         """Takes in an update, and gives what is known of its state."""
         self.summary, shadow = summary, self.shadow
         digest = self._digest() if self._digest else None
@@ -183,7 +184,7 @@ class Base:
         return Walk(
             "",
             _Reached(shadow),
-            functools.partial(list, objects),
+            list,
             digest,
             outline=functools.partial(_outline, shadow, receiver, summary),
             is_cheap=summary.is_cheap,

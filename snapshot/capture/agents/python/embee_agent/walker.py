@@ -14,7 +14,7 @@ from .hints import Hints
 from .identity import Identities
 from .scalars import quote
 from .walks import Digest, Walk, outline, state_hash
-from .writer import Adapters, Queued, Writer
+from .writer import Adapters, Writer
 
 # About so many characters of a change stand for one object.
 _RECORD_SIZE = 64
@@ -140,9 +140,8 @@ class Walker:
         that the roots no longer reach are detached. No getter runs on an object whose `id` is
         `in_use` by another thread.
         """
-        entry = previous if previous is not None and previous.is_entry else None
+        earlier = (previous and previous.entered) or ()
         if self.sends_changes and (previous is None or previous.is_kept):
-            earlier = entry.objects() if entry and self._is_audited else ()
             self._writer.in_use = in_use
             try:
                 walk = self.bases.walk(roots, previous, is_entry)
@@ -156,13 +155,13 @@ class Walker:
                 if self._is_audited and walk.is_change:
                     return walk._replace(audit=self.walk_whole(roots, earlier, in_use).members)
                 return walk
-        walk = self.walk_whole(roots, entry.objects() if entry else (), in_use)
-        return walk._replace(is_entry=True) if is_entry else walk
+        walk = self.walk_whole(roots, earlier, in_use)
+        return walk._replace(entered=[one[0] for one in walk.objects()]) if is_entry else walk
 
     def walk_whole(
         self,
         roots: Mapping[str, object],
-        earlier: Sequence[Queued] = (),
+        earlier: Sequence[object] = (),
         in_use: Container[int] = (),
     ) -> Walk:
         """The state as a whole dump, in which the `earlier` objects may be detached."""
@@ -187,7 +186,7 @@ class Walker:
         finally:
             writer.reset()
 
-    def _walk(self, roots: Mapping[str, object], earlier: Sequence[Queued]) -> Walk:
+    def _walk(self, roots: Mapping[str, object], earlier: Sequence[object]) -> Walk:
         writer = self._writer
         texts: list[str] = []
         this = writer.encode(roots.get("this"))
@@ -199,11 +198,12 @@ class Walker:
             for name, root in roots.items()
         ]
         # Static fields are reachable whether or not an instance of their class still is.
-        for shape in {id(shape): shape for _, _, shape, _ in earlier if shape.statics}.values():
-            writer.describe(shape)
+        for cls in {id(type(value)): type(value) for value in earlier}.values():
+            if (shape := writer.shape(cls)).statics:
+                writer.describe(shape)
         writer.drain(texts)
         live = len(texts)
-        for value, _, _, _ in earlier:
+        for value in earlier:
             if id(value) not in writer.seen:
                 writer.encode(value)
         writer.drain(texts, with_statics=False)

@@ -82,15 +82,15 @@ class Walk(NamedTuple):
     reached: Reached
     """It must be read before the next walk."""
     objects: Callable[[], list[Queued]]
-    """Gives the objects of a whole walk or of an entry, which stay alive as long as this does."""
+    """Gives the objects of a whole walk, which stay alive as long as this does."""
     digest: Digest
     has_dead_reference: bool = False
     """Whether the target of a weak reference had been freed."""
     opening: str = '"embee":1'
     """What must come first in the line, and says whether it is a dump, a base or a change."""
     receipt: Receipt = Receipt()
-    is_entry: bool = False
-    """Whether it is the state at the entry of a call, whose exit will follow."""
+    entered: list[object] | None = None
+    """Its objects, if it is the state at the entry of a call, whose exit will follow."""
     audit: str | None = None
     """The members of a whole dump of the same state, if the launcher wants to compare them."""
     outline: Callable[[], int | None] = lambda: None

@@ -30,7 +30,7 @@ pub(super) struct PassingRecords {
     pub is_keepable: bool,
 }
 
-/// The objects of a state as the agent's writer queues them, and those of them that only passed.
+/// The objects of a state, and those of them that only passed.
 pub type ListedObjects = [Strong; 2];
 
 impl Shadow {
@@ -162,21 +162,12 @@ impl Shadow {
     }
 
     fn list_objects(&self, passing: &[RecordIndex]) -> PyResult<ListedObjects> {
-        let queued = |&index: &RecordIndex| {
+        let object = |&index: &RecordIndex| {
             let record = &self.table[index];
-            let object = record.object().filter(|_| record.number != 0)?;
-            let queued = |key| {
-                Strong::tuple(&[
-                    &object,
-                    &Strong::int(record.number)?,
-                    &self.table.recipe(record).shape,
-                    &key,
-                ])
-            };
-            Some(self.writer_key(index).and_then(queued))
+            record.object().filter(|_| record.number != 0).map(|object| Ok(Strong::clone(&object)))
         };
         let all = self.table.objects_from(self.starts.iter().copied());
-        Ok([Strong::list(all.iter().filter_map(queued))?, Strong::list(passing.iter().filter_map(queued))?])
+        Ok([Strong::list(all.iter().filter_map(object))?, Strong::list(passing.iter().filter_map(object))?])
     }
 
     /// The search for what the hit reached then starts from the kept records that those referred to.
