@@ -54,7 +54,7 @@ class Target:
     def is_no_method(self, cls: type) -> bool:
         """Whether the code has been called on an instance of a covered class, of which it is none."""
         is_known = self._verdicts.get(id(cls), (cls, None))[1] == []
-        return is_known and not _methods_of(cls, self._code, may_be_new=True)
+        return is_known and not _methods_of(cls, self._code)
 
     def site(self, point: Point, frame: types.FrameType, receiver: object) -> Site | None:
         """What a call of this code means to the breakpoint, if anything."""
@@ -69,7 +69,7 @@ class Target:
         if found is None:
             return None
         # The function may have been made a method since its first call.
-        found = found or _methods_of(cls, self._code, may_be_new=False)
+        found = found or _methods_of(cls, self._code)
         running = [one for one in found if not self._has_closure or _is_running(one, frame)]
         own = running or _own(receiver, self._code)
         sites = [self._site(point, method, cls) for method in own]
