@@ -12,13 +12,12 @@ import os
 import queue
 import random
 import uuid
-import weakref
 
 import pytest
+from shadows import Launcher, Pair, Plain, following, large
 from subjects import STACK, Stack, verdict
 
 import embee
-from embee._agent import identity, keeper
 from embee._agent.hints import Hints
 from embee._agent.walker import Walker
 
@@ -30,81 +29,6 @@ def _no_collection_ends_a_base():
     gc.disable()
     yield
     gc.enable()
-
-
-def references(value):
-    if isinstance(value, dict) and value.keys() == {"ref"}:
-        yield value["ref"]
-    elif isinstance(value, dict | list):
-        for part in value.values() if isinstance(value, dict) else value:
-            yield from references(part)
-
-
-class Launcher:
-    """Takes a walker's lines as the agents' contract says, and compares each with a whole dump."""
-
-    def __init__(self, **hints):
-        # The accelerator comes with the reply to a specification's loading.
-        embee._spec.checker_of(STACK)
-        self.walker = Walker(Hints(hints))
-        self.walker.send_changes()
-        assert self.walker.sends_changes
-        self.bases, self.lines = {}, []
-
-    def hit(self, roots, previous=None, is_entry=False):
-        with self.walker.exclusive():
-            walk = self.walker.walk(roots, previous, is_entry=is_entry)
-            whole = self.walker.walk_whole(roots, self.earlier if previous else ())
-            assert set(walk.reached) <= set(whole.reached)
-            assert previous or set(walk.reached) == set(whole.reached)
-            assert walk.digest.settle() == whole.digest.settle()
-        self.earlier = [queued[0] for queued in whole.objects()] if is_entry else ()
-        for number in self.walker.bases.forgotten():
-            del self.bases[number]
-        walk.receipt.confirm()
-        self.lines.append(line := json.loads(walk.line()))
-        fresh = json.loads(whole.line())
-        records, types = self.apply(line)
-        assert line["roots"] == fresh["roots"]
-        for record in fresh["objects"] + fresh.get("detached", []):
-            assert records[record["id"]] == record
-            assert types.get(record["type"]) == fresh["types"].get(record["type"])
-        return walk
-
-    def apply(self, line):
-        records, types = self.bases[line["change"]] if "change" in line else ({}, {})
-        if "base" in line:
-            self.bases[line["base"]] = records, types
-        types.update(line.get("types", {}))
-        for record in line["objects"] + line.get("detached", []):
-            record = json.loads(json.dumps(record))
-            if "edits" in record:
-                value = record["value"] = records[record["id"]]["value"]
-                items = value if isinstance(value, list) else next(iter(value.values()))
-                end = len(items)
-                for at, count, new in reversed(record.pop("edits")):
-                    assert at + count <= end
-                    items[at : at + count], end = new, at
-            records[record["id"]] = record
-        assert all(number in records for number in references(line["roots"]))
-        return records, types
-
-    def kinds(self):
-        return [
-            next((key for key in ("base", "change") if key in line), "whole") for line in self.lines
-        ]
-
-
-class Plain:
-    limit = 3
-
-    def __init__(self, **attributes):
-        vars(self).update(attributes)
-
-    def __eq__(self, other):
-        raise AssertionError("the program's code ran")
-
-    __hash__ = object.__hash__
 
 
 class Other(Plain):
@@ -140,7 +64,6 @@ class Zone(dt.tzinfo):
         return dt.timedelta(hours=self.hours)
 
 
-Pair = collections.namedtuple("Pair", "left right")
 Code = dataclasses.make_dataclass("Code", ["ref"], frozen=True)
 Colour = enum.Enum("Colour", "RED BLACK")
 NAMES = ("a", "b", "c")
@@ -288,18 +211,6 @@ def test_scalars_are_written_as_a_whole_walk_writes_them():
     assert base.is_kept and base.members == whole.members
 
 
-def following(root, **hints):
-    """A launcher that has a base for the root."""
-    launcher = Launcher(**hints)
-    launcher.hit({"this": root})
-    assert launcher.kinds() == ["base"]
-    return launcher
-
-
-def large(**attributes):
-    return Plain(nodes=[Plain(key=key) for key in range(1200)], **attributes)
-
-
 def test_a_change_has_only_what_differs():
     root = large(index=dict.fromkeys(range(500)), heap=list(range(500)), keys=set(range(500)))
     launcher = following(root)
@@ -418,31 +329,6 @@ def test_an_object_in_the_place_and_at_the_address_of_a_dead_one_is_new(kind):
         assert launcher.kinds()[-1] == "change"
 
 
-def test_a_shadow_keeps_no_object_alive():
-    root = large()
-    launcher = following(root)
-    removed = weakref.ref(root.nodes.pop())
-    assert removed() is None
-    launcher.hit({"this": root})
-    assert launcher.kinds() == ["base", "change"]
-
-
-def test_what_a_tuple_holds_goes_at_a_hit_in_a_collection_or_with_the_receiver():
-    root = large(pairs=[(key, Plain()) for key in range(3)])
-    launcher = following(root)
-    removed = weakref.ref(root.pairs.pop()[1])
-    launcher.hit({"this": root})
-    assert removed() is None
-    removed = weakref.ref(root.pairs.pop()[1])
-    gc.collect()
-    assert removed() is None
-    launcher.hit({"this": root})
-    assert launcher.kinds() == ["base", "change", "base"]
-    removed = weakref.ref(root.pairs.pop()[1])
-    del root
-    assert removed() is None
-
-
 def test_new_objects_of_a_small_state_get_the_ids_of_a_whole_walk():
     def ids(walker):
         root = Plain(first=Plain(), second=Plain())
@@ -455,95 +341,6 @@ def test_new_objects_of_a_small_state_get_the_ids_of_a_whole_walk():
         return members
 
     assert ids(Launcher().walker) == ids(Walker(Hints({})))
-
-
-def test_garbage_is_bounded():
-    root, launcher, elsewhere = Plain(nodes=collections.deque(maxlen=20)), Launcher(), []
-    for _ in range(1000):
-        elsewhere.append(Plain(text="x" * 1000))
-        root.nodes.append(elsewhere[-1])
-        launcher.hit({"this": root})
-    assert max(len(records) for records, _ in launcher.bases.values()) < 300
-
-
-@pytest.mark.parametrize("specifications", [1, 2])
-def test_dead_cycles_are_freed_without_a_full_collection(monkeypatch, specifications):
-    class Counted:
-        pass
-
-    monkeypatch.setattr(keeper, "_LEAST_BETWEEN_SEARCHES", 500)
-    gc.collect()
-    walkers = [Walker(Hints({})) for _ in range(specifications)]
-    monkeypatch.setattr(keeper, "_WALKS_PER_SURVIVOR", 0)
-    kept = [[]]
-    first = walkers[0].identities.of_held(kept[0])
-    for _ in range(2000):
-        node = Counted()
-        node.children = [{"parent": node, "shared": kept[0]}]
-        for walker in walkers:
-            with walker.exclusive():
-                walker.walk({"this": node})
-    gc.collect(1)
-    assert sum(type(one) is Counted for one in gc.get_objects()) < 500
-    assert walkers[0].identities.of_held(kept[0]) == first
-
-
-def test_a_last_look_does_not_bring_a_cycle_back_to_life(spec):
-    class Looped:
-        def touch(self):
-            self.n = 1
-
-    with embee.watch(spec("sig Looped { n: Int }"), Looped):
-        looped = Looped()
-        looped.touch()
-        looped.views = [looped]
-        del looped
-        gc.collect()
-        assert not any(type(one) is Looped for one in gc.get_objects())
-
-
-def test_one_collection_frees_what_the_list_of_a_dead_cycle_holds(spec):
-    class Owner:
-        def __init__(self, parts):
-            self.me, self.parts = self, parts
-
-    with embee.watch(spec("sig Owner { me: Owner }"), Owner):
-        Owner([Owner([])])
-        gc.collect()
-        assert not any(type(one) is Owner for one in gc.get_objects())
-
-
-def test_values_keep_their_ids_in_bounded_memory(spec, monkeypatch):
-    monkeypatch.setattr(identity, "_MOST_CONTENT", 1000)
-    path = spec("sig Pair {} sig Plain { a, b: Pair } fact { all p: Plain | p.a != p.b }")
-    root = Plain(rest=[Pair(number, 0) for number in range(500)])
-    for number in range(10):
-        root.a, root.b = Pair(number, 1), Pair(number, 2)
-        assert verdict(path, root) == "conforms"
-    root.b = Pair(*root.a)
-    assert verdict(path, root) == "violation"
-    identities = embee._spec.checker_of(path).walker.identities
-    assert len(identities._by_content) < 100
-    assert identities.of_content("late") == identities.of_content("late")
-
-
-class Closing(Plain):
-    def __del__(self):
-        pass
-
-
-@pytest.mark.parametrize("mortal", ["finaliser", "weak reference", "weak index", "small"])
-def test_what_the_program_can_see_die_is_not_kept_by_a_tuple(mortal):
-    last, launcher = Closing() if mortal == "finaliser" else Plain(), Launcher()
-    root = (Plain if mortal == "small" else large)(pair=(1, last))
-    index = weakref.WeakSet([last] if "weak" in mortal else [])
-    if mortal == "weak index":
-        root.index, root.pair = index, last
-    for _ in range(3):
-        launcher.hit({"this": root})
-    assert set(launcher.kinds()) == {"whole"}
-    root.pair = last = None
-    assert not index
 
 
 def test_repeated_assertions_go_through_a_violation_and_back():

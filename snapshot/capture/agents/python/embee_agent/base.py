@@ -163,13 +163,13 @@ class Base:
         if update is None:
             return None
         members, this, objects, passing, summary = update
-        opening = "change" if self.summary.stamp else 'embee":1,"base'
+        number = self.number
+        opening = f'"change":{number}' if self.summary.stamp else f'"embee":1,"base":{number}'
         receiver = Receiver(id(roots.get("this")), this)
         walk = self.state(receiver, Summary._make(summary))
         lease = Lease(self, receiver, is_entry, entry)
         lease.passing = passing
         self._leases = [*filter(_is_open, self._leases), weakref.ref(lease)]
-        opening = f'"{opening}":{self.number}'
         return walk._replace(
             members=members, opening=opening, receipt=lease, entered=objects if is_entry else None
         )

@@ -72,8 +72,7 @@ class Identities:
 
     def of_weak(self, value: object) -> int:
         """The number of an object that accepts weak references."""
-        entry = self._weak.get(id(value))
-        return (entry if entry is not None and entry() is value else self.reference(value)).number
+        return self.reference(value).number
 
     def reference(self, value: object) -> Reference:
         """The reference that has such an object's number."""

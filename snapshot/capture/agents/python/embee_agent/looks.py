@@ -79,9 +79,7 @@ class Looks:
 
     def at_live_instances(self, moment: str) -> None:
         """The last look. `moment` says in a report when it was taken."""
-        self._walker.catch_up()
-        with self._walker.exclusive():
-            self._walker.bases.retire(only_holding=True)
+        self._walker.drop_shadows(only_holding=True)
         # Garbage that the collector has not got to yet is treated as if it had.
         found = self._instances_by_id()
         most = _LEAST_SEARCH + _SEARCH_RATIO * len(found)

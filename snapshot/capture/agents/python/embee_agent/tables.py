@@ -1,14 +1,10 @@
 """A table about classes or code objects that does not keep them alive."""
 
-import weakref
 from typing import Any, TypeVar
 
+from .identity import Reference
+
 _Value = TypeVar("_Value")
-
-
-class _KeyedReference(weakref.ref[Any]):
-    __slots__ = ("key",)
-    key: int
 
 
 class ById(dict[int, _Value]):
@@ -19,16 +15,16 @@ class ById(dict[int, _Value]):
 
     def __init__(self) -> None:
         super().__init__()
-        self._references: dict[int, _KeyedReference] = {}
+        self._references: dict[int, Reference] = {}
         self._callback = self._remove
 
     def put(self, owner: object, value: _Value) -> _Value:
         """Sets an object's entry, and gives the value."""
-        reference = self._references[id(owner)] = _KeyedReference(owner, self._callback)
-        reference.key = id(owner)
+        reference = self._references[id(owner)] = Reference(owner, self._callback)
+        reference.number = id(owner)
         self[id(owner)] = value
         return value
 
     def _remove(self, reference: Any) -> None:
-        self.pop(reference.key, None)
-        self._references.pop(reference.key, None)
+        self.pop(reference.number, None)
+        self._references.pop(reference.number, None)

@@ -85,10 +85,14 @@ class Walker:
                 lock.release()
             self.bases.release()
 
-    def drop_shadows(self) -> None:
-        """Frees all that they keep alive, once this thread has left `exclusive`."""
+    def drop_shadows(self, only_holding: bool = False) -> None:
+        """Frees all that they keep alive, once this thread has left `exclusive`.
+
+        With `only_holding`, those stay that keep no object alive.
+        """
+        self.catch_up()
         with self.exclusive():
-            self.bases.retire()
+            self.bases.retire(only_holding)
 
     def use_adapters(self, adapters: Adapters) -> None:
         """From now on, reads the instances of these classes as what their functions return."""
