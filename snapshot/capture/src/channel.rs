@@ -14,6 +14,7 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::fs::{Mode, OFlags, open};
 
 use crate::CaptureError;
+use crate::outbox::Outbox;
 
 /// Pipes that are ready before any process claims them.
 const SPARE: u64 = 4;
@@ -34,6 +35,10 @@ struct Pipe {
     file: File,
     partial: Vec<u8>,
     heard: bool,
+    outbox: Option<Outbox>,
+    /// How many bytes have been read from the pipe, and how many of those and of later ones from the outbox or from it.
+    piped: u64,
+    taken: u64,
 }
 
 pub(crate) struct Channel {
@@ -82,7 +87,8 @@ impl Channel {
         while self.created < self.claimed + SPARE {
             let path = self.folder.join(format!("{}.pipe", self.created));
             let file = create_pipe(&path).map_err(CaptureError::io("create the pipe", &path))?;
-            self.pipes.push(Pipe { process: self.created, file, partial: Vec::new(), heard: false });
+            let (process, partial) = (self.created, Vec::new());
+            self.pipes.push(Pipe { process, file, partial, heard: false, outbox: None, piped: 0, taken: 0 });
             self.created += 1;
         }
         Ok(())
@@ -100,10 +106,10 @@ impl Channel {
             Err(rustix::io::Errno::INTR) => return Ok(true),
             result => result.map_err(CaptureError::io("wait for the pipes in", &self.folder))?,
         };
-        let ready: Vec<_> = (0..polled.len()).filter(|&index| !polled[index].revents().is_empty()).collect();
+        let ready: Vec<_> = polled.iter().map(|pipe| !pipe.revents().is_empty()).collect();
         let mut ended = Vec::new();
-        for &index in &ready {
-            if !self.read(index).map_err(CaptureError::io("read a pipe in", &self.folder))? {
+        for (index, &is_ready) in ready.iter().enumerate() {
+            if !self.read(index, is_ready).map_err(CaptureError::io("read a pipe in", &self.folder))? {
                 ended.push(index);
             }
         }
@@ -117,30 +123,47 @@ impl Channel {
         let length: usize = self.lines.iter().map(|line| line.bytes.len()).sum();
         self.is_trickling =
             (1..CHUNK / 4).contains(&length) && self.pipes.iter().all(|pipe| pipe.partial.len() < SHORT_LINE);
-        Ok(!ready.is_empty())
+        Ok(ready.contains(&true) || !self.lines.is_empty())
     }
 
-    /// Reads once from a pipe, and says whether it is still open.
-    fn read(&mut self, index: usize) -> io::Result<bool> {
+    /// Reads once from a pipe if it is ready, and then from its outbox. Says whether the pipe is still open.
+    fn read(&mut self, index: usize, is_ready: bool) -> io::Result<bool> {
         let pipe = &mut self.pipes[index];
-        let mut rest = match pipe.file.read(&mut self.chunk) {
-            Ok(0) => return Ok(false),
-            Ok(count) => &self.chunk[..count],
-            Err(cause) if matches!(cause.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) => &[],
-            Err(cause) => return Err(cause),
+        let (count, is_open) = match is_ready.then(|| pipe.file.read(&mut self.chunk)) {
+            Some(Ok(count)) => (count, count > 0),
+            Some(Err(cause)) if !matches!(cause.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) => {
+                return Err(cause);
+            }
+            _ => (0, true),
         };
-        if !mem::replace(&mut pipe.heard, true) {
+        if count > 0 && !mem::replace(&mut pipe.heard, true) {
             widen(&pipe.file);
+            pipe.outbox = Outbox::open(&self.folder.join(format!("{}.outbox", pipe.process)))?;
         }
+        pipe.take(pipe.piped, &self.chunk[..count], &mut self.lines)?;
+        pipe.piped += count as u64;
+        if let Some(outbox) = &pipe.outbox {
+            let held = if is_open { outbox.read(pipe.taken)? } else { outbox.read_last(pipe.taken)? };
+            pipe.take(pipe.taken, &held, &mut self.lines)?;
+        }
+        Ok(is_open)
+    }
+}
+
+impl Pipe {
+    /// Splits into lines the bytes that come after the first `start`, apart from those that have been taken.
+    fn take(&mut self, start: u64, bytes: &[u8], lines: &mut VecDeque<AgentLine>) -> io::Result<()> {
+        let mut rest = bytes.get((self.taken - start) as usize..).unwrap_or_default();
+        self.taken += rest.len() as u64;
         while let Some(end) = memchr::memchr(b'\n', rest) {
-            pipe.partial.try_reserve(end + 1)?;
-            pipe.partial.extend_from_slice(&rest[..=end]);
-            self.lines.push_back(AgentLine { process: pipe.process, bytes: mem::take(&mut pipe.partial) });
+            self.partial.try_reserve(end + 1)?;
+            self.partial.extend_from_slice(&rest[..=end]);
+            lines.push_back(AgentLine { process: self.process, bytes: mem::take(&mut self.partial) });
             rest = &rest[end + 1..];
         }
-        pipe.partial.try_reserve(rest.len())?;
-        pipe.partial.extend_from_slice(rest);
-        Ok(true)
+        self.partial.try_reserve(rest.len())?;
+        self.partial.extend_from_slice(rest);
+        Ok(())
     }
 }
 

@@ -18,6 +18,7 @@ mod java;
 mod language;
 mod launch;
 mod node;
+mod outbox;
 mod python;
 mod redact;
 mod request;

@@ -5,7 +5,8 @@ use std::rc::{Rc, Weak};
 
 use crate::class::ClassRecipe;
 use crate::cpython::export::{Definitions, Exported, method};
-use crate::cpython::{AddressMap, PyAddress, PyResult, Raised, Strong, UnderLock, ffi};
+use crate::cpython::{AddressMap, DictNews, PyAddress, PyResult, Raised, Strong, UnderLock, ffi};
+use crate::held::HeldObjects;
 use crate::scalars::is_scalar;
 use crate::shadow::{Shadow, SharedShadow};
 
@@ -24,15 +25,14 @@ pub struct ShadowEncoder {
     /// What the shadows have let go of. The agent empties the list when it holds no lock.
     released: Strong,
     has_released: Cell<bool>,
-    pub has_dict_versions: bool,
+    pub dict_news: DictNews,
 }
 
 /// The methods of a `Fallback` of `recipes.py`.
 pub struct AgentFallback {
     recipe: Strong,
     identify: Strong,
-    /// The keeper's table, the table of the numbers of what it holds, and what gives the next number.
-    held: [Strong; 3],
+    held: HeldObjects,
     pub value: Strong,
     pub record: Strong,
     pub describe: Strong,
@@ -74,8 +74,23 @@ impl AgentText {
 }
 
 impl ShadowEncoder {
+    /// The agent may number objects, so none is young after this.
     pub fn fallback(&self) -> PyResult<Rc<AgentFallback>> {
+        self.agent().and_then(|fallback| fallback.held.grow_up().map(|()| fallback))
+    }
+
+    fn agent(&self) -> PyResult<Rc<AgentFallback>> {
         self.fallback.borrow().clone().ok_or_else(|| Raised::new("the encoder is closed"))
+    }
+
+    /// See [`HeldObjects`] for this and the next.
+    pub fn grow_up(&self) -> PyResult<()> {
+        self.fallback.borrow().as_ref().map_or(Ok(()), |fallback| fallback.held.grow_up())
+    }
+
+    pub fn free_young(&self) {
+        let fallback = self.fallback.borrow().clone();
+        fallback.iter().for_each(|fallback| fallback.held.free_young());
     }
 
     pub fn class_of(&self, value: &Strong) -> PyResult<Rc<ClassRecipe>> {
@@ -89,22 +104,15 @@ impl ShadowEncoder {
         Ok(recipe)
     }
 
-    pub fn identify(&self, value: &Strong, class: &ClassRecipe) -> PyResult<ObjectIdentity> {
-        let fallback = self.fallback()?;
+    pub fn identify(&self, value: &Strong, class: &ClassRecipe, may_be_young: bool) -> PyResult<ObjectIdentity> {
+        let fallback = self.agent()?;
         if class.is_weak {
             let [number, reference, is_weakly_known] =
                 fallback.identify.call(&[value, &class.shape])?.to_array()?;
             let is_mortal = class.has_finalizer || is_weakly_known.is_true();
             return Ok(ObjectIdentity { number: number.to_int()?, reference: Some(reference), is_mortal });
         }
-        // This is `Identities.of_held`.
-        let ([kept, numbers, next_number], key) = (&fallback.held, value.address().to_python()?);
-        kept.set_item(&key, value)?;
-        let number = match numbers.with_entry(&key, Strong::clone)? {
-            Some(known) => known,
-            None => next_number.call(&[]).and_then(|new| numbers.set_item(&key, &new).map(|()| new))?,
-        };
-        Ok(ObjectIdentity { number: number.to_int()?, reference: None, is_mortal: false })
+        Ok(ObjectIdentity { number: fallback.held.number(value, may_be_young)?, reference: None, is_mortal: false })
     }
 
     pub fn add_shadow(shadow: &Rc<SharedShadow>) {
@@ -163,16 +171,16 @@ impl Exported for ShadowEncoder {
         let fallback = AgentFallback {
             recipe: fallback.named(c"recipe")?,
             identify: fallback.named(c"identify")?,
-            held: fallback.named(c"held")?.to_array()?,
+            held: HeldObjects::new(fallback.named(c"held")?.to_array()?),
             value: fallback.named(c"value")?,
             record: fallback.named(c"record")?,
             describe: fallback.named(c"describe")?,
             finish: fallback.named(c"finish")?,
         };
-        let (fallback, has_dict_versions) =
-            (RefCell::new(Some(Rc::new(fallback))), has_dict_versions.is_true());
+        let fallback = RefCell::new(Some(Rc::new(fallback)));
+        let dict_news = if has_dict_versions.is_true() { DictNews::Versions } else { DictNews::Watcher };
         let (classes, has_released) = Default::default();
-        Ok(Rc::new(Self { fallback, classes, released, has_released, has_dict_versions }))
+        Ok(Rc::new(Self { fallback, classes, released, has_released, dict_news }))
     }
 
     fn methods() -> Definitions {

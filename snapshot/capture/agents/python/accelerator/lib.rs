@@ -15,6 +15,8 @@ mod class;
 mod cpython;
 mod encoder;
 mod garbage;
+mod held;
+mod pipe;
 mod scalars;
 mod shadow;
 
@@ -22,7 +24,7 @@ use cpython::export::{Definitions, function};
 use cpython::{PyResult, Strong};
 
 /// It changes whenever `_accelerator.pyi` does, so that a hook of another release does without the module.
-const INTERFACE: u64 = 1;
+const INTERFACE: u64 = 2;
 
 /// # Safety
 ///
@@ -47,6 +49,7 @@ pub unsafe extern "C" fn PyInit__accelerator() -> *mut cpython::ffi::PyObject {
         cpython::export::add_class::<shadow::SharedShadow>(&module)?;
         cpython::export::add_class::<calls::CallFilter>(&module)?;
         cpython::export::add_class::<calls::HitFastPath>(&module)?;
+        cpython::export::add_class::<pipe::LauncherPipe>(&module)?;
         Ok(module)
     })
 }

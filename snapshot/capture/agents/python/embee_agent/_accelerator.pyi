@@ -92,6 +92,8 @@ class Shadow:
     def has_statics(self) -> bool | None: ...
     def holds_objects(self) -> bool | None:
         """Whether it may keep objects of a dump alive, through tuples or the like."""
+    def may_feel_collection(self) -> bool | None:
+        """Whether it has an object with a finaliser, or a weak container."""
     def is_intact(self, value: object, /) -> bool | None:
         """Whether all that an object reaches is as it was at the latest update."""
     def leads_to_anchor(self, value: object, /) -> bool | None: ...
@@ -114,11 +116,18 @@ class Filter:
         self, agent: Callable[..., object], code: object, offset: int, result: object, /
     ) -> None: ...
 
+class Pipe:
+    """Writes to the descriptor while it has the inode, through an outbox if it gets a path for one."""
+
+    def __init__(self, descriptor: int, inode: int, outbox: bytes | None, /) -> None: ...
+    def send(self, text: str, /) -> bool:
+        """False from the first text that the launcher may not get."""
+    def close(self) -> None:
+        """Leaves the descriptor open, and what is in the outbox to the launcher."""
+
 class FastPath:
     def __init__(self, partner: Partner, /) -> None: ...
-    def arm(
-        self, receiver: object, shadow: Shadow, point: int, token: Armed, pipe: int, inode: int, /
-    ) -> None: ...
+    def arm(self, receiver: object, shadow: Shadow, point: int, token: Armed, pipe: Pipe, /) -> None: ...
     def has_news(self) -> bool: ...
     def take_hits(self) -> list[tuple[Armed, Origin, _Summary]]:
         """Of the hits that it has sent since the last time, each receiver's latest, in order."""

@@ -7,7 +7,7 @@ import importlib.machinery
 import sys
 from typing import Any
 
-_INTERFACE = 1
+_INTERFACE = 2
 # Builds without the global lock, and those that trace references, have a larger one.
 _HEAD_SIZE = 16
 

@@ -43,7 +43,8 @@ class Bases:
         self._fallback = Fallback(writer, identities)
         self.before_dump: Callable[[], None] = lambda: None
         """Called before a walk of a whole state, which may be long."""
-        self._encoder: Encoder | None = None
+        self.encoder: Encoder | None = None
+        """What the shadows share, for as long as bases are made."""
         # By their numbers, and by the `id`s of their anchors.
         self._usable: dict[int, Base] = {}
         self._by_anchor: dict[int | None, Base] = {}
@@ -63,7 +64,7 @@ class Bases:
     def start(self) -> None:
         """From now on, makes bases. The accelerator must be loaded."""
         has_versions = sys.version_info < (3, 12)
-        self._encoder = accelerator.loaded.Encoder(self._fallback, self._released, has_versions)
+        self.encoder = accelerator.loaded.Encoder(self._fallback, self._released, has_versions)
         # The collector cannot see what the accelerator holds, such as the program's open files.
         atexit.register(self._stop)
 
@@ -71,13 +72,13 @@ class Bases:
         self.retire()
         self.release()
         _clear(self._orphans)
-        if self._encoder is not None:
-            self._encoder.close()
-        self._encoder = None
+        if self.encoder is not None:
+            self.encoder.close()
+        self.encoder = None
 
     def walk(self, roots: Mapping[str, object], before: Walk | None, is_entry: bool) -> Walk | None:
         """A base or a change, or None if the state is to be walked whole."""
-        if self._encoder is None:
+        if self.encoder is None:
             return None
         this = roots.get("this")
         # With no receiver to say what lasts, all the roots are kept.
@@ -90,7 +91,7 @@ class Bases:
             if not base.is_usable or base.is_lost or has_statics:
                 return None
             return self._try(base, roots, kept, previous, is_entry)
-        found = self._find(self._encoder, this, kept)
+        found = self._find(self.encoder, this, kept)
         if found is not None and not found.is_worn:
             return self._try(found, roots, kept, None, is_entry)
         if found is not None:
@@ -99,13 +100,39 @@ class Bases:
         if left:
             self._pauses[id(type(this))] = (left - 1, next_pause)
             return None
-        if (made := self._make(self._encoder, this)) is None:
+        if (made := self._make(self.encoder, this)) is None:
             return None
         self.before_dump()
         walk = self._try(made, roots, kept, None, is_entry)
         if id(this) in keeper.kept:
             keeper.watch(this, functools.partial(self._on_death, made))
         return walk
+
+    def walk_last(self, roots: Mapping[str, object]) -> Walk | None:
+        """A change of the receiver's own base, if its last look need know nothing of single objects.
+
+        That is so if it has no other watched instance, and nothing that the collector may change.
+        """
+        this = roots["this"]
+        # A shadow has the keeper hold what is new, which a test of leaks would notice.
+        base = None if collector.is_asked_for() else self._by_anchor.get(id(this)) or self._revive(this)
+        if base is None or base.is_leased or not base.summary.is_alone or base.is_worn:
+            return None
+        base.settle()
+        walk = self._try(base, roots, [this], None, is_entry=False)
+        is_simple = base.summary.is_alone and base.shadow.may_feel_collection() is False
+        return walk if is_simple else None
+
+    def _revive(self, this: object) -> Base | None:
+        """The collector tells of an anchor's death before its last look."""
+        base = next((base for base in self._orphans[:] if base.anchor_id == id(this)), None)
+        if base is None or base not in self._ended or not collector.is_running_here():
+            return None
+        self._orphans.remove(base)
+        self._ended.remove(base)
+        base.is_usable = True
+        self._use(base, this)
+        return base
 
     def _find(self, encoder: "Encoder", this: object, kept: list[object]) -> Base | None:
         own = self._by_anchor.get(id(this))
@@ -134,10 +161,13 @@ class Bases:
         number = old.number if old else self._free_numbers.pop()
         base = Base(number, encoder, this, this is not None and id(type(this)) not in self._owners)
         base.is_known = old is not None and old.is_known
-        self._usable[base.number] = self._by_anchor[base.anchor_id] = base
-        if classes.weak_offset(type(this)):
-            base.on_death = Reference(this, lambda _: self._on_death(base))
+        self._use(base, this)
         return base
+
+    def _use(self, base: Base, anchor: object) -> None:
+        self._usable[base.number] = self._by_anchor[base.anchor_id] = base
+        if classes.weak_offset(type(anchor)):
+            base.on_death = Reference(anchor, lambda _: self._on_death(base))
 
     def _try(
         self,
@@ -205,8 +235,8 @@ class Bases:
     def forget_classes(self) -> None:
         """Ends all the bases, because classes are to be read in another way."""
         self.retire()
-        if self._encoder is not None:
-            self._encoder.forget_classes()
+        if self.encoder is not None:
+            self.encoder.forget_classes()
 
     def note_watched(self, cls: type) -> None:
         """A class has been given the agent's finaliser, which its subclasses may inherit."""

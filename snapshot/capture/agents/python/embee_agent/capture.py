@@ -6,14 +6,15 @@ import signal
 import threading
 from typing import NoReturn
 
-from . import account, channel, interpreter, missing
+from . import accelerator, account, channel, interpreter, missing
 from .children import Follower
 from .reporter import Reporter
 
 
 def start() -> None:
     """Starts watching, if this process is part of a capture."""
-    connection = channel.connect()
+    is_loaded = accelerator.load(os.path.join(os.path.dirname(__file__), "_accelerator.so"))
+    connection = channel.connect(accelerator.loaded.Pipe if is_loaded else None)
     if connection is not None:
         _Agent(connection)
 
@@ -21,7 +22,6 @@ def start() -> None:
 class _Agent:
     def __init__(self, connection: channel.Channel) -> None:
         self._reporter = Reporter(connection, self._catch_termination)
-        self._folder = os.environ["EMBEE_CAPTURE"]
         self._process = os.getpid()
         self._exit = os._exit
         self._is_finishing = self._is_terminated = False
@@ -42,7 +42,7 @@ class _Agent:
         inherited.walker.after_fork()
         self._reporter.channel.close()
         try:
-            self._reporter = Reporter(channel.Channel(self._folder), self._catch_termination)
+            self._reporter = Reporter(parent.channel.for_child(), self._catch_termination)
         except OSError:
             # The launcher has gone, and the closed channel takes nothing more.
             pass

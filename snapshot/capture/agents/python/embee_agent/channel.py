@@ -10,7 +10,10 @@ import stat
 import threading
 import time
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+if TYPE_CHECKING:
+    from ._accelerator import Pipe
 
 _IDS_PER_PROCESS = 10**10
 
@@ -29,9 +32,9 @@ class Breakpoint(NamedTuple):
 
 
 class Channel:
-    """Counts hits, and sends lines that never interleave."""
+    """Counts hits, and sends lines that never interleave: through the accelerator, given its `Pipe`."""
 
-    def __init__(self, folder: str) -> None:
+    def __init__(self, folder: str, make_native: "type[Pipe] | None" = None) -> None:
         with open(os.path.join(folder, "request.json"), encoding="utf-8") as file:
             self.request: dict[str, Any] = json.load(file)
         self.breakpoints = [
@@ -41,7 +44,9 @@ class Channel:
         self.hits = [0] * len(self.breakpoints)
         self.on_reconnect: Callable[[], None] = lambda: None
         """Called when the launcher is about to take this process for a new one."""
-        self._folder = folder
+        self.native: Pipe | None = None
+        """The accelerator's end of the pipe, while the launcher is there."""
+        self._folder, self._make_native = folder, make_native
         self._lock = threading.RLock()
         self._pipe: int | None = None
         self._inode = 0
@@ -49,6 +54,10 @@ class Channel:
         self._unannounced = ""
         self.first_id = self._connect() * _IDS_PER_PROCESS + 1
         self.call_numbers = itertools.count(self.first_id)
+
+    def for_child(self) -> "Channel":
+        """A connection of its own, for a fork of this process."""
+        return Channel(self._folder, self._make_native)
 
     def count_hit(self, place: Breakpoint) -> int | None:
         """Counts a hit, and gives its number if it is to be dumped."""
@@ -94,11 +103,6 @@ class Channel:
         with self._lock:
             self._write(f'= {{"embee":1,{members}}}\n')
 
-    @property
-    def pipe(self) -> tuple[int, int] | None:
-        """Its descriptor and its inode, while the launcher is there."""
-        return None if self._pipe is None else (self._pipe, self._inode)
-
     def announce(self) -> None:
         """Tells the launcher that a dump has begun, so that it notices a death during the walk."""
         with self._lock:
@@ -128,7 +132,12 @@ class Channel:
         """Lets go of the pipe, without taking the lock: after a fork its holder may be gone."""
         if self._pipe is not None and self._owns(self._pipe):
             os.close(self._pipe)
-        self._pipe = None
+        self._disconnect()
+
+    def _disconnect(self) -> None:
+        if self.native is not None:
+            self.native.close()
+        self._pipe = self.native = None
 
     def _connect(self) -> int:
         for number in itertools.count():
@@ -144,6 +153,10 @@ class Channel:
         self._pipe = os.open(path, os.O_WRONLY | os.O_NONBLOCK)
         os.set_blocking(self._pipe, True)
         self._inode = os.fstat(self._pipe).st_ino
+        if self._make_native is not None:
+            # What is to be redacted must not reach a disk.
+            outbox = None if self.request["redact"] else os.fsencode(f"{self._folder}/{number}.outbox")
+            self.native = self._make_native(self._pipe, self._inode, outbox)
         self._write(json.dumps({"started": os.getpid()}) + "\n")
         return number
 
@@ -157,26 +170,31 @@ class Channel:
     def _reconnect_if_closed(self) -> None:
         """A daemon closes every descriptor, and may have reused ours for a file of its own."""
         if self._pipe is not None and not self._owns(self._pipe):
+            self._disconnect()
             try:
                 self.on_reconnect()
                 self._connect()
             except OSError:
-                self._pipe = None
+                self._disconnect()
 
     def _write(self, text: str) -> None:
-        rest = memoryview((self._unannounced + text).encode())
-        self._unannounced = ""
+        text, self._unannounced = self._unannounced + text, ""
+        if self.native is not None:
+            if not self.native.send(text):
+                self._disconnect()
+            return
+        rest = memoryview(text.encode())
         try:
             while rest and self._pipe is not None:
                 rest = rest[os.write(self._pipe, rest) :]
         except OSError:
-            self._pipe = None
+            self._disconnect()
 
 
-def connect() -> Channel | None:
+def connect(make_native: "type[Pipe] | None" = None) -> Channel | None:
     """Connects to the run that `EMBEE_CAPTURE` names, if it is still going."""
     folder = os.environ.get("EMBEE_CAPTURE")
     try:
-        return Channel(folder) if folder else None
+        return Channel(folder, make_native) if folder else None
     except OSError:
         return None

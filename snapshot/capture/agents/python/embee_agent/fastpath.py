@@ -53,6 +53,7 @@ class Armed(NamedTuple):
 class Partner(NamedTuple):
     """What the accelerator reads and calls."""
 
+    encoder: "_accelerator.Encoder | None"
     exclusion: object
     """Its `owner` is the thread in which the agent is at work, if any."""
     thread: int
@@ -79,6 +80,7 @@ class FastPath:
         self._thread, self._is_catching_up = threading.get_ident(), False
         calls = watcher.recorder.open
         partner = Partner(
+            encoder=self._walker.bases.encoder,
             exclusion=self._walker.exclusive(),
             thread=self._thread,
             rival=(sys.modules, "greenlet"),
@@ -116,12 +118,12 @@ class FastPath:
 
     def arm(self, point: Point, walk: Walk) -> None:
         """Leaves to the accelerator the further hits of the receiver of a line that was just sent."""
-        lease, pipe = walk.receipt, self._channel.pipe
+        lease, pipe = walk.receipt, self._channel.native
         if not isinstance(lease, Lease) or pipe is None or point.when != "exit":
             return
         if (instance := point.instances.find(lease.receiver.key)) is not None:
             armed = Armed(point, instance, lease.base, lease.receiver)
-            self.native.arm(instance.get(), lease.base.shadow, point.number, armed, *pipe)
+            self.native.arm(instance.get(), lease.base.shadow, point.number, armed, pipe)
 
     def catch_up(self) -> None:
         """Does what the recorder would have done for the hits that were sent and the deferred call."""

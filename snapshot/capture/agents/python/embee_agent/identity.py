@@ -53,22 +53,28 @@ class Identities:
         """The numbers of the objects that the keeper holds."""
         self._by_content: dict[str, int] = {}
         self._content_size = self._walked = 0
-        self._in_garbage: dict[int, tuple[int, object]] | None = None
+        self._is_in_garbage = False
+        self._unkept: dict[int, tuple[int, object]] | None = None
         keeper.users.add(self)
         collector.follow()
 
     @contextmanager
     def walking_garbage(self) -> Iterator[None]:
-        """For walks of objects to which the collector has just cleared the references.
-
-        An object that they meet for the first time is held only meanwhile, since the keeper
-        would bring the garbage back to life.
-        """
-        self._in_garbage = {}
+        """For walks of objects to which the collector has just cleared the references."""
+        self._is_in_garbage = True
         try:
             yield
         finally:
-            self._in_garbage = None
+            self._is_in_garbage, self._unkept = False, None
+
+    def start_walk(self, is_whole: bool) -> None:
+        """Says whether a whole walk comes next, or a shadow's.
+
+        A whole walk of garbage holds only meanwhile an object that it meets for the first time,
+        since the keeper would bring the garbage back to life.
+        """
+        if self._is_in_garbage:
+            self._unkept = (self._unkept or {}) if is_whole else None
 
     def of_weak(self, value: object) -> int:
         """The number of an object that accepts weak references."""
@@ -79,7 +85,7 @@ class Identities:
         entry = self._weak.get(id(value))
         if entry is not None and entry() is value:
             return entry
-        number = entry.number if entry is not None and self._in_garbage is not None else 0
+        number = entry.number if entry is not None and self._is_in_garbage else 0
         if not number:
             number = self.next_number()
         entry = self._weak[id(value)] = Reference(value, _on_clearing)
@@ -89,10 +95,10 @@ class Identities:
     def of_held(self, value: object) -> int:
         """The number of an object that refuses weak references."""
         number = self.by_id.get(id(value))
-        if number is None and self._in_garbage is not None:
-            if id(value) not in self._in_garbage:
-                self._in_garbage[id(value)] = (self.next_number(), value)
-            return self._in_garbage[id(value)][0]
+        if number is None and self._unkept is not None:
+            if id(value) not in self._unkept:
+                self._unkept[id(value)] = (self.next_number(), value)
+            return self._unkept[id(value)][0]
         if number is None:
             keeper.kept[id(value)] = value
             number = self.by_id[id(value)] = self.next_number()

@@ -117,7 +117,7 @@ class Looks:
         roots = {**self._output.more_roots(), "this": value}
 
         def take(in_use: Container[int]) -> Walk:
-            walk = self._walker.walk_whole if is_last else self._walker.walk
+            walk = self._walker.walk_last if is_last else self._walker.walk
             return walk(roots, in_use=in_use)
 
         return overlaps.walk_undisturbed(
@@ -192,7 +192,7 @@ class Looks:
         walk = self._walk(point, instance, value, _when_freed(point), is_last=True)
         if walk is None:
             return
-        linked = instances.within(walk.reached)
+        linked = {key: instance} if walk.digest.is_alone else instances.within(walk.reached)
         collected = instances.collected
         living = [one for one in linked if one not in dead and one not in collected]
         if living and living != [key]:

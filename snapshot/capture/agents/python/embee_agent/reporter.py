@@ -1,9 +1,8 @@
 """Watches what the launcher's request names, and sends it the dumps."""
 
-import os
 from collections.abc import Callable, Mapping
 
-from . import accelerator, roots
+from . import roots
 from .calls import Point
 from .channel import Channel
 from .fastpath import FastPath
@@ -23,7 +22,6 @@ class Reporter:
         self.channel, self._on_look_due = channel, on_look_due
         request = channel.request
         walker = Walker(Hints(request), request["max_objects"], channel.first_id)
-        accelerator.load(os.path.join(os.path.dirname(__file__), "_accelerator.so"))
         if request.get("changes"):
             walker.send_changes(request.get("audit", False))
         walker.bases.before_dump = channel.announce

@@ -3,6 +3,7 @@
 The walk uses a queue, so a structure may be of any depth.
 """
 
+import functools
 import gc
 import threading
 from collections.abc import Callable, Container, Mapping, Sequence
@@ -62,12 +63,17 @@ class Walker:
         self._exclusion = _Exclusion(self.release)
         self.catch_up: Callable[[], None] = lambda: None
         """Takes in what the fast path has done, if there is one."""
-        self.sends_changes = self._is_audited = False
+        self._is_audited = False
+
+    @property
+    def sends_changes(self) -> bool:
+        """Whether a state may be given as a base or as a change."""
+        return self.bases.encoder is not None
 
     def send_changes(self, is_audited: bool = False) -> None:
         """From now on, gives a state as a base and as changes to it, if the accelerator is loaded."""
         if accelerator.loaded and not self.sends_changes:
-            self.sends_changes, self._is_audited = True, is_audited
+            self._is_audited = is_audited
             self.bases.start()
             # The keeper comes later, since it takes what a shadow holds for alive.
             collector.before_full.insert(0, self._before_collection)
@@ -145,22 +151,42 @@ class Walker:
         `in_use` by another thread.
         """
         earlier = (previous and previous.entered) or ()
-        if self.sends_changes and (previous is None or previous.is_kept):
-            self._writer.in_use = in_use
-            try:
-                walk = self.bases.walk(roots, previous, is_entry)
-            except BaseException:
-                self.bases.retire()
-                raise
-            finally:
-                self._writer.reset()
-            if walk is not None:
-                self.identities.sweep(len(walk.members) // _RECORD_SIZE)
-                if self._is_audited and walk.is_change:
-                    return walk._replace(audit=self.walk_whole(roots, earlier, in_use).members)
+        if previous is None or previous.is_kept:
+            take = functools.partial(self.bases.walk, roots, previous, is_entry)
+            if walk := self._by_shadow(take, roots, earlier, in_use):
                 return walk
         walk = self.walk_whole(roots, earlier, in_use)
         return walk._replace(entered=[one[0] for one in walk.objects()]) if is_entry else walk
+
+    def walk_last(self, roots: Mapping[str, object], in_use: Container[int] = ()) -> Walk:
+        """The state of a last look. It is whole, and has its `objects`, unless `this` is alone in it."""
+        take = functools.partial(self.bases.walk_last, roots)
+        return self._by_shadow(take, roots, (), in_use) or self.walk_whole(roots, (), in_use)
+
+    def _by_shadow(
+        self,
+        take: Callable[[], Walk | None],
+        roots: Mapping[str, object],
+        earlier: Sequence[object],
+        in_use: Container[int],
+    ) -> Walk | None:
+        if not self.sends_changes:
+            return None
+        self.identities.start_walk(is_whole=False)
+        self._writer.in_use = in_use
+        try:
+            walk = take()
+        except BaseException:
+            self.bases.retire()
+            raise
+        finally:
+            self._writer.reset()
+        if walk is None:
+            return None
+        self.identities.sweep(len(walk.members) // _RECORD_SIZE)
+        if self._is_audited and walk.is_change:
+            return walk._replace(audit=self.walk_whole(roots, earlier, in_use).members)
+        return walk
 
     def walk_whole(
         self,
@@ -170,6 +196,7 @@ class Walker:
     ) -> Walk:
         """The state as a whole dump, in which the `earlier` objects may be detached."""
         self.bases.before_dump()
+        self.identities.start_walk(is_whole=True)
         self._writer.in_use = in_use
         try:
             return self._walk(roots, earlier)
@@ -181,6 +208,7 @@ class Walker:
     def outline(self, value: object) -> int | None:
         """That of an object's dump, unless one of the objects that it leads to refers to it."""
         writer = self._writer
+        self.identities.start_walk(is_whole=True)
         try:
             this = writer.encode(value)
             texts = [writer.record(*queued[:3]) for queued in writer.queue[:1]]

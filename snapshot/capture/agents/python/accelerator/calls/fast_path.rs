@@ -12,10 +12,10 @@ use super::filter::{AgentCall, CallRoute};
 use super::frame::CallFrame;
 use super::origins::{HitOrigin, OriginCache};
 use super::partner::FastPathPartner;
-use super::pipe::LauncherPipe;
 use super::site::PlainSite;
 use crate::cpython::export::{Definitions, Exported, method};
 use crate::cpython::{AddressMap, CollectorPause, PyAddress, PyResult, Raised, Strong, is_only_thread};
+use crate::pipe::LauncherPipe;
 use crate::scalars::write_natural;
 use crate::shadow::{HitRoots, HitSummary, SharedShadow, UpdateHalt};
 
@@ -42,6 +42,7 @@ impl DeferredCall {
 
 struct ArmedReceiver {
     shadow: Rc<SharedShadow>,
+    pipe: Rc<LauncherPipe>,
     /// Its id in dumps, which tells it from a later object at its address.
     number: u64,
     point: u64,
@@ -59,7 +60,6 @@ struct SentHit {
 pub struct HitFastPath {
     /// `None` once it is closed.
     partner: RefCell<Option<Rc<FastPathPartner>>>,
-    pipe: Cell<Option<LauncherPipe>>,
     deferred: RefCell<Option<DeferredCall>>,
     armed: RefCell<AddressMap<PyAddress, Rc<ArmedReceiver>>>,
     /// How many were left when those with closed shadows were last dropped.
@@ -67,6 +67,8 @@ pub struct HitFastPath {
     origins: OriginCache,
     /// The latest hit of each receiver, in order, of which the agent has not heard.
     unreported: RefCell<Vec<SentHit>>,
+    /// Those with calls that the agent has not counted. Counting in its dict would look like a change of the program's.
+    called: RefCell<Vec<Rc<PlainSite>>>,
     /// How many objects have been sent since the agent tidied up, and after how many it next must.
     untidied: Cell<(u64, u64)>,
     line: Cell<Vec<u8>>,
@@ -100,15 +102,15 @@ impl HitFastPath {
             if !(is_same && frame.is_within(outer.frame.address())) {
                 return Ok(CallRoute::Agent);
             }
-            return site.count_call().map(|()| CallRoute::Nobody);
+            self.note_call(&site);
+            return Ok(CallRoute::Nobody);
         }
         if partner.calls_by_thread.dict_length() > 0 {
-            let is_inner = partner.encloses(&site, &frame, receiver)?;
-            return if is_inner {
-                site.count_call().map(|()| CallRoute::Nobody)
-            } else {
-                Ok(CallRoute::Agent)
-            };
+            if !partner.encloses(&site, &frame, receiver)? {
+                return Ok(CallRoute::Agent);
+            }
+            self.note_call(&site);
+            return Ok(CallRoute::Nobody);
         }
         // What is left are generators, which enclose a call only while they run.
         for caller in
@@ -127,6 +129,12 @@ impl HitFastPath {
         let arguments = arguments.collect::<PyResult<_>>()?;
         self.deferred.replace(Some(DeferredCall { site, frame, origin, arguments }));
         Ok(CallRoute::Deferred)
+    }
+
+    fn note_call(&self, site: &Rc<PlainSite>) {
+        if site.uncounted.replace(site.uncounted.get() + 1) == 0 {
+            self.called.borrow_mut().push(Rc::clone(site));
+        }
     }
 
     fn take_if_of(&self, frame: &CallFrame) -> Option<DeferredCall> {
@@ -161,6 +169,7 @@ impl HitFastPath {
             return self.conclude(&partner, &call, result, hit);
         }
         self.deferred.replace(Some(call));
+        partner.encoder.grow_up()?;
         tell_agent()?;
         // The agent meets any other failure again, and reports it.
         sent.err().filter(|error| error.is_interruption()).map_or(Ok(()), |error| Err(error.restore()))
@@ -180,10 +189,8 @@ impl HitFastPath {
         };
         let _pause = CollectorPause::start();
         let origin = Rc::clone(&call.origin);
-        let (Some(mut shadow), Some(pipe)) = (receiver.shadow.borrow(), self.pipe.get()) else {
-            return Ok(None);
-        };
-        if shadow.number_of(this.address()) != Some(receiver.number) || shadow.is_worn() || !pipe.is_ours() {
+        let Some(mut shadow) = receiver.shadow.borrow() else { return Ok(None) };
+        if shadow.number_of(this.address()) != Some(receiver.number) || shadow.is_worn() {
             return Ok(None);
         }
 
@@ -205,7 +212,7 @@ impl HitFastPath {
         let kept = std::slice::from_ref(this);
         let start = line.len();
         match shadow.update(
-            &HitRoots { named: &named, kept, earlier: &[], follows: true, lists_objects: false },
+            &HitRoots { named: &named, kept, earlier: &[], follows: true, lists_objects: false, allows_young: partner.audit.is_none() },
             &mut line,
         ) {
             Ok(_) => shadow.confirm(),
@@ -215,12 +222,14 @@ impl HitFastPath {
         let (objects, due) = self.untidied.get();
         self.untidied.set((objects + 1 + ((line.len() - start) / RECORD_SIZE) as u64, due));
         line.extend_from_slice(b"}\n");
-        if !pipe.send(&line) {
-            self.pipe.set(None);
+        if !receiver.pipe.send(&line) {
+            // The agent connects anew if it can, and then starts with no bases.
+            receiver.shadow.is_open.set(false);
+            return Ok(None);
         }
         self.line.set(line);
         partner.hits.set_item(&point, &Strong::int(hit)?)?;
-        site.count_call()?;
+        self.note_call(site);
         let (summary, has_released) = (shadow.summary(), shadow.take_has_released());
         drop(shadow);
         Ok(Some(SentHit { receiver, origin, summary, has_released }))
@@ -249,6 +258,7 @@ impl HitFastPath {
         if has_company || is_full {
             partner.catch_up.call(&[])?;
         }
+        partner.encoder.free_young();
         let (objects, due) = self.untidied.get();
         // A small table of the keeper's is due after every hit, and mostly has nothing to free.
         let has_work = || objects >= MOST_UNTIDIED || !partner.kept.all_entries(|_, kept| kept.count() > 1);
@@ -259,9 +269,9 @@ impl HitFastPath {
         Ok(())
     }
 
-    fn arm(&self, [receiver, shadow, point, token, descriptor, inode]: &[Strong; 6]) -> PyResult<Strong> {
-        self.pipe.set(Some(LauncherPipe { descriptor: descriptor.to_int()? as _, inode: inode.to_int()? }));
-        let (shadow, point, token) = (shadow.exported::<SharedShadow>()?, point.to_int()?, token.clone());
+    fn arm(&self, [receiver, shadow, point, token, pipe]: &[Strong; 5]) -> PyResult<Strong> {
+        let (shadow, pipe) = (shadow.exported::<SharedShadow>()?, pipe.exported()?);
+        let (point, token) = (point.to_int()?, token.clone());
         let Some(number) = shadow.borrow().and_then(|mut shadow| shadow.number_of(receiver.address())) else {
             return Ok(Strong::none());
         };
@@ -273,16 +283,18 @@ impl HitFastPath {
             armed.retain(|&address, known| lasts(address, known));
             self.survivors.set(armed.len());
         }
-        armed.insert(receiver.address(), Rc::new(ArmedReceiver { shadow, number, point, token }));
+        armed.insert(receiver.address(), Rc::new(ArmedReceiver { shadow, pipe, number, point, token }));
         drop(self.armed.replace(armed));
         Ok(Strong::none())
     }
 
     fn has_news(&self, []: &[Strong; 0]) -> PyResult<Strong> {
-        Ok(Strong::flag(self.deferred.borrow().is_some() || !self.unreported.borrow().is_empty()))
+        Ok(Strong::flag(self.deferred.borrow().is_some() || !self.called.borrow().is_empty()))
     }
 
     fn take_hits(&self, []: &[Strong; 0]) -> PyResult<Strong> {
+        self.partner.borrow().iter().try_for_each(|partner| partner.encoder.grow_up())?;
+        self.called.take().iter().try_for_each(|site| site.count_calls())?;
         Strong::list(self.unreported.take().into_iter().map(
             |SentHit { receiver, origin, summary, .. }| {
                 Strong::tuple(&[&receiver.token, &origin.origin, &summary.to_python()?])
@@ -299,7 +311,7 @@ impl HitFastPath {
 
     fn close(&self, []: &[Strong; 0]) -> PyResult<Strong> {
         self.origins.clear();
-        drop((self.partner.take(), self.deferred.take(), self.armed.take(), self.unreported.take()));
+        drop((self.partner.take(), self.deferred.take(), self.armed.take(), self.unreported.take(), self.called.take()));
         Ok(Strong::none())
     }
 }

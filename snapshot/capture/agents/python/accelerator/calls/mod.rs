@@ -11,7 +11,6 @@ pub mod gate;
 mod interpreter;
 mod origins;
 mod partner;
-mod pipe;
 mod site;
 
 pub use fast_path::HitFastPath;

@@ -1,11 +1,15 @@
 //! What the fast path reads and calls of the agent.
 
+use std::rc::Rc;
+
 use super::frame::CallFrame;
 use super::site::PlainSite;
 use crate::cpython::{PyAddress, PyResult, Strong};
+use crate::encoder::ShadowEncoder;
 
 /// The attributes of a `Partner` of `fastpath.py`.
 pub struct FastPathPartner {
+    pub encoder: Rc<ShadowEncoder>,
     pub exclusion: Strong,
     pub owner: Strong,
     pub thread: Strong,
@@ -26,6 +30,7 @@ pub struct FastPathPartner {
 impl FastPathPartner {
     pub fn read(given: &Strong) -> PyResult<Self> {
         Ok(Self {
+            encoder: given.named(c"encoder")?.exported()?,
             exclusion: given.named(c"exclusion")?,
             owner: Strong::name(c"owner")?,
             thread: given.named(c"thread")?,

@@ -1,5 +1,7 @@
 //! What the fast path knows of one method.
 
+use std::cell::Cell;
+
 use super::frame::CallParameter;
 use crate::cpython::{PyResult, Strong};
 use crate::scalars;
@@ -10,6 +12,8 @@ pub struct PlainSite {
     pub point: u64,
     /// The counts of the breakpoint's calls, and this method's key there.
     calls: [Strong; 2],
+    /// The calls that are not yet in those counts.
+    pub uncounted: Cell<u64>,
     /// The receiver comes first. Each has its name as a root, and that as JSON.
     pub parameters: Vec<(CallParameter, Strong, Vec<u8>)>,
 }
@@ -24,6 +28,7 @@ impl PlainSite {
         Ok(Self {
             point: token.named(c"point")?.to_int()?,
             calls: [token.named(c"calls")?, token.named(c"method")?],
+            uncounted: Cell::new(0),
             parameters: token
                 .named(c"parameters")?
                 .to_vec()?
@@ -34,9 +39,9 @@ impl PlainSite {
         })
     }
 
-    pub fn count_call(&self) -> PyResult<()> {
+    pub fn count_calls(&self) -> PyResult<()> {
         let [counts, method] = &self.calls;
         let count = counts.with_entry(method, Strong::to_int)?.transpose()?.unwrap_or(0);
-        counts.set_entry(method, &Strong::int(count + 1)?)
+        counts.set_entry(method, &Strong::int(count + self.uncounted.take())?)
     }
 }

@@ -90,6 +90,7 @@ unsafe extern "C" {
     pub fn PyErr_Restore(class: Raw, value: Raw, traceback: Raw);
     pub fn PyErr_SetString(class: Raw, message: *const c_char);
 
+    pub fn PyObject_CallNoArgs(callable: Raw) -> Raw;
     pub fn PyObject_CallObject(callable: Raw, arguments: Raw) -> Raw;
     pub fn PyObject_Free(object: *mut c_void);
     pub fn PyObject_GC_IsTracked(object: Raw) -> c_int;
@@ -105,6 +106,7 @@ unsafe extern "C" {
     pub fn PyObject_SetItem(object: Raw, key: Raw, value: Raw) -> c_int;
     pub fn PyIter_Next(iterator: Raw) -> Raw;
 
+    pub fn PyBytes_AsStringAndSize(bytes: Raw, start: *mut *const u8, length: *mut isize) -> c_int;
     pub fn PyDict_DelItem(dict: Raw, key: Raw) -> c_int;
     pub fn PyDict_GetItemWithError(dict: Raw, key: Raw) -> Raw;
     pub fn PyDict_New() -> Raw;

@@ -19,6 +19,8 @@ struct PyDictObject {
     head: PyObject,
     length: usize,
     version: u64,
+    keys: *const u8,
+    split_values: *const Raw,
 }
 
 #[repr(C)]
@@ -81,6 +83,16 @@ impl Strong {
         if self.is_dict() { unsafe { (*self.raw().cast::<PyDictObject>()).length } } else { 0 }
     }
 
+    /// Whether a dict shares its keys with others, as the `__dict__` of an instance may.
+    ///
+    /// # Safety
+    ///
+    /// It must be a dict.
+    pub unsafe fn is_split_dict(&self) -> bool {
+        // SAFETY: As the caller vouches.
+        unsafe { !(*self.raw().cast::<PyDictObject>()).split_values.is_null() }
+    }
+
     /// Where the instances have a slot, if this is the descriptor of one.
     pub fn slot_offset(&self) -> Option<usize> {
         if !self.has_class(&raw const ffi::PyMemberDescr_Type) {
@@ -125,6 +137,7 @@ pub fn verify() -> PyResult<()> {
         ffi::PyInterpreterState_Get() == ffi::PyInterpreterState_Main()
             && list.count() == 1
             && dict.dict_length() == 1
+            && !dict.is_split_dict()
             && reference.leads_to(class.address())
             && matches!(list.list_items(), [only] if only.is_none())
     };

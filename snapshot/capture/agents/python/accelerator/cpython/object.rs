@@ -239,6 +239,12 @@ impl Strong {
         }
     }
 
+    pub fn to_bytes(&self) -> PyResult<&[u8]> {
+        let (mut start, mut length) = (std::ptr::null(), 0);
+        Raised::unless(unsafe { ffi::PyBytes_AsStringAndSize(self.raw(), &mut start, &mut length) } == 0)?;
+        Ok(unsafe { std::slice::from_raw_parts(start, length as usize) })
+    }
+
     pub fn get(&self, name: &Self) -> PyResult<Self> {
         unsafe { Self::adopt(ffi::PyObject_GetAttr(self.raw(), name.raw())) }
     }
@@ -279,6 +285,9 @@ impl Strong {
     }
 
     pub fn call(&self, arguments: &[&Self]) -> PyResult<Self> {
+        if arguments.is_empty() {
+            return unsafe { Self::adopt(ffi::PyObject_CallNoArgs(self.raw())) };
+        }
         let arguments = Self::tuple(arguments)?;
         unsafe { Self::adopt(ffi::PyObject_CallObject(self.raw(), arguments.raw())) }
     }

@@ -48,7 +48,7 @@ impl Shadow {
             self.host = self.table.encoder.shadows_that(is_host).pop();
             self.host.map_or(Ok(()), |_| Err(UpdateHalt::Stale))?;
         }
-        let identity = self.table.encoder.identify(value, recipe)?;
+        let identity = self.table.encoder.identify(value, recipe, self.passing.as_ref().is_some_and(|it| it.may_be_young))?;
         // The keeper may just have let go of an earlier object at this address.
         self.table.take_in_forgotten();
         let tenure = identity.reference.map_or(Tenure::Kept, Tenure::Weak);
@@ -76,7 +76,7 @@ impl Shadow {
         (record.number, record.waiting) = (number, Some(value.clone()));
         let index = self.add(record);
         if is_watched {
-            self.table.watch(index);
+            self.table.watch(index, value);
         }
         self.waiting.push_back(index);
         Ok(index)
@@ -111,7 +111,7 @@ impl Shadow {
         let index = self.add(record);
         self.note_holding(index);
         if may_change && as_object.is_none() {
-            self.table.watch(index);
+            self.table.watch(index, value);
             self.read_copy(index, value)?;
         }
         Ok(index)
@@ -222,7 +222,7 @@ impl Shadow {
         let index =
             self.add(ShadowRecord::new(key, &owner, Tenure::Owned(owner.clone()), class, Authorship::Always));
         self.table.classes[class as usize].statics = Some(index);
-        self.table.watch(index);
+        self.table.watch(index, &owner);
         self.table[index].waiting = Some(owner);
         self.rewrite(index)
     }

@@ -77,7 +77,7 @@ pub struct GivenText {
 #[derive(Clone, Copy)]
 pub enum ScanPlace {
     Nowhere,
-    Versioned(u32),
+    Followed(u32),
     Compared(u32),
 }
 

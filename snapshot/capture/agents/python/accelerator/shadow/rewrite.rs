@@ -146,8 +146,8 @@ impl Shadow {
             removed.extend(copy.items.splice(edit.old.start * width..edit.old.end * width, new));
         }
         (copy.attributes, copy.collection, copy.versions) = (attribute_count, collection, versions);
-        if let ScanPlace::Versioned(at) = place {
-            self.table.versioned[at as usize].version = versions[1];
+        if let ScanPlace::Followed(at) = place {
+            self.table.followed[at as usize].version = versions[1];
         }
         self.table.release_all(removed);
         Ok(is_native.then(|| CopyChange {

@@ -6,11 +6,14 @@
 
 use std::mem;
 
-use super::record::{RecordIndex, Referent, ShadowRecord};
-use super::table::RecordTable;
+use super::record::{RecordIndex, Referent, ScanPlace, ShadowKey, ShadowRecord};
+use super::table::{FollowedDict, RecordTable};
 use crate::class::{Authorship, all_attributes};
-use crate::cpython::{PyResult, Strong};
+use crate::cpython::{DictChanges, DictNews, PyResult, Strong};
 use crate::scalars;
+
+/// Looking up so many dicts costs about as much as comparing one.
+const DICTS_PER_COMPARISON: usize = 4;
 
 impl RecordTable {
     /// The records that must be read again, each of which then has its object waiting. Dead records are removed.
@@ -18,10 +21,7 @@ impl RecordTable {
     pub fn scan(&mut self, now: u64, due: &mut Vec<RecordIndex>) -> PyResult<()> {
         self.take_in_forgotten();
         let renewed = self.renew_defaults();
-        // SAFETY: The keeper holds every plain dict, and one that it has let go of is not in this list.
-        let changed =
-            self.versioned.iter().filter(|dict| unsafe { dict.address.dict_version() } != dict.version);
-        due.extend(changed.map(|dict| dict.record));
+        self.scan_dicts(due)?;
         let mut died = Vec::new();
         for &index in &self.compared {
             let record = &self[index];
@@ -48,6 +48,28 @@ impl RecordTable {
             record.waiting = record.object().map(|object| Strong::clone(&object));
             is_new
         });
+        Ok(())
+    }
+
+    fn scan_dicts(&mut self, due: &mut Vec<RecordIndex>) -> PyResult<()> {
+        match self.encoder.dict_news.since(&mut self.news_moment, DICTS_PER_COMPARISON * self.followed.len())? {
+            DictChanges::Only(changed) => {
+                let records = changed.into_iter().filter_map(|dict| self.listed(ShadowKey::Object(dict)));
+                due.extend(records.filter(|&index| matches!(self[index].place, ScanPlace::Followed(_))));
+            }
+            DictChanges::Unknown if self.has_versions() => {
+                // SAFETY: The keeper holds every plain dict, and one that it has let go of is not in this list.
+                let is_changed = |dict: &&FollowedDict| unsafe { dict.address.dict_version() } != dict.version;
+                due.extend(self.followed.iter().filter(is_changed).map(|dict| dict.record));
+            }
+            DictChanges::Unknown => {
+                for dict in &self.followed {
+                    // SAFETY: As above.
+                    let object = unsafe { dict.address.view() };
+                    due.extend(self.differs(&self[dict.record], &object)?.then_some(dict.record));
+                }
+            }
+        }
         Ok(())
     }
 
@@ -104,7 +126,7 @@ impl RecordTable {
         let attributes = class.attributes(object)?;
         let are_attributes_same = match &attributes {
             None => true,
-            Some(dict) if self.encoder.has_dict_versions => self.version(dict) == copy.versions[0],
+            Some(dict) if self.has_versions() => self.version(dict) == copy.versions[0],
             Some(dict) => {
                 let mut rest = copy.fields[..copy.attributes].iter();
                 all_attributes(dict, |value| is_next(&mut rest, value)) && rest.len() == 0
@@ -114,7 +136,7 @@ impl RecordTable {
             None => copy.collection.is_none(),
             Some(store) if Some(store.collection) != copy.collection => false,
             Some(store) => match store.dict() {
-                Some(dict) if self.encoder.has_dict_versions => self.version(dict) == copy.versions[1],
+                Some(dict) if self.has_versions() => self.version(dict) == copy.versions[1],
                 Some(dict) if dict.dict_length() == 0 => copy.items.is_empty(),
                 _ => {
                     let mut rest = copy.items.iter();
@@ -125,10 +147,14 @@ impl RecordTable {
         Ok(!(are_attributes_same && are_items_same))
     }
 
+    fn has_versions(&self) -> bool {
+        self.encoder.dict_news == DictNews::Versions
+    }
+
     /// That of a dict, or 0 where dicts have none.
     pub fn version(&self, dict: &Strong) -> u64 {
         // SAFETY: Only dicts are passed.
-        if self.encoder.has_dict_versions { unsafe { dict.address().dict_version() } } else { 0 }
+        if self.has_versions() { unsafe { dict.address().dict_version() } } else { 0 }
     }
 }
 

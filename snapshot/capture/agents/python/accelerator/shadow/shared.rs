@@ -64,7 +64,7 @@ impl SharedShadow {
         });
         let named: Vec<_> = pairs.iter().map(|(name, value)| (&name[..], value)).collect();
         let (kept, earlier, follows) = (&kept.to_vec()?, &earlier.to_vec()?, follows.is_true());
-        let roots = HitRoots { named: &named, kept, earlier, follows, lists_objects: is_entry.is_true() };
+        let roots = HitRoots { named: &named, kept, earlier, follows, lists_objects: is_entry.is_true(), allows_young: false };
         let (Some(mut shadow), mut members) = (self.borrow(), Vec::new()) else { return Ok(Strong::none()) };
         let [objects, passing] = match shadow.update(&roots, &mut members) {
             Ok(Some(listed)) => listed,
@@ -126,6 +126,13 @@ impl SharedShadow {
 
     fn holds_objects(&self, []: &[Strong; 0]) -> PyResult<Strong> {
         self.read(|shadow| Ok(Strong::flag(shadow.traits.holds_objects)))
+    }
+
+    fn may_feel_collection(&self, []: &[Strong; 0]) -> PyResult<Strong> {
+        self.read(|shadow| {
+            let mut present = shadow.table.classes.iter().filter(|class| class.instances > 0);
+            Ok(Strong::flag(present.any(|class| class.recipe.has_finalizer || class.recipe.holds_weakly)))
+        })
     }
 
     fn is_intact(&self, [value]: &[Strong; 1]) -> PyResult<Strong> {
@@ -235,6 +242,7 @@ impl Exported for SharedShadow {
             method!(c"is_worn", SharedShadow::is_worn),
             method!(c"has_statics", SharedShadow::has_statics),
             method!(c"holds_objects", SharedShadow::holds_objects),
+            method!(c"may_feel_collection", SharedShadow::may_feel_collection),
             method!(c"is_intact", SharedShadow::is_intact),
             method!(c"leads_to_anchor", SharedShadow::leads_to_anchor),
             method!(c"is_in_cycle", SharedShadow::is_in_cycle),

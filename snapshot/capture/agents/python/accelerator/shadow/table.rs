@@ -20,8 +20,8 @@ pub struct ShadowClass {
     pub statics: Option<RecordIndex>,
 }
 
-/// A plain dict, of which nothing but the version is compared.
-pub struct VersionedDict {
+/// A plain dict of whose changes there is news. Its version is 0 where dicts have none.
+pub struct FollowedDict {
     pub address: PyAddress,
     pub version: u64,
     pub record: RecordIndex,
@@ -34,7 +34,9 @@ pub struct RecordTable {
     by_key: AddressMap<ShadowKey, RecordIndex>,
     pub classes: Vec<ShadowClass>,
     class_indexes: AddressMap<PyAddress, u32>,
-    pub versioned: Vec<VersionedDict>,
+    pub followed: Vec<FollowedDict>,
+    /// Up to which moment the news of those has been taken in.
+    pub news_moment: u64,
     pub compared: Vec<RecordIndex>,
     /// Records whose objects have died. They keep their copies until the next update.
     pub dead: Vec<RecordIndex>,
@@ -47,7 +49,7 @@ pub struct RecordTable {
 impl RecordTable {
     pub fn new(encoder: Rc<ShadowEncoder>, forgotten: Rc<RefCell<Vec<PyAddress>>>) -> Self {
         let (records, vacant, by_key, classes, class_indexes) = Default::default();
-        let (versioned, compared, dead, unreferenced) = Default::default();
+        let (followed, compared, dead, unreferenced) = Default::default();
         Self {
             encoder,
             records,
@@ -55,7 +57,8 @@ impl RecordTable {
             by_key,
             classes,
             class_indexes,
-            versioned,
+            followed,
+            news_moment: 0,
             compared,
             dead,
             unreferenced,
@@ -126,16 +129,16 @@ impl RecordTable {
     }
 
     /// Has a record looked at in each scan.
-    pub fn watch(&mut self, index: RecordIndex) {
+    pub fn watch(&mut self, index: RecordIndex, object: &Strong) {
         let record = &self[index];
-        self[index].place =
-            if self.encoder.has_dict_versions && record.number != 0 && self.recipe(record).is_plain_dict() {
-                self.versioned.push(VersionedDict { address: record.address, version: 0, record: index });
-                ScanPlace::Versioned(self.versioned.len() as u32 - 1)
-            } else {
-                self.compared.push(index);
-                ScanPlace::Compared(self.compared.len() as u32 - 1)
-            };
+        let is_plain_dict = record.number != 0 && self.recipe(record).is_plain_dict();
+        self[index].place = if is_plain_dict && self.encoder.dict_news.follow(object) {
+            self.followed.push(FollowedDict { address: record.address, version: 0, record: index });
+            ScanPlace::Followed(self.followed.len() as u32 - 1)
+        } else {
+            self.compared.push(index);
+            ScanPlace::Compared(self.compared.len() as u32 - 1)
+        };
     }
 
     /// The record is not found or scanned any more.
@@ -146,9 +149,9 @@ impl RecordTable {
         let place = mem::replace(&mut self[index].place, ScanPlace::Nowhere);
         let moved = match place {
             ScanPlace::Nowhere => None,
-            ScanPlace::Versioned(at) => {
-                self.versioned.swap_remove(at as usize);
-                self.versioned.get(at as usize).map(|dict| dict.record)
+            ScanPlace::Followed(at) => {
+                self.followed.swap_remove(at as usize);
+                self.followed.get(at as usize).map(|dict| dict.record)
             }
             ScanPlace::Compared(at) => {
                 self.compared.swap_remove(at as usize);
