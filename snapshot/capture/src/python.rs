@@ -43,6 +43,7 @@ pub(crate) const SOURCES: &AgentSources = embed!["python":
     "embee_agent/instances.py",
     "embee_agent/interpreter.py",
     "embee_agent/keeper.py",
+    "embee_agent/kept.py",
     "embee_agent/locks.py",
     "embee_agent/looks.py",
     "embee_agent/methods.py",

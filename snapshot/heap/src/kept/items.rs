@@ -10,7 +10,7 @@
 //! ```
 
 use super::records::Records;
-use super::{Base, Slot, WantedItems, When};
+use super::{Base, ReachChange, Slot, WantedItems, When};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ItemChoice {
@@ -117,6 +117,13 @@ impl Base {
             }
         }
         (index < self.records.get(object).items.len()).then_some(index)
+    }
+
+    /// How many objects and items the last change has brought into the state, or dropped from it.
+    pub fn edit_count(&self, step: &ReachChange) -> usize {
+        let whole = step.entered.iter().chain(&step.left).map(|&object| 1 + self.records.get(object).items.len());
+        let splices = step.changed.iter().flat_map(|&object| self.records.splices(object));
+        whole.chain(splices.map(|splice| splice.inserted + splice.removed.len())).sum()
     }
 
     pub fn item_count(&self, object: Slot, when: When) -> usize {

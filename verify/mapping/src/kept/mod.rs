@@ -82,10 +82,13 @@ use crate::{Mapped, Mapping};
 /// A program that goes through more shapes or profiles than these starts again with none.
 const MOST_SHAPES: usize = 64;
 const MOST_PROFILES: usize = 4096;
-/// Any change may take so many steps, and one for every two tuples. More would cost what a whole check does.
+/// Any change may take so many steps, and one for every two tuples. More would cost what a whole check does, unless the
+/// change itself is as large.
 const FREE_STEPS: usize = 1024;
 /// The first state may take so many steps for each object, item and tuple. What takes more is not linear.
 const FIRST_STEPS: usize = 64;
+/// A later change may take so many more for each object and item that it brings or drops.
+const STEPS_PER_EDIT: usize = 8;
 
 /// What is known of the state after a change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -211,7 +214,8 @@ impl KeptState {
         }
         let after = Arc::clone(&self.layouts);
         if !passers::has_only_passers(base, step, [&before, &after]) {
-            let change = HeapChange::new(base, [&before, &after], step, self.budget());
+            let budget = self.budget() + STEPS_PER_EDIT * base.edit_count(step);
+            let change = HeapChange::new(base, [&before, &after], step, budget);
             self.nesting.follow(&change)?;
             self.follow_standings(&change)?;
             self.map_affected(&change)?;

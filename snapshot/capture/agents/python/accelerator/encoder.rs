@@ -5,23 +5,17 @@ use std::rc::{Rc, Weak};
 
 use crate::class::ClassRecipe;
 use crate::cpython::export::{Definitions, Exported, method};
-use crate::cpython::{AddressMap, DictNews, PyAddress, PyResult, Raised, Strong, UnderLock, ffi};
-use crate::held::HeldObjects;
+use crate::cpython::{AddressMap, DictNews, PyAddress, PyResult, Raised, Strong, ffi};
+use crate::kept::KeptTable;
 use crate::scalars::is_scalar;
 use crate::shadow::{Shadow, SharedShadow};
-
-/// The shadows of all the walkers, the oldest first.
-static SHADOWS: UnderLock<RefCell<Vec<Weak<SharedShadow>>>> = UnderLock(RefCell::new(Vec::new()));
-
-/// A keeper is about to let an object go.
-pub fn forget_everywhere(address: PyAddress) {
-    SHADOWS.borrow().iter().filter_map(Weak::upgrade).for_each(|shadow| shadow.forget(address));
-}
 
 pub struct ShadowEncoder {
     /// `None` once it is closed.
     fallback: RefCell<Option<Rc<AgentFallback>>>,
     classes: RefCell<AddressMap<PyAddress, Rc<ClassRecipe>>>,
+    /// The oldest comes first.
+    shadows: RefCell<Vec<Weak<SharedShadow>>>,
     /// What the shadows have let go of. The agent empties the list when it holds no lock.
     released: Strong,
     has_released: Cell<bool>,
@@ -32,7 +26,10 @@ pub struct ShadowEncoder {
 pub struct AgentFallback {
     recipe: Strong,
     identify: Strong,
-    held: HeldObjects,
+    kept: Rc<KeptTable>,
+    /// What the keeper knows the walker by, and what gives its next number.
+    user: u64,
+    next_number: Strong,
     pub value: Strong,
     pub record: Strong,
     pub describe: Strong,
@@ -74,23 +71,8 @@ impl AgentText {
 }
 
 impl ShadowEncoder {
-    /// The agent may number objects, so none is young after this.
     pub fn fallback(&self) -> PyResult<Rc<AgentFallback>> {
-        self.agent().and_then(|fallback| fallback.held.grow_up().map(|()| fallback))
-    }
-
-    fn agent(&self) -> PyResult<Rc<AgentFallback>> {
         self.fallback.borrow().clone().ok_or_else(|| Raised::new("the encoder is closed"))
-    }
-
-    /// See [`HeldObjects`] for this and the next.
-    pub fn grow_up(&self) -> PyResult<()> {
-        self.fallback.borrow().as_ref().map_or(Ok(()), |fallback| fallback.held.grow_up())
-    }
-
-    pub fn free_young(&self) {
-        let fallback = self.fallback.borrow().clone();
-        fallback.iter().for_each(|fallback| fallback.held.free_young());
     }
 
     pub fn class_of(&self, value: &Strong) -> PyResult<Rc<ClassRecipe>> {
@@ -104,29 +86,28 @@ impl ShadowEncoder {
         Ok(recipe)
     }
 
-    pub fn identify(&self, value: &Strong, class: &ClassRecipe, may_be_young: bool) -> PyResult<ObjectIdentity> {
-        let fallback = self.agent()?;
+    pub fn identify(&self, value: &Strong, class: &ClassRecipe, shadow: &Weak<SharedShadow>) -> PyResult<ObjectIdentity> {
+        let fallback = self.fallback()?;
         if class.is_weak {
             let [number, reference, is_weakly_known] =
                 fallback.identify.call(&[value, &class.shape])?.to_array()?;
             let is_mortal = class.has_finalizer || is_weakly_known.is_true();
             return Ok(ObjectIdentity { number: number.to_int()?, reference: Some(reference), is_mortal });
         }
-        Ok(ObjectIdentity { number: fallback.held.number(value, may_be_young)?, reference: None, is_mortal: false })
+        let number = fallback.kept.number(value, fallback.user, &fallback.next_number, shadow)?;
+        Ok(ObjectIdentity { number, reference: None, is_mortal: false })
     }
 
-    pub fn add_shadow(shadow: &Rc<SharedShadow>) {
-        let mut shadows = SHADOWS.borrow_mut();
-        shadows.retain(|known| known.upgrade().is_some_and(|shadow| !shadow.is_cleared()));
+    pub fn add_shadow(&self, shadow: &Rc<SharedShadow>) {
+        let mut shadows = self.shadows.borrow_mut();
+        shadows.retain(|known| known.upgrade().is_some_and(|shadow| !shadow.has_ended.get()));
         shadows.push(Rc::downgrade(shadow));
     }
 
-    /// The numbers of this encoder's shadows that pass a test, apart from one that is being updated.
+    /// The numbers of the shadows that pass a test, apart from one that is being updated.
     pub fn shadows_that(&self, test: impl Fn(&mut Shadow) -> bool) -> Vec<u64> {
-        let passes = |shared: &Rc<SharedShadow>| {
-            !shared.has_ended.get() && shared.borrow().is_some_and(|mut it| it.is_of(self) && test(&mut it))
-        };
-        SHADOWS.borrow().iter().filter_map(Weak::upgrade).filter(passes).map(|shadow| shadow.number).collect()
+        let passes = |shared: &Rc<SharedShadow>| !shared.has_ended.get() && shared.borrow().is_some_and(|mut it| test(&mut it));
+        self.shadows.borrow().iter().filter_map(Weak::upgrade).filter(passes).map(|shadow| shadow.number).collect()
     }
 
     /// Gives up a reference without running a finaliser.
@@ -168,10 +149,13 @@ impl Exported for ShadowEncoder {
 
     fn create(arguments: &Strong) -> PyResult<Rc<Self>> {
         let [fallback, released, has_dict_versions] = arguments.to_array()?;
+        let [kept, user, next_number] = fallback.named(c"held")?.to_array()?;
         let fallback = AgentFallback {
             recipe: fallback.named(c"recipe")?,
             identify: fallback.named(c"identify")?,
-            held: HeldObjects::new(fallback.named(c"held")?.to_array()?),
+            kept: kept.exported()?,
+            user: user.to_int()?,
+            next_number,
             value: fallback.named(c"value")?,
             record: fallback.named(c"record")?,
             describe: fallback.named(c"describe")?,
@@ -179,8 +163,8 @@ impl Exported for ShadowEncoder {
         };
         let fallback = RefCell::new(Some(Rc::new(fallback)));
         let dict_news = if has_dict_versions.is_true() { DictNews::Versions } else { DictNews::Watcher };
-        let (classes, has_released) = Default::default();
-        Ok(Rc::new(Self { fallback, classes, released, has_released, dict_news }))
+        let (classes, shadows, has_released) = Default::default();
+        Ok(Rc::new(Self { fallback, classes, shadows, released, has_released, dict_news }))
     }
 
     fn methods() -> Definitions {

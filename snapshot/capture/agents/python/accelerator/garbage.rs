@@ -1,10 +1,10 @@
-//! The search of `garbage.py` and the sweep of `keeper.py`, which those files explain and do themselves without this.
+//! The search of `garbage.py`, which explains it and does it itself without this.
 
 use std::ffi::{c_int, c_void};
 
 use crate::cpython::ffi::{self, Raw};
-use crate::cpython::{AddressMap, CollectorPause, PyAddress, PyResult, Strong};
-use crate::encoder;
+use crate::cpython::{AddressMap, CollectorPause, PyAddress, PyResult, Raised, Strong};
+use crate::kept::KeptTable;
 
 struct SearchedObject {
     object: Strong,
@@ -37,12 +37,9 @@ pub fn among([found, holders, dead, most]: &[Strong; 4]) -> PyResult<Strong> {
         }
     }
     for holder in holders.to_vec()? {
-        // The keeper's table may be far larger than what was searched.
-        if holder.dict_length() > objects.len() {
-            for (searched, count) in objects.iter().zip(&mut explained) {
-                *count +=
-                    u32::from(holder.with_entry(&searched.object.address().to_python()?, |_| ())?.is_some());
-            }
+        if let Ok(kept) = holder.exported::<KeptTable>().map_err(Raised::clear) {
+            let counts = objects.iter().zip(&mut explained);
+            counts.for_each(|(searched, count)| *count += u32::from(kept.has(searched.object.address())));
             continue;
         }
         for key in holder.to_vec()?.iter().filter(|key| key.has_class(&raw const ffi::PyLong_Type)) {
@@ -96,34 +93,4 @@ fn list_referents(object: &Strong, referents: &mut Vec<Strong>) {
             traverse(object.raw(), visit, std::ptr::from_mut(referents).cast());
         }
     }
-}
-
-pub fn sweep([kept, watched, tables, release]: &[Strong; 4]) -> PyResult<Strong> {
-    let mut keys = Vec::new();
-    kept.all_entries(|key, value| {
-        if !keys.is_empty() || value.count() == 1 {
-            keys.push((key.clone(), value.address()));
-        }
-        true
-    });
-    let listed = if keys.is_empty() { Strong::list([])? } else { tables.call(&[])? };
-    let tables = listed.to_vec()?;
-    for (key, address) in keys {
-        // SAFETY: The keeper's lock is held, so only this loop takes an object out of the table, and each only once.
-        if unsafe { address.view() }.count() > 1 {
-            continue;
-        }
-        if watched.with_entry(&key, |_| ())?.is_some() {
-            release.call(&[&key, &listed])?;
-            continue;
-        }
-        encoder::forget_everywhere(address);
-        tables.iter().chain([kept]).try_for_each(|table| table.discard(&key))?;
-    }
-    Ok(Strong::none())
-}
-
-pub fn forget([key]: &[Strong; 1]) -> PyResult<Strong> {
-    encoder::forget_everywhere(key.to_address()?);
-    Ok(Strong::none())
 }

@@ -15,7 +15,7 @@ mod class;
 mod cpython;
 mod encoder;
 mod garbage;
-mod held;
+mod kept;
 mod pipe;
 mod scalars;
 mod shadow;
@@ -36,8 +36,6 @@ pub unsafe extern "C" fn PyInit__accelerator() -> *mut cpython::ffi::PyObject {
         let functions = Definitions::from([
             function!(c"attributes", attributes),
             function!(c"among", garbage::among),
-            function!(c"sweep", garbage::sweep),
-            function!(c"forget", garbage::forget),
             function!(c"open_gate", calls::gate::open),
             function!(c"count_frames", calls::gate::count_frames),
             function!(c"close_gate", calls::gate::close),
@@ -50,6 +48,7 @@ pub unsafe extern "C" fn PyInit__accelerator() -> *mut cpython::ffi::PyObject {
         cpython::export::add_class::<calls::CallFilter>(&module)?;
         cpython::export::add_class::<calls::HitFastPath>(&module)?;
         cpython::export::add_class::<pipe::LauncherPipe>(&module)?;
+        cpython::export::add_class::<kept::KeptTable>(&module)?;
         Ok(module)
     })
 }

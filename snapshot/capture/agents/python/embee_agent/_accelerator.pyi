@@ -6,6 +6,7 @@ from typing import Any
 
 from .fastpath import Armed, Partner, Shortcut
 from .headers import Origin
+from .kept import Table
 from .recipes import Fallback
 from .shapes import Shape
 
@@ -17,24 +18,12 @@ def attributes(value: object, /) -> dict[Any, Any]:
     """The dict that a shadow takes for an object's `__dict__`."""
 
 def among(
-    found: dict[int, object], holders: Iterable[Iterable[object]], dead: Iterable[int], most: int, /
+    found: dict[int, object], holders: Iterable[object], dead: Iterable[int], most: int, /
 ) -> int:
     """Leaves the garbage in `found`, as `garbage.among` does, and gives how many it has searched."""
 
-def sweep(
-    kept: dict[int, object],
-    watched: dict[int, Any],
-    tables: Callable[[], list[dict[int, Any]]],
-    release: Callable[[int, list[dict[int, Any]]], None],
-    /,
-) -> None:
-    """Takes out of all the tables, and of all shadows, each object to which only `kept` refers.
-
-    For one that is `watched` it calls `release` instead.
-    """
-
-def forget(key: int, /) -> None:
-    """Must be called before the keeper lets an object go, or memory is read after it is freed."""
+def Kept() -> Table:
+    """A table for the keeper. Shadows need this one, which tells them of what it lets go."""
 
 def open_gate(calls: Filter, tracer: object, leave: Callable[..., None], /) -> bool:
     """In Python 3.11, keeps `tracer` from the frames that need none. False if that is not possible.

@@ -20,8 +20,11 @@ from .writer import Writer
 if TYPE_CHECKING:
     from ._accelerator import Encoder
 
-_NUMBERS = 64
-_MOST_BASES = 32
+_NUMBERS = 1024
+_MOST_BASES = 512
+# Beyond so many bases, they may have so many characters together.
+_FEW_BASES = 32
+_MOST_SIZE = 1 << 23
 # A base outlasts one further idle one for each so many of its characters.
 _SIZE_PER_RANK = 1024
 # So many ended bases are not forgotten if they are small. The launcher keeps what it has learnt of
@@ -55,7 +58,7 @@ class Bases:
         self._retired: list[Base] = []
         self._orphans: list[Base] = []
         self._released: list[object] = []
-        self._least_rank = 0
+        self._least_rank = self._until_census = 0
         # By the `id` of a receiver's class: how many dumps to send whole, and how many next time.
         self._pauses: dict[int, tuple[int, int]] = {}
         # The classes whose instances have turned out to be more than views of another's structure.
@@ -100,28 +103,42 @@ class Bases:
         if left:
             self._pauses[id(type(this))] = (left - 1, next_pause)
             return None
-        if (made := self._make(self.encoder, this)) is None:
-            return None
-        self.before_dump()
-        walk = self._try(made, roots, kept, None, is_entry)
-        if id(this) in keeper.kept:
-            keeper.watch(this, functools.partial(self._on_death, made))
-        return walk
+        return self._start(self.encoder, roots, kept, is_entry)
 
     def walk_last(self, roots: Mapping[str, object]) -> Walk | None:
-        """A change of the receiver's own base, if its last look need know nothing of single objects.
+        """A line of the receiver's own base, if its last look need know nothing of single objects.
 
         That is so if it has no other watched instance, and nothing that the collector may change.
         """
         this = roots["this"]
         # A shadow has the keeper hold what is new, which a test of leaks would notice.
-        base = None if collector.is_asked_for() else self._by_anchor.get(id(this)) or self._revive(this)
-        if base is None or base.is_leased or not base.summary.is_alone or base.is_worn:
+        if self.encoder is None or collector.is_asked_for():
             return None
-        base.settle()
-        walk = self._try(base, roots, [this], None, is_entry=False)
-        is_simple = base.summary.is_alone and base.shadow.may_feel_collection() is False
-        return walk if is_simple else None
+        own = self._by_anchor.get(id(this)) or self._revive(this)
+        if own is not None and own.is_leased:
+            return None
+        if own is not None and own.is_worn:
+            self._retire(own)
+        if own is not None and own.is_usable:
+            own.settle()
+            walk = self._try(own, roots, [this], None, is_entry=False)
+        else:
+            walk = self._start(self.encoder, roots, [this], is_entry=False)
+        if walk is None or not walk.digest.is_alone:
+            return None
+        return walk if cast(Lease, walk.receipt).base.shadow.may_feel_collection() is False else None
+
+    def _start(
+        self, encoder: "Encoder", roots: Mapping[str, object], kept: list[object], is_entry: bool
+    ) -> Walk | None:
+        this = roots.get("this")
+        if (made := self._make(encoder, this)) is None:
+            return None
+        self.before_dump()
+        walk = self._try(made, roots, kept, None, is_entry)
+        if keeper.kept.get(id(this)) is not None:
+            keeper.watch(this, functools.partial(self._on_death, made))
+        return walk
 
     def _revive(self, this: object) -> Base | None:
         """The collector tells of an anchor's death before its last look."""
@@ -148,10 +165,7 @@ class Bases:
         return None
 
     def _make(self, encoder: "Encoder", this: object) -> Base | None:
-        if len(self._usable) >= _MOST_BASES:
-            least = min(list(self._usable.values()), key=lambda base: base.rank)
-            self._least_rank = least.rank
-            self._retire(least)
+        self._make_room()
         # The launcher does less work for a base that replaces one like it.
         old = next((base for base in reversed(self._ended[:]) if base.vacate()), None)
         if old is not None:
@@ -163,6 +177,19 @@ class Bases:
         base.is_known = old is not None and old.is_known
         self._use(base, this)
         return base
+
+    def _make_room(self) -> None:
+        """Ends the bases of the lowest ranks, if there are too many. It seldom has to look at all."""
+        self._until_census -= 1
+        if self._until_census > 0 or len(self._usable) < _FEW_BASES:
+            return
+        ranked = sorted(self._usable.values(), key=lambda base: -base.rank)
+        size = sum(base.summary.size for base in ranked)
+        while len(ranked) >= (_FEW_BASES if size > _MOST_SIZE else _MOST_BASES):
+            least = ranked.pop()
+            self._least_rank, size = least.rank, size - least.summary.size
+            self._retire(least)
+        self._until_census = len(ranked) // _FEW_BASES
 
     def _use(self, base: Base, anchor: object) -> None:
         self._usable[base.number] = self._by_anchor[base.anchor_id] = base

@@ -18,6 +18,7 @@ from .calls import Call, Meaning, Point
 from .channel import Channel
 from .headers import Origin
 from .instances import Instance
+from .kept import Table
 from .plans import Plan
 from .walks import Walk
 from .watcher import Watcher
@@ -53,7 +54,6 @@ class Armed(NamedTuple):
 class Partner(NamedTuple):
     """What the accelerator reads and calls."""
 
-    encoder: "_accelerator.Encoder | None"
     exclusion: object
     """Its `owner` is the thread in which the agent is at work, if any."""
     thread: int
@@ -62,7 +62,7 @@ class Partner(NamedTuple):
     calls_by_frame: Mapping[int, object]
     calls_by_thread: Mapping[int, object]
     hits: list[int]
-    kept: Mapping[int, object]
+    kept: Table
     conditions: list[tuple[Mapping[Any, Any], object]]
     """An origin lasts for as long as these dicts have the same values under these keys."""
     origin: Callable[[Shortcut, types.FrameType | None], tuple[Origin, str, bool]]
@@ -80,7 +80,6 @@ class FastPath:
         self._thread, self._is_catching_up = threading.get_ident(), False
         calls = watcher.recorder.open
         partner = Partner(
-            encoder=self._walker.bases.encoder,
             exclusion=self._walker.exclusive(),
             thread=self._thread,
             rival=(sys.modules, "greenlet"),

@@ -40,14 +40,15 @@ def count_if_only_in_table() -> int:
 
 def among(
     found: dict[int, object],
-    holders: Iterable[Iterable[object]],
+    holders: Iterable[Any],
     dead: Collection[int] = (),
     most: int = sys.maxsize,
 ) -> Search:
     """The garbage among some objects and what they lead to.
 
-    `found` has the objects to start from, by `id`, and is used up. Each of the `holders` lists the `id`s of
-    objects to which the agent has one more reference. The `dead` ones are garbage in any case.
+    `found` has the objects to start from, by `id`, and is used up. Each of the `holders` is the keeper's
+    table, or lists the `id`s of objects to which the agent has one more reference.
+    The `dead` ones are garbage in any case.
     """
     if accelerator.loaded:
         searched = accelerator.loaded.among(found, holders, dead, most)

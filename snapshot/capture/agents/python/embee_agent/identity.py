@@ -27,6 +27,7 @@ class Reference(weakref.ref[Any]):
     """What its owner knows the object by. In `Identities`, 0 if that died before this collection."""
 
 
+_users = itertools.count()
 _cleared: list[Reference] = []
 # Bound once, since each object that the agent makes slows the collector.
 _on_clearing = _cleared.append
@@ -49,13 +50,13 @@ class Identities:
     def __init__(self, first: int) -> None:
         self._first, self.next_number = first, itertools.count(first).__next__
         self._weak: dict[int, Reference] = {}
-        self.by_id: dict[int, int] = {}
-        """The numbers of the objects that the keeper holds."""
+        self.user = next(_users)
+        """What the keeper knows these numbers by."""
         self._by_content: dict[str, int] = {}
         self._content_size = self._walked = 0
         self._is_in_garbage = False
         self._unkept: dict[int, tuple[int, object]] | None = None
-        keeper.users.add(self)
+        keeper.use_accelerator()
         collector.follow()
 
     @contextmanager
@@ -94,15 +95,13 @@ class Identities:
 
     def of_held(self, value: object) -> int:
         """The number of an object that refuses weak references."""
-        number = self.by_id.get(id(value))
-        if number is None and self._unkept is not None:
-            if id(value) not in self._unkept:
-                self._unkept[id(value)] = (self.next_number(), value)
-            return self._unkept[id(value)][0]
-        if number is None:
-            keeper.kept[id(value)] = value
-            number = self.by_id[id(value)] = self.next_number()
-        return number
+        if self._unkept is None:
+            return keeper.kept.number(value, self.user, self.next_number)
+        if (number := keeper.kept.known_number(value, self.user)) is not None:
+            return number
+        if id(value) not in self._unkept:
+            self._unkept[id(value)] = (self.next_number(), value)
+        return self._unkept[id(value)][0]
 
     def of_content(self, content: str) -> int:
         """The one number of all immutable objects with this content.

@@ -5,13 +5,14 @@ since each would take another's reference for the program's. An object goes soon
 has become its only owner. One in a cycle takes a search, which the walks pay for.
 """
 
-import sys
+import atexit
 import threading
 import weakref
 from collections.abc import Callable, Mapping
 from typing import Any, Protocol
 
 from . import accelerator, collector, garbage
+from .kept import PlainTable, Table
 
 # A sweep may look at this many entries for each object walked since the last one.
 _SWEEP_RATIO = 2
@@ -30,13 +31,13 @@ Listener = Callable[[Mapping[int, object]], bool]
 
 
 class User(Protocol):
-    """One who knows kept objects by their `id`."""
+    """One who knows watched objects by their `id`."""
 
     by_id: dict[int, Any]
     """An object's entry is taken out just before it is let go."""
 
 
-kept: dict[int, object] = {}
+kept: Table = PlainTable()
 # By `id`, those that the listeners must hear of even if they are in no cycle, each with a function
 # that is called as it is let go.
 _watched: dict[int, Callable[[], None] | None] = {}
@@ -57,15 +58,26 @@ class _Schedule:
 _schedule = _Schedule()
 
 
+def use_accelerator() -> None:
+    """Changes to the accelerator's table, if that is loaded."""
+    global kept
+    if accelerator.loaded and isinstance(kept, PlainTable):
+        plain, kept = kept, accelerator.loaded.Kept()
+        plain.move_to(kept)
+        # The collector cannot see what the accelerator holds, such as the program's open files.
+        atexit.register(lambda: kept.drop(list(kept.copy())))
+
+
 def watch(value: object, on_death: Callable[[], None] | None = None) -> None:
     """Keeps an object, and tells the listeners before it is let go."""
-    kept[id(value)] = value
+    kept.watch(value)
     _watched[id(value)] = on_death or _watched.get(id(value))
 
 
 def objects_until_due() -> int:
     """How many more must be walked before `release` has something to do."""
-    wanted = 0 if len(kept) <= _SWEEP_ALWAYS_BELOW else -(-len(kept) // _SWEEP_RATIO)
+    count = kept.count()
+    wanted = 0 if count <= _SWEEP_ALWAYS_BELOW else -(-count // _SWEEP_RATIO)
     return max(wanted - _schedule.since_sweep, 0)
 
 
@@ -99,10 +111,10 @@ def _before_collection() -> None:
 
 
 def _release(with_cycles: bool) -> None:
-    if not kept or not _schedule.lock.acquire(blocking=False):
+    if not kept.count() or not _schedule.lock.acquire(blocking=False):
         return
     try:
-        _release_unreferenced()
+        kept.sweep(_release_watched)
         if with_cycles:
             _release_cycles()
     finally:
@@ -110,27 +122,10 @@ def _release(with_cycles: bool) -> None:
         _schedule.lock.release()
 
 
-def _release_unreferenced() -> None:
-    """Goes in the order of discovery, so that a container goes before what only it refers to."""
-    if accelerator.loaded:
-        accelerator.loaded.sweep(kept, _watched, _tables, _release_one)
-        return
-    ours = garbage.count_if_only_in_table()
-    if min(map(sys.getrefcount, kept.values())) > ours:
-        return
-    tables = _tables()
-    for key in list(kept):
-        if sys.getrefcount(kept[key]) <= ours:
-            _release_one(key, tables)
-
-
-def _tables() -> list[dict[int, Any]]:
-    return [user.by_id for user in users]
-
-
-def _release_one(key: int, tables: list[dict[int, Any]]) -> None:
-    if key not in _watched or _may_go({key: kept[key]}):
-        _let_go(key, tables)
+def _release_watched(key: int) -> None:
+    if _may_go({key: kept.get(key)}):
+        _forget(key)
+        kept.drop([key])
 
 
 def _release_cycles() -> None:
@@ -146,23 +141,21 @@ def _release_cycles() -> None:
         dead = garbage.among(dead, [kept]).garbage
     _schedule.since_search = 0
     if dead and _may_go(dead):
-        tables = _tables()
-        for key in kept.keys() & dead.keys():
-            _let_go(key, tables)
+        for key in _watched.keys() & dead.keys():
+            _forget(key)
+        kept.drop(dead)
 
 
 def _may_go(dead: Mapping[int, object]) -> bool:
     return all([listener(dead) for listener in list(listeners)])  # noqa: C419 - all are told
 
 
-def _let_go(key: int, tables: list[dict[int, Any]]) -> None:
+def _forget(key: int) -> None:
+    """A watched object is about to be let go."""
     if on_death := _watched.pop(key, None):
         on_death()
-    for table in tables:
-        table.pop(key, None)
-    if accelerator.loaded:
-        accelerator.loaded.forget(key)
-    del kept[key]
+    for user in list(users):
+        user.by_id.pop(key, None)
 
 
 def after_fork() -> None:

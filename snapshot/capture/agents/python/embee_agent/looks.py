@@ -117,7 +117,10 @@ class Looks:
         roots = {**self._output.more_roots(), "this": value}
 
         def take(in_use: Container[int]) -> Walk:
-            walk = self._walker.walk_last if is_last else self._walker.walk
+            if not is_last:
+                return self._walker.walk(roots, in_use=in_use)
+            was_alone = instance.digest is not None and instance.digest.is_alone
+            walk = self._walker.walk_last if was_alone else self._walker.walk_whole
             return walk(roots, in_use=in_use)
 
         return overlaps.walk_undisturbed(

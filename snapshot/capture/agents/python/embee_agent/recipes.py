@@ -56,7 +56,7 @@ class Fallback:
 
     def __init__(self, writer: Writer, identities: Identities) -> None:
         self._writer, self._identities = writer, identities
-        self.held = (keeper.kept, identities.by_id, identities.next_number)
+        self.held = (keeper.kept, identities.user, identities.next_number)
         """What it takes to number an object that refuses weak references."""
         self._unwatched: dict[int, type] = {}
 

@@ -169,7 +169,6 @@ impl HitFastPath {
             return self.conclude(&partner, &call, result, hit);
         }
         self.deferred.replace(Some(call));
-        partner.encoder.grow_up()?;
         tell_agent()?;
         // The agent meets any other failure again, and reports it.
         sent.err().filter(|error| error.is_interruption()).map_or(Ok(()), |error| Err(error.restore()))
@@ -212,7 +211,7 @@ impl HitFastPath {
         let kept = std::slice::from_ref(this);
         let start = line.len();
         match shadow.update(
-            &HitRoots { named: &named, kept, earlier: &[], follows: true, lists_objects: false, allows_young: partner.audit.is_none() },
+            &HitRoots { named: &named, kept, earlier: &[], follows: true, lists_objects: false },
             &mut line,
         ) {
             Ok(_) => shadow.confirm(),
@@ -258,10 +257,10 @@ impl HitFastPath {
         if has_company || is_full {
             partner.catch_up.call(&[])?;
         }
-        partner.encoder.free_young();
+        partner.kept.sweep_recent();
         let (objects, due) = self.untidied.get();
         // A small table of the keeper's is due after every hit, and mostly has nothing to free.
-        let has_work = || objects >= MOST_UNTIDIED || !partner.kept.all_entries(|_, kept| kept.count() > 1);
+        let has_work = || objects >= MOST_UNTIDIED || partner.kept.has_unreferenced();
         if hit_has_released || objects >= due && (due > 0 || has_work()) {
             self.untidied.set((0, 0));
             self.untidied.set((0, partner.tidy.call(&[&Strong::int(objects)?])?.to_int()?));
@@ -293,7 +292,6 @@ impl HitFastPath {
     }
 
     fn take_hits(&self, []: &[Strong; 0]) -> PyResult<Strong> {
-        self.partner.borrow().iter().try_for_each(|partner| partner.encoder.grow_up())?;
         self.called.take().iter().try_for_each(|site| site.count_calls())?;
         Strong::list(self.unreported.take().into_iter().map(
             |SentHit { receiver, origin, summary, .. }| {

@@ -5,11 +5,10 @@ use std::rc::Rc;
 use super::frame::CallFrame;
 use super::site::PlainSite;
 use crate::cpython::{PyAddress, PyResult, Strong};
-use crate::encoder::ShadowEncoder;
+use crate::kept::KeptTable;
 
 /// The attributes of a `Partner` of `fastpath.py`.
 pub struct FastPathPartner {
-    pub encoder: Rc<ShadowEncoder>,
     pub exclusion: Strong,
     pub owner: Strong,
     pub thread: Strong,
@@ -19,7 +18,7 @@ pub struct FastPathPartner {
     /// The names of what is read of a `Call`.
     call_attributes: [Strong; 2],
     pub hits: Strong,
-    pub kept: Strong,
+    pub kept: Rc<KeptTable>,
     pub conditions: Vec<[Strong; 2]>,
     pub origin: Strong,
     pub catch_up: Strong,
@@ -30,7 +29,6 @@ pub struct FastPathPartner {
 impl FastPathPartner {
     pub fn read(given: &Strong) -> PyResult<Self> {
         Ok(Self {
-            encoder: given.named(c"encoder")?.exported()?,
             exclusion: given.named(c"exclusion")?,
             owner: Strong::name(c"owner")?,
             thread: given.named(c"thread")?,
@@ -39,7 +37,7 @@ impl FastPathPartner {
             calls_by_thread: given.named(c"calls_by_thread")?,
             call_attributes: [Strong::name(c"covers")?, Strong::name(c"frame")?],
             hits: given.named(c"hits")?,
-            kept: given.named(c"kept")?,
+            kept: given.named(c"kept")?.exported()?,
             conditions: given
                 .named(c"conditions")?
                 .to_vec()?

@@ -107,7 +107,6 @@ unsafe extern "C" {
     pub fn PyIter_Next(iterator: Raw) -> Raw;
 
     pub fn PyBytes_AsStringAndSize(bytes: Raw, start: *mut *const u8, length: *mut isize) -> c_int;
-    pub fn PyDict_DelItem(dict: Raw, key: Raw) -> c_int;
     pub fn PyDict_GetItemWithError(dict: Raw, key: Raw) -> Raw;
     pub fn PyDict_New() -> Raw;
     pub fn PyDict_Next(dict: Raw, position: *mut isize, key: *mut Raw, value: *mut Raw) -> c_int;

@@ -274,12 +274,6 @@ impl Strong {
         Raised::unless(unsafe { ffi::PyDict_SetItem(self.raw(), key.raw(), value.raw()) } == 0)
     }
 
-    /// Removes a dict's entry, if it has one.
-    pub fn discard(&self, key: &Self) -> PyResult<()> {
-        let is_there = self.with_entry(key, |_| ())?.is_some();
-        Raised::unless(!is_there || unsafe { ffi::PyDict_DelItem(self.raw(), key.raw()) } == 0)
-    }
-
     pub fn append(&self, item: &Self) -> PyResult<()> {
         Raised::unless(unsafe { ffi::PyList_Append(self.raw(), item.raw()) } == 0)
     }

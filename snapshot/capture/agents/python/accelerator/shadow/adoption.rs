@@ -48,7 +48,7 @@ impl Shadow {
             self.host = self.table.encoder.shadows_that(is_host).pop();
             self.host.map_or(Ok(()), |_| Err(UpdateHalt::Stale))?;
         }
-        let identity = self.table.encoder.identify(value, recipe, self.passing.as_ref().is_some_and(|it| it.may_be_young))?;
+        let identity = self.table.encoder.identify(value, recipe, &self.table.owner)?;
         // The keeper may just have let go of an earlier object at this address.
         self.table.take_in_forgotten();
         let tenure = identity.reference.map_or(Tenure::Kept, Tenure::Weak);

@@ -30,7 +30,6 @@ pub use self::update::HitRoots;
 use self::update::PassingRecords;
 use crate::class::ItemSource;
 use crate::cpython::{PyAddress, PyResult, Raised, Strong};
-use crate::encoder::ShadowEncoder;
 
 /// A search of all the records costs no more than a hit does if there are so few, and in so many first hits no more
 /// than the base did.
@@ -169,10 +168,6 @@ impl Shadow {
             passed: Vec::new(),
             reached: None,
         }
-    }
-
-    pub fn is_of(&self, encoder: &ShadowEncoder) -> bool {
-        std::ptr::eq(&*self.table.encoder, encoder)
     }
 
     /// The records of an object and of the collections that it holds, as they were at an update. `None` if they are

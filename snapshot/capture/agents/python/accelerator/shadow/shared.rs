@@ -20,14 +20,14 @@ pub struct SharedShadow {
     /// Whether the agent has done with its base.
     pub has_ended: Cell<bool>,
     /// `None` once it is cleared.
-    shadow: RefCell<Option<Shadow>>,
+    shadow: RefCell<Option<Box<Shadow>>>,
     forgotten: Rc<RefCell<Vec<PyAddress>>>,
 }
 
 impl SharedShadow {
     /// `None` if it is cleared, or if a thread is updating it.
     pub fn borrow(&self) -> Option<RefMut<'_, Shadow>> {
-        RefMut::filter_map(self.shadow.try_borrow_mut().ok()?, Option::as_mut).ok()
+        RefMut::filter_map(self.shadow.try_borrow_mut().ok()?, Option::as_deref_mut).ok()
     }
 
     /// Gives `None` to Python unless the records are those of a finished update.
@@ -64,7 +64,7 @@ impl SharedShadow {
         });
         let named: Vec<_> = pairs.iter().map(|(name, value)| (&name[..], value)).collect();
         let (kept, earlier, follows) = (&kept.to_vec()?, &earlier.to_vec()?, follows.is_true());
-        let roots = HitRoots { named: &named, kept, earlier, follows, lists_objects: is_entry.is_true(), allows_young: false };
+        let roots = HitRoots { named: &named, kept, earlier, follows, lists_objects: is_entry.is_true() };
         let (Some(mut shadow), mut members) = (self.borrow(), Vec::new()) else { return Ok(Strong::none()) };
         let [objects, passing] = match shadow.update(&roots, &mut members) {
             Ok(Some(listed)) => listed,
@@ -213,20 +213,13 @@ impl Exported for SharedShadow {
     fn create(arguments: &Strong) -> PyResult<Rc<Self>> {
         let [encoder, number, anchor, may_join] = arguments.to_array()?;
         let (encoder, forgotten) = (encoder.exported::<ShadowEncoder>()?, Rc::default());
-        let shadow = Shadow::new(
-            RecordTable::new(Rc::clone(&encoder), Rc::clone(&forgotten)),
-            anchor.to_address()?,
-            may_join.is_true(),
-        );
-        let shadow = RefCell::new(Some(shadow));
-        let shared = Rc::new(Self {
-            number: number.to_int()?,
-            is_open: Cell::new(false),
-            has_ended: Cell::new(false),
-            shadow,
-            forgotten,
+        let (number, anchor) = (number.to_int()?, anchor.to_address()?);
+        let shared = Rc::new_cyclic(|shared| {
+            let table = RecordTable::new(Rc::clone(&encoder), shared.clone(), Rc::clone(&forgotten));
+            let shadow = RefCell::new(Some(Box::new(Shadow::new(table, anchor, may_join.is_true()))));
+            Self { number, is_open: Cell::new(false), has_ended: Cell::new(false), shadow, forgotten }
         });
-        ShadowEncoder::add_shadow(&shared);
+        encoder.add_shadow(&shared);
         Ok(shared)
     }
 

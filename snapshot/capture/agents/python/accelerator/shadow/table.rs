@@ -3,9 +3,10 @@
 use std::cell::RefCell;
 use std::mem;
 use std::ops::{Index, IndexMut};
-use std::rc::Rc;
+use std::rc::{Rc, Weak};
 
 use super::record::{RecordIndex, Referent, ScanPlace, ShadowKey, ShadowRecord, Tenure};
+use super::SharedShadow;
 use crate::class::ClassRecipe;
 use crate::cpython::{AddressMap, PyAddress, PyResult, Strong};
 use crate::encoder::ShadowEncoder;
@@ -29,6 +30,7 @@ pub struct FollowedDict {
 
 pub struct RecordTable {
     pub encoder: Rc<ShadowEncoder>,
+    pub owner: Weak<SharedShadow>,
     records: Vec<Option<ShadowRecord>>,
     vacant: Vec<RecordIndex>,
     by_key: AddressMap<ShadowKey, RecordIndex>,
@@ -47,11 +49,12 @@ pub struct RecordTable {
 }
 
 impl RecordTable {
-    pub fn new(encoder: Rc<ShadowEncoder>, forgotten: Rc<RefCell<Vec<PyAddress>>>) -> Self {
+    pub fn new(encoder: Rc<ShadowEncoder>, owner: Weak<SharedShadow>, forgotten: Rc<RefCell<Vec<PyAddress>>>) -> Self {
         let (records, vacant, by_key, classes, class_indexes) = Default::default();
         let (followed, compared, dead, unreferenced) = Default::default();
         Self {
             encoder,
+            owner,
             records,
             vacant,
             by_key,

@@ -22,15 +22,12 @@ pub struct HitRoots<'a> {
     /// Whether the line is sent only after the one before, so that it need not repeat what that has.
     pub follows: bool,
     pub lists_objects: bool,
-    /// Whether the caller sees to the objects that are left young.
-    pub allows_young: bool,
 }
 
 /// The records that only the other roots reach. They are sent, and mostly not kept.
 pub(super) struct PassingRecords {
     pub records: Vec<RecordIndex>,
     pub is_keepable: bool,
-    pub may_be_young: bool,
 }
 
 /// The objects of a state, and those of them that only passed.
@@ -111,7 +108,7 @@ impl Shadow {
         out: &mut Vec<u8>,
     ) -> Result<Option<ListedObjects>, UpdateHalt> {
         let traits = mem::take(&mut self.traits);
-        self.passing = Some(PassingRecords { records: Vec::new(), is_keepable: true, may_be_young: roots.allows_young });
+        self.passing = Some(PassingRecords { records: Vec::new(), is_keepable: true });
         let values = roots.named.iter().map(|(_, value)| *value).chain(roots.earlier);
         let referents = values.map(|value| self.referent(value)).collect::<Result<Vec<_>, _>>()?;
         self.rewrite_waiting()?;
@@ -129,9 +126,7 @@ impl Shadow {
         let is_plain = |&index: &RecordIndex| self.table[index].authorship != Authorship::Always;
         let is_large = passing.records.len() >= MANY_PASSING;
         let holds_objects = mem::replace(&mut self.traits, traits).holds_objects;
-        if is_large && passing.is_keepable && !holds_objects && passing.records.iter().all(is_plain) {
-            self.table.encoder.grow_up()?;
-        } else {
+        if !(is_large && passing.is_keepable && !holds_objects && passing.records.iter().all(is_plain)) {
             self.drop_passing(passing.records);
         }
         self.table.remove_unreferenced();
