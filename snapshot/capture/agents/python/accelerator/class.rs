@@ -29,7 +29,6 @@ pub struct ClassRecipe {
     pub is_weak: bool,
     /// Whether the program has given it a `__del__`.
     pub has_finalizer: bool,
-    pub holds_weakly: bool,
     /// Whether its instances are classes, modules or the members of an enum.
     pub is_definition: bool,
     pub has_getters: bool,
@@ -98,7 +97,6 @@ impl ClassRecipe {
             is_watched: flag(c"is_watched")?,
             is_weak: shape.named(c"weak")?.to_bool()?,
             has_finalizer: flag(c"has_finalizer")?,
-            holds_weakly: shape.named(c"holds_weakly")?.to_bool()?,
             is_definition: flag(c"is_definition")?,
             has_getters: shape.named(c"calls")?.to_bool()?,
             has_fields: shape.named(c"has_fields")?.to_bool()?,

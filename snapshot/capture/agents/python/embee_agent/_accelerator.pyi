@@ -8,7 +8,7 @@ from .fastpath import Armed, Partner, Shortcut
 from .headers import Origin
 from .kept import Table
 from .recipes import Fallback
-from .shapes import Shape
+from .writer import Queued
 
 _Summary = tuple[int, int, int, bool, bool]
 
@@ -81,8 +81,6 @@ class Shadow:
     def has_statics(self) -> bool | None: ...
     def holds_objects(self) -> bool | None:
         """Whether it may keep objects of a dump alive, through tuples or the like."""
-    def may_feel_collection(self) -> bool | None:
-        """Whether it has an object with a finaliser, or a weak container."""
     def is_intact(self, value: object, /) -> bool | None:
         """Whether all that an object reaches is as it was at the latest update."""
     def leads_to_anchor(self, value: object, /) -> bool | None: ...
@@ -93,8 +91,8 @@ class Shadow:
     def reached(self) -> list[int | str] | None: ...
     def texts(self, key: int, /) -> list[str] | None:
         """The records that the object with this `id` reaches, in the order of a walk."""
-    def heads(self, key: int, /) -> list[tuple[int, Shape]] | None:
-        """Their numbers and shapes."""
+    def objects(self, key: int, /) -> list[Queued] | None:
+        """Their objects, with None for one that has died."""
 
 class Filter:
     def reset(

@@ -105,8 +105,8 @@ def _outline(shadow: "Shadow", receiver: Receiver, summary: Summary) -> int | No
         return None if own is None else hash(tuple(own))
     if shadow.is_in_cycle(receiver.key):
         return None
-    texts, heads = shadow.texts(receiver.key), shadow.heads(receiver.key)
-    return outline(receiver.text, texts or [], heads or [])
+    texts, objects = shadow.texts(receiver.key), shadow.objects(receiver.key)
+    return outline(receiver.text, texts or [], (queued[1:3] for queued in objects or ()))
 
 
 class Base:
@@ -184,7 +184,7 @@ class Base:
         return Walk(
             "",
             _Reached(shadow),
-            list,
+            lambda: shadow.objects(receiver.key) or [],
             digest,
             outline=functools.partial(_outline, shadow, receiver, summary),
             is_cheap=summary.is_cheap,

@@ -103,42 +103,36 @@ class Bases:
         if left:
             self._pauses[id(type(this))] = (left - 1, next_pause)
             return None
-        return self._start(self.encoder, roots, kept, is_entry)
-
-    def walk_last(self, roots: Mapping[str, object]) -> Walk | None:
-        """A line of the receiver's own base, if its last look need know nothing of single objects.
-
-        That is so if it has no other watched instance, and nothing that the collector may change.
-        """
-        this = roots["this"]
-        # A shadow has the keeper hold what is new, which a test of leaks would notice.
-        if self.encoder is None or collector.is_asked_for():
+        may_join = this is not None and id(type(this)) not in self._owners
+        if (made := self._make(self.encoder, this, may_join)) is None:
             return None
-        own = self._by_anchor.get(id(this)) or self._revive(this)
-        if own is not None and own.is_leased:
-            return None
-        if own is not None and own.is_worn:
-            self._retire(own)
-        if own is not None and own.is_usable:
-            own.settle()
-            walk = self._try(own, roots, [this], None, is_entry=False)
-        else:
-            walk = self._start(self.encoder, roots, [this], is_entry=False)
-        if walk is None or not walk.digest.is_alone:
-            return None
-        return walk if cast(Lease, walk.receipt).base.shadow.may_feel_collection() is False else None
-
-    def _start(
-        self, encoder: "Encoder", roots: Mapping[str, object], kept: list[object], is_entry: bool
-    ) -> Walk | None:
-        this = roots.get("this")
-        if (made := self._make(encoder, this)) is None:
-            return None
-        self.before_dump()
         walk = self._try(made, roots, kept, None, is_entry)
         if keeper.kept.get(id(this)) is not None:
             keeper.watch(this, functools.partial(self._on_death, made))
         return walk
+
+    def walk_last(self, roots: Mapping[str, object]) -> Walk | None:
+        """The line of a last look, or None if the state is to be walked whole.
+
+        A look at one instance among others needs its exact outline, which only a new shadow is sure
+        to give.
+        """
+        this = roots["this"]
+        # A shadow has the keeper hold what is new, which a test of leaks would notice.
+        if self.encoder is None or len(roots) > 1 or collector.is_asked_for():
+            return None
+        if own := self._by_anchor.get(id(this)) or self._revive(this):
+            if own.summary.is_alone and not (own.is_leased or own.is_worn):
+                own.settle()
+                if (walk := own.walk(roots, [this], None, False)) and own.summary.is_alone:
+                    return walk
+            self._retire(own)
+        if (made := self._make(self.encoder, this, may_join=False)) is None:
+            return None
+        try:
+            return made.walk(roots, [this], None, False)
+        finally:
+            self._retire(made)
 
     def _revive(self, this: object) -> Base | None:
         """The collector tells of an anchor's death before its last look."""
@@ -164,7 +158,7 @@ class Bases:
                     return base
         return None
 
-    def _make(self, encoder: "Encoder", this: object) -> Base | None:
+    def _make(self, encoder: "Encoder", this: object, may_join: bool) -> Base | None:
         self._make_room()
         # The launcher does less work for a base that replaces one like it.
         old = next((base for base in reversed(self._ended[:]) if base.vacate()), None)
@@ -173,9 +167,10 @@ class Bases:
         elif not self._free_numbers:
             return None
         number = old.number if old else self._free_numbers.pop()
-        base = Base(number, encoder, this, this is not None and id(type(this)) not in self._owners)
+        base = Base(number, encoder, this, may_join)
         base.is_known = old is not None and old.is_known
         self._use(base, this)
+        self.before_dump()
         return base
 
     def _make_room(self) -> None:

@@ -117,10 +117,7 @@ class Looks:
         roots = {**self._output.more_roots(), "this": value}
 
         def take(in_use: Container[int]) -> Walk:
-            if not is_last:
-                return self._walker.walk(roots, in_use=in_use)
-            was_alone = instance.digest is not None and instance.digest.is_alone
-            walk = self._walker.walk_last if was_alone else self._walker.walk_whole
+            walk = self._walker.walk_last if is_last else self._walker.walk
             return walk(roots, in_use=in_use)
 
         return overlaps.walk_undisturbed(
@@ -200,7 +197,8 @@ class Looks:
         living = [one for one in linked if one not in dead and one not in collected]
         if living and living != [key]:
             most = _SEARCH_RATIO * len(linked) + _SEARCH_RATIO * len(walk.objects())
-            doomed = garbage.among({key: value}, [keeper.kept, walk.reached], [key], most).garbage
+            holders = [keeper.kept] if walk.is_kept else [keeper.kept, walk.reached]
+            doomed = garbage.among({key: value}, holders, [key], most).garbage
             living = [one for one in living if one not in doomed]
         living = [one for one in living if one != key]
         subject = _subject(key, linked, bool(living), instances.may_have_been_part(instance), walk)

@@ -159,7 +159,7 @@ class Walker:
         return walk._replace(entered=[one[0] for one in walk.objects()]) if is_entry else walk
 
     def walk_last(self, roots: Mapping[str, object], in_use: Container[int] = ()) -> Walk:
-        """The state of a last look. It is whole, and has its `objects`, unless `this` is alone in it."""
+        """The state of a last look, for which no new shadow is kept."""
         take = functools.partial(self.bases.walk_last, roots)
         return self._by_shadow(take, roots, (), in_use) or self.walk_whole(roots, (), in_use)
 

@@ -82,7 +82,8 @@ class Walk(NamedTuple):
     reached: Reached
     """It must be read before the next walk."""
     objects: Callable[[], list[Queued]]
-    """Gives the objects of a whole walk, which stay alive as long as this does."""
+    """Gives the objects. Those of a whole walk stay alive as long as this does. A shadow gives those
+    that `this` reaches, and must be asked before the next walk."""
     digest: Digest
     has_dead_reference: bool = False
     """Whether the target of a weak reference had been freed."""

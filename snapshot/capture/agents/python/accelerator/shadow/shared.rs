@@ -128,13 +128,6 @@ impl SharedShadow {
         self.read(|shadow| Ok(Strong::flag(shadow.traits.holds_objects)))
     }
 
-    fn may_feel_collection(&self, []: &[Strong; 0]) -> PyResult<Strong> {
-        self.read(|shadow| {
-            let mut present = shadow.table.classes.iter().filter(|class| class.instances > 0);
-            Ok(Strong::flag(present.any(|class| class.recipe.has_finalizer || class.recipe.holds_weakly)))
-        })
-    }
-
     fn is_intact(&self, [value]: &[Strong; 1]) -> PyResult<Strong> {
         self.read(|shadow| shadow.table.is_intact(value).map(Strong::flag))
     }
@@ -189,9 +182,11 @@ impl SharedShadow {
         self.list_from(key, RecordTable::text)
     }
 
-    fn heads(&self, [key]: &[Strong; 1]) -> PyResult<Strong> {
+    fn objects(&self, [key]: &[Strong; 1]) -> PyResult<Strong> {
         self.list_from(key, |table, record| {
-            Strong::tuple(&[&Strong::int(record.number)?, &table.recipe(record).shape])
+            let object = record.object().map_or_else(Strong::none, |object| Strong::clone(&object));
+            let key = key_of(record.address, record.content.as_ref())?;
+            Strong::tuple(&[&object, &Strong::int(record.number)?, &table.recipe(record).shape, &key])
         })
     }
 
@@ -235,14 +230,13 @@ impl Exported for SharedShadow {
             method!(c"is_worn", SharedShadow::is_worn),
             method!(c"has_statics", SharedShadow::has_statics),
             method!(c"holds_objects", SharedShadow::holds_objects),
-            method!(c"may_feel_collection", SharedShadow::may_feel_collection),
             method!(c"is_intact", SharedShadow::is_intact),
             method!(c"leads_to_anchor", SharedShadow::leads_to_anchor),
             method!(c"is_in_cycle", SharedShadow::is_in_cycle),
             method!(c"has_reached", SharedShadow::has_reached),
             method!(c"reached", SharedShadow::reached),
             method!(c"texts", SharedShadow::texts),
-            method!(c"heads", SharedShadow::heads),
+            method!(c"objects", SharedShadow::objects),
         ]
     }
 }
