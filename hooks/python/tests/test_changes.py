@@ -255,6 +255,63 @@ def test_every_write_to_one_of_many_dicts_is_seen():
         assert len(launcher.lines[-1]["objects"]) == 1 + len(written) * (1 + step % 2)
 
 
+def assign_attribute(row):
+    holder = Point()
+    holder.__dict__ = row
+    # The interpreter specialises a statement that has run often.
+    for value in range(100):
+        holder.a = value
+
+
+def assign_global(row):
+    exec("global a\nfor a in range(100): pass", row)
+    del row["__builtins__"]
+
+
+DICT_WRITES = {
+    "item": lambda row: row.__setitem__("a", 5),
+    "new item": lambda row: row.setdefault("c", 5),
+    "del": lambda row: row.__delitem__("a"),
+    "pop": lambda row: row.pop("a"),
+    "popitem": dict.popitem,
+    "clear": dict.clear,
+    "copy into an empty one": lambda row: (row.clear(), row.update({"c": 1})),
+    "union": lambda row: row.__ior__({"c": 1}),
+    "constructor": lambda row: row.__init__(c=1),
+    "count": lambda row: collections._count_elements(row, "a"),
+    "attribute": assign_attribute,
+    "global": assign_global,
+    "C": lambda row: ctypes.pythonapi.PyDict_SetItem(*map(ctypes.py_object, (row, "a", 5))),
+}
+
+
+@pytest.mark.parametrize("write", DICT_WRITES)
+@pytest.mark.parametrize("noise", [0, 70_000])
+def test_each_way_to_write_a_dict_is_seen_again_and_again(write, noise):
+    root, other = Plain(rows=[{"a": 1, "b": 2} for _ in range(50)]), Plain(row={})
+    launcher = following(root)
+    launcher.hit({"this": other})
+    for row in root.rows[7:8] * 3:
+        DICT_WRITES[write](row)
+        for value in range(noise):
+            other.row[0] = value
+        launcher.hit({"this": root})
+        assert len(launcher.lines[-1]["objects"]) == 1
+        row.clear()
+        row.update(a=1, b=2)
+        launcher.hit({"this": root})
+    assert launcher.kinds()[2:] == ["change"] * 6
+
+
+def test_a_dict_is_seen_to_change_through_the_instance_whose_attributes_it_has():
+    point = Point("first", "second")
+    root = Plain(attributes=vars(point))
+    launcher = following(root)
+    for point.first in range(2, 100):
+        launcher.hit({"this": root})
+        assert len(launcher.lines[-1]["objects"]) == 1
+
+
 def write_from_c(root):
     ctypes.pythonapi.PyList_Reverse(ctypes.py_object(root.inner.items))
 

@@ -4,6 +4,7 @@ import gc
 import json
 import os
 import random
+import re
 import sys
 import textwrap
 
@@ -178,6 +179,9 @@ LATE_FAULTS = {
     "under a profiler": """
         import cProfile
         cProfile.Profile().runcall(bag.put, -1)""",
+    "before a kill": "bag.put(-1); os.kill(os.getpid(), 9)",
+    "before an exec": "bag.put(-1); del bag.items[-1]; os.execv('/bin/sh', ['sh', '-c', ''])",
+    "long after the pipe was closed": "os.closerange(3, 100); time.sleep(0.2); bag.put(-1)",
     "in a signal's handler": """
         import signal
         signal.signal(signal.SIGUSR1, lambda *_: bag.put(-1))
@@ -192,6 +196,64 @@ def test_a_fault_is_seen_after_many_hits(run, spec, fault):
     source = f"{BAG}{warming}{textwrap.dedent(LATE_FAULTS[fault])}\ndel bag.items[-1]"
     done = run(source, "run", path, "--break", "Bag.*")
     assert done.returncode != 0 and "Natural is false" in done.stdout, done.stdout
+
+
+def test_a_fault_is_reported_while_the_program_waits(run, spec):
+    source = "bag = Bag(5)\nfor key in range(50): bag.put(key)\nbag.put(-1)\ntime.sleep(3600)"
+    done = run(BAG + source, "run", spec(*NATURAL), "--break", "Bag.*", "--fail-fast")
+    assert done.returncode == 1 and "Natural is false" in done.stdout, done.stdout
+
+
+def test_each_hit_comes_once_whether_by_the_outbox_or_by_the_pipe(capture):
+    source = """
+        bag, rng = Bag(), random.Random(1)
+        for key in range(300):
+            bag.put(0, value=str(key) * rng.choice([1, 1, 1, 1000, 20_000]))
+            time.sleep(rng.choice([0] * 20 + [0.02]))
+    """
+    dumps, _ = capture(source, "on")
+    assert [dump["hit"] for dump in dumps] == list(range(1, 302))
+
+
+@pytest.mark.skipif(not os.path.exists("/proc/self/maps"), reason="it reads Linux's /proc")
+@pytest.mark.parametrize("options", [(), ("--redact",)])
+def test_what_is_to_be_redacted_is_in_no_outbox(run, tmp_path, options):
+    source = "Bag().put('secret')\nprint('.outbox' in open('/proc/self/maps').read())"
+    done = run(BAG + source, "capture", "--break", "Bag.*", "--output", tmp_path / "o", *options)
+    assert str(not options) in done.stdout.split(), done.stdout
+
+
+@pytest.mark.parametrize("changes", ["off", "audit"])
+@pytest.mark.parametrize("seed", SEEDS)
+def test_just_the_instances_that_changed_get_a_last_look(run, tmp_path, monkeypatch, seed, changes):
+    source = """
+        class Held:
+            __slots__ = ("other",)
+        class Weak: pass
+        rng, lasting = random.Random(int(sys.argv[1])), []
+        gc.set_threshold(50, 2, 2)
+        for mark in range(1000, 1700):
+            bag = Bag(rng.choice([0, 3, 30]))
+            # The collector finds one kind of cycle, and the keeper the other.
+            if link := rng.choice([None, Held, Weak]):
+                bag.link = link()
+                bag.link.other = bag
+            for key in range(rng.choice([1, 10])): bag.put(key)
+            if rng.random() < 0.5:
+                bag.items[0].append({"mark": mark})
+                print("marked", mark)
+            if rng.random() < 0.9: lasting.append(bag)
+            if rng.random() < 0.002: lasting.clear()
+            del bag
+    """
+    monkeypatch.setenv("EMBEE_CHANGES", changes)
+    options = ("capture", "--break", "Bag.*", "--output", tmp_path / "o")
+    done = run(BAG + textwrap.dedent(source), *options, command=("main.py", str(seed)))
+    assert done.returncode == 0, done.stdout
+    dumps = [path.read_text() for path in (tmp_path / "o").glob("*.json")]
+    marks = [re.findall(r'"mark",(\d+)', dump) for dump in dumps if '"event":"end"' in dump]
+    assert sorted(marks) == [[mark] for mark in re.findall(r"marked (\d+)", done.stdout)]
+    assert len(marks) > 200
 
 
 @pytest.mark.parametrize(("write", "status"), [("", 0), ("view.items[-1] = []", 1)])

@@ -2,6 +2,8 @@
 
 import collections
 import gc
+import itertools
+import random
 import weakref
 
 import pytest
@@ -9,8 +11,9 @@ from shadows import Launcher, Pair, Plain, following, large
 from subjects import verdict
 
 import embee
-from embee._agent import identity, keeper
+from embee._agent import accelerator, bases, identity, keeper
 from embee._agent.hints import Hints
+from embee._agent.kept import PlainTable
 from embee._agent.walker import Walker
 
 
@@ -75,6 +78,46 @@ def test_dead_cycles_are_freed_without_a_full_collection(monkeypatch, specificat
     gc.collect(1)
     assert sum(type(one) is Counted for one in gc.get_objects()) < 500
     assert walkers[0].identities.of_held(kept[0]) == first
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_accelerators_table_does_what_the_plain_one_does(seed):
+    def history(table, successor):
+        rng, fresh, held, names, told = random.Random(seed), itertools.count().__next__, [], {}, []
+
+        def release(key):
+            told.append(names[key])
+            table.drop([key] * rng.randrange(2))
+
+        for step in range(600):
+            held.append([*rng.sample(held, min(len(held), rng.randrange(2)))])
+            names[id(held[-1])] = step
+            if rng.random() < 0.2:
+                table.watch(rng.choice(held))
+            told.append(table.number(rng.choice(held), rng.randrange(3), fresh))
+            told.append(table.known_number(rng.choice(held), rng.randrange(3)))
+            del held[rng.randrange(len(held)) : rng.choice((0, 0, 0, None))]
+            if rng.random() < 0.1:
+                table.sweep(release)
+                told.append([names[id(table.get(key))] for key in table.copy()])
+            if step == 100 and successor:
+                table.move_to(successor)
+                table = successor
+        return told, table.count()
+
+    Launcher()
+    assert history(PlainTable(), None) == history(PlainTable(), accelerator.loaded.Kept())
+
+
+def test_the_shadows_of_live_receivers_are_bounded(monkeypatch):
+    monkeypatch.setattr(bases, "_MOST_BASES", 64)
+    monkeypatch.setattr(bases, "_MOST_SIZE", 100_000)
+    launcher, receivers = Launcher(), []
+    for length, most in [(1, 75), (10_000, 45)]:
+        for _ in range(200):
+            receivers.append(Plain(text="x" * length))
+            launcher.hit({"this": receivers[-1]})
+        assert most - 15 < len(launcher.bases) < most
 
 
 def test_a_last_look_does_not_bring_a_cycle_back_to_life(spec):

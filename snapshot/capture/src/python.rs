@@ -21,6 +21,7 @@ pub(crate) const SOURCES: &AgentSources = embed!["python":
     "embee_agent/__init__.py",
     "embee_agent/accelerator.py",
     "embee_agent/account.py",
+    "embee_agent/backoff.py",
     "embee_agent/base.py",
     "embee_agent/bases.py",
     "embee_agent/calls.py",

@@ -121,7 +121,8 @@ impl Base {
 
     /// How many objects and items the last change has brought into the state, or dropped from it.
     pub fn edit_count(&self, step: &ReachChange) -> usize {
-        let whole = step.entered.iter().chain(&step.left).map(|&object| 1 + self.records.get(object).items.len());
+        let whole =
+            step.entered.iter().chain(&step.left).map(|&object| 1 + self.records.get(object).items.len());
         let splices = step.changed.iter().flat_map(|&object| self.records.splices(object));
         whole.chain(splices.map(|splice| splice.inserted + splice.removed.len())).sum()
     }

@@ -248,3 +248,24 @@ fn bases_share_what_is_known() {
         assert!(routes.by_change + routes.by_query > 100, "seed {seed}: {routes:?}");
     }
 }
+
+#[test]
+fn a_change_that_is_larger_than_the_state_does_not_end_the_kept_one() {
+    let (verifier, mut rng) = (verifier(&BURSTS, false), Rng::with_seed(0));
+    let (mut session, mut live) = (verifier.session(), Live::new(Limits::default()));
+    let (mut program, mut agent, mut outcomes) = (Program::default(), Agent::default(), Vec::new());
+    start_as(&mut program, "Graph");
+    let (mut nodes, mut wholes) = (0.., Vec::new());
+    for (number, count) in [1; 50].into_iter().chain([1000, 1, 1]).enumerate() {
+        for node in nodes.by_ref().take(count).map(Value::from) {
+            let (row, data) = (row(&mut program, &node), to(new_map(&mut program)));
+            put(&mut program, row, &node, Some(data));
+        }
+        let (role, bytes) = agent.line(&program, json!({"roots": {}}), number == 0, &mut rng);
+        let hit = Hit { name: format!("{number}.json"), process: 0, role, bytes, forgotten: Vec::new() };
+        let _ = session.check_hits(&mut live, vec![hit], false, &mut outcomes).unwrap();
+        wholes.push(live.routes().whole);
+    }
+    assert!(outcomes.iter().all(|outcome| outcome.verdict().conforms()));
+    assert_eq!(wholes[49], wholes[52]);
+}

@@ -86,7 +86,12 @@ impl ShadowEncoder {
         Ok(recipe)
     }
 
-    pub fn identify(&self, value: &Strong, class: &ClassRecipe, shadow: &Weak<SharedShadow>) -> PyResult<ObjectIdentity> {
+    pub fn identify(
+        &self,
+        value: &Strong,
+        class: &ClassRecipe,
+        shadow: &Weak<SharedShadow>,
+    ) -> PyResult<ObjectIdentity> {
         let fallback = self.fallback()?;
         if class.is_weak {
             let [number, reference, is_weakly_known] =
@@ -106,8 +111,16 @@ impl ShadowEncoder {
 
     /// The numbers of the shadows that pass a test, apart from one that is being updated.
     pub fn shadows_that(&self, test: impl Fn(&mut Shadow) -> bool) -> Vec<u64> {
-        let passes = |shared: &Rc<SharedShadow>| !shared.has_ended.get() && shared.borrow().is_some_and(|mut it| test(&mut it));
-        self.shadows.borrow().iter().filter_map(Weak::upgrade).filter(passes).map(|shadow| shadow.number).collect()
+        let passes = |shared: &Rc<SharedShadow>| {
+            !shared.has_ended.get() && shared.borrow().is_some_and(|mut it| test(&mut it))
+        };
+        self.shadows
+            .borrow()
+            .iter()
+            .filter_map(Weak::upgrade)
+            .filter(passes)
+            .map(|shadow| shadow.number)
+            .collect()
     }
 
     /// Gives up a reference without running a finaliser.

@@ -100,7 +100,13 @@ impl KeptTable {
     }
 
     /// Holds the object, and gives the number by which the user knows it. `fresh` is written in C, and gives a new one.
-    pub fn number(&self, object: &Strong, user: u64, fresh: &Strong, shadow: &Weak<SharedShadow>) -> PyResult<u64> {
+    pub fn number(
+        &self,
+        object: &Strong,
+        user: u64,
+        fresh: &Strong,
+        shadow: &Weak<SharedShadow>,
+    ) -> PyResult<u64> {
         let mut entries = self.0.borrow_mut();
         let entry = entries.hold(object);
         let number = entry.number(user).map_or_else(|| fresh.call(&[])?.to_int(), Ok)?;
@@ -120,7 +126,9 @@ impl KeptTable {
         let find = || {
             let entries = self.0.borrow();
             let mut recent = entries.slots.iter().rev().take(RECENT).flatten();
-            recent.find(|entry| entry.is_unreferenced() && !entry.is_watched).map(|entry| entry.object.address())
+            recent
+                .find(|entry| entry.is_unreferenced() && !entry.is_watched)
+                .map(|entry| entry.object.address())
         };
         std::iter::from_fn(find).for_each(|address| self.let_go(address));
     }
@@ -134,7 +142,8 @@ impl KeptTable {
         let find = || {
             let entries = self.0.borrow();
             let mut rest = entries.slots.iter().enumerate().skip(next);
-            let (place, entry) = rest.find_map(|(place, slot)| Some((place, slot.as_ref().filter(|it| it.is_unreferenced())?)))?;
+            let (place, entry) = rest
+                .find_map(|(place, slot)| Some((place, slot.as_ref().filter(|it| it.is_unreferenced())?)))?;
             next = place + 1;
             Some((entry.object.address(), entry.is_watched))
         };

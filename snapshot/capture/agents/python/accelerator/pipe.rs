@@ -23,7 +23,14 @@ const OUTBOX_SIZE: usize = 1 << 15;
 const CAPACITY: usize = OUTBOX_SIZE - size_of::<OutboxHead>();
 
 unsafe extern "C" {
-    fn mmap(at: *mut c_void, size: usize, rights: c_int, flags: c_int, file: c_int, offset: i64) -> *mut c_void;
+    fn mmap(
+        at: *mut c_void,
+        size: usize,
+        rights: c_int,
+        flags: c_int,
+        file: c_int,
+        offset: i64,
+    ) -> *mut c_void;
     fn munmap(at: *mut c_void, size: usize) -> c_int;
 }
 
@@ -103,7 +110,8 @@ impl OpenPipe {
         // SAFETY: The file is never closed here, and is written only if it is still the pipe.
         let mut file = ManuallyDrop::new(unsafe { File::from_raw_fd(self.descriptor) });
         // A daemon closes every descriptor, and may have reused this one for a file of its own.
-        let is_ours = file.metadata().is_ok_and(|file| file.file_type().is_fifo() && file.ino() == self.inode);
+        let is_ours =
+            file.metadata().is_ok_and(|file| file.file_type().is_fifo() && file.ino() == self.inode);
         let held = self.outbox.as_ref().map_or(&[][..], MappedOutbox::held);
         let is_sent = is_ours && [held, bytes].iter().all(|part| file.write_all(part).is_ok());
         self.outbox.iter_mut().filter(|_| is_sent).for_each(|outbox| outbox.empty(bytes.len()));

@@ -11,6 +11,7 @@ from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, cast
 
 from . import accelerator, classes, collector, finalizers, keeper
+from .backoff import Backoff
 from .base import Base, Lease
 from .identity import Identities, Reference
 from .recipes import Fallback
@@ -35,8 +36,6 @@ _SMALL_SIZE = 1 << 18
 _VIEW_SIZE = 8192
 # A base that has served so many hits has paid for itself.
 _ENOUGH_HITS = 6
-# After a base that has not, up to so many dumps of such receivers are sent whole.
-_LONGEST_PAUSE = 64
 
 
 class Bases:
@@ -59,10 +58,9 @@ class Bases:
         self._orphans: list[Base] = []
         self._released: list[object] = []
         self._least_rank = self._until_census = 0
-        # By the `id` of a receiver's class: how many dumps to send whole, and how many next time.
-        self._pauses: dict[int, tuple[int, int]] = {}
-        # The classes whose instances have turned out to be more than views of another's structure.
-        self._owners: set[int] = set()
+        # A base fails if it does not pay for itself, and the joining of another's if the receiver
+        # turns out to be more than a view.
+        self._making, self._joining = Backoff(), Backoff()
 
     def start(self) -> None:
         """From now on, makes bases. The accelerator must be loaded."""
@@ -99,15 +97,18 @@ class Bases:
             return self._try(found, roots, kept, None, is_entry)
         if found is not None:
             self._retire(found)
-        left, next_pause = self._pauses.get(id(type(this)), (0, 0))
-        if left:
-            self._pauses[id(type(this))] = (left - 1, next_pause)
+        if not self._making.allows(this):
             return None
-        may_join = this is not None and id(type(this)) not in self._owners
-        if (made := self._make(self.encoder, this, may_join)) is None:
+        return self._start(roots, kept, is_entry, this is not None and self._joining.allows(this))
+
+    def _start(
+        self, roots: Mapping[str, object], kept: list[object], is_entry: bool, may_join: bool
+    ) -> Walk | None:
+        this = roots.get("this")
+        if (made := self._make(this, may_join)) is None:
             return None
         walk = self._try(made, roots, kept, None, is_entry)
-        if keeper.kept.get(id(this)) is not None:
+        if keeper.kept.get(id(this)) is not None and made.is_usable:
             keeper.watch(this, functools.partial(self._on_death, made))
         return walk
 
@@ -127,7 +128,7 @@ class Bases:
                 if (walk := own.walk(roots, [this], None, False)) and own.summary.is_alone:
                     return walk
             self._retire(own)
-        if (made := self._make(self.encoder, this, may_join=False)) is None:
+        if (made := self._make(this, may_join=False)) is None:
             return None
         try:
             return made.walk(roots, [this], None, False)
@@ -158,7 +159,8 @@ class Bases:
                     return base
         return None
 
-    def _make(self, encoder: "Encoder", this: object, may_join: bool) -> Base | None:
+    def _make(self, this: object, may_join: bool) -> Base | None:
+        assert self.encoder is not None
         self._make_room()
         # The launcher does less work for a base that replaces one like it.
         old = next((base for base in reversed(self._ended[:]) if base.vacate()), None)
@@ -167,7 +169,7 @@ class Bases:
         elif not self._free_numbers:
             return None
         number = old.number if old else self._free_numbers.pop()
-        base = Base(number, encoder, this, may_join)
+        base = Base(number, self.encoder, this, may_join)
         base.is_known = old is not None and old.is_known
         self._use(base, this)
         self.before_dump()
@@ -203,21 +205,21 @@ class Bases:
         if walk is not None:
             self.note_use(base)
             return walk
-        key, number = id(type(roots.get("this"))), base.shadow.host()
-        host = None if number is None or previous else self._usable.get(number)
-        if host is not None and not (host.is_leased or host.is_worn):
-            self._retire(base)
-            size = host.summary.size
-            walk = self._try(host, roots, kept, None, is_entry)
-            if host.summary.size > size + max(size // 2, _VIEW_SIZE):
-                self._owners.add(key)
-                self._retire(host)
-            return walk
-        _, pause = self._pauses.pop(key, (0, 1))
-        if base.summary.stamp < _ENOUGH_HITS:
-            self._pauses[key] = (pause, min(pause * 2, _LONGEST_PAUSE))
+        this, number = roots.get("this"), base.shadow.host()
         self._retire(base)
-        return None
+        if number is None or previous:
+            self._making.note(this, has_failed=base.summary.stamp < _ENOUGH_HITS)
+            return None
+        host = self._usable.get(number)
+        if host is None or host.is_leased or host.is_worn:
+            return self._start(roots, kept, is_entry, may_join=False)
+        size = host.summary.size
+        walk = self._try(host, roots, kept, None, is_entry)
+        is_owner = host.summary.size > size + max(size // 2, _VIEW_SIZE)
+        self._joining.note(this, has_failed=is_owner)
+        if is_owner:
+            self._retire(host)
+        return walk
 
     def note_use(self, base: Base) -> None:
         """Ranks a base by how lately it was used, and by what a new one would cost."""

@@ -155,7 +155,9 @@ class Channel:
         self._inode = os.fstat(self._pipe).st_ino
         if self._make_native is not None:
             # What is to be redacted must not reach a disk.
-            outbox = None if self.request["redact"] else os.fsencode(f"{self._folder}/{number}.outbox")
+            outbox = (
+                None if self.request["redact"] else os.fsencode(f"{self._folder}/{number}.outbox")
+            )
             self.native = self._make_native(self._pipe, self._inode, outbox)
         self._write(json.dumps({"started": os.getpid()}) + "\n")
         return number

@@ -102,3 +102,4 @@ class PlainTable(Table):
             for user, numbers in self._numbers.items():
                 if key in numbers:
                     other.number(value, user, itertools.repeat(numbers[key]).__next__)
+        self.drop(self)

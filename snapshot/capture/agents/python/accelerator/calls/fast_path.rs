@@ -309,7 +309,13 @@ impl HitFastPath {
 
     fn close(&self, []: &[Strong; 0]) -> PyResult<Strong> {
         self.origins.clear();
-        drop((self.partner.take(), self.deferred.take(), self.armed.take(), self.unreported.take(), self.called.take()));
+        drop((
+            self.partner.take(),
+            self.deferred.take(),
+            self.armed.take(),
+            self.unreported.take(),
+            self.called.take(),
+        ));
         Ok(Strong::none())
     }
 }

@@ -81,7 +81,9 @@ impl DictNews {
     pub fn follow(self, dict: &Strong) -> bool {
         // The interpreter may write the attributes of an instance without telling a watcher.
         // SAFETY: It is a dict, and the watcher has been added.
-        let watch = |watcher: &DictWatcher| unsafe { !dict.is_split_dict() && (watcher.watch)(watcher.id, dict.raw()) == 0 };
+        let watch = |watcher: &DictWatcher| unsafe {
+            !dict.is_split_dict() && (watcher.watch)(watcher.id, dict.raw()) == 0
+        };
         self == Self::Versions || WATCHER.as_ref().is_some_and(watch)
     }
 

@@ -52,14 +52,19 @@ impl RecordTable {
     }
 
     fn scan_dicts(&mut self, due: &mut Vec<RecordIndex>) -> PyResult<()> {
-        match self.encoder.dict_news.since(&mut self.news_moment, DICTS_PER_COMPARISON * self.followed.len())? {
+        match self
+            .encoder
+            .dict_news
+            .since(&mut self.news_moment, DICTS_PER_COMPARISON * self.followed.len())?
+        {
             DictChanges::Only(changed) => {
                 let records = changed.into_iter().filter_map(|dict| self.listed(ShadowKey::Object(dict)));
                 due.extend(records.filter(|&index| matches!(self[index].place, ScanPlace::Followed(_))));
             }
             DictChanges::Unknown if self.has_versions() => {
                 // SAFETY: The keeper holds every plain dict, and one that it has let go of is not in this list.
-                let is_changed = |dict: &&FollowedDict| unsafe { dict.address.dict_version() } != dict.version;
+                let is_changed =
+                    |dict: &&FollowedDict| unsafe { dict.address.dict_version() } != dict.version;
                 due.extend(self.followed.iter().filter(is_changed).map(|dict| dict.record));
             }
             DictChanges::Unknown => {

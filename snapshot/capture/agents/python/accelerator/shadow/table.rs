@@ -5,8 +5,8 @@ use std::mem;
 use std::ops::{Index, IndexMut};
 use std::rc::{Rc, Weak};
 
-use super::record::{RecordIndex, Referent, ScanPlace, ShadowKey, ShadowRecord, Tenure};
 use super::SharedShadow;
+use super::record::{RecordIndex, Referent, ScanPlace, ShadowKey, ShadowRecord, Tenure};
 use crate::class::ClassRecipe;
 use crate::cpython::{AddressMap, PyAddress, PyResult, Strong};
 use crate::encoder::ShadowEncoder;
@@ -49,7 +49,11 @@ pub struct RecordTable {
 }
 
 impl RecordTable {
-    pub fn new(encoder: Rc<ShadowEncoder>, owner: Weak<SharedShadow>, forgotten: Rc<RefCell<Vec<PyAddress>>>) -> Self {
+    pub fn new(
+        encoder: Rc<ShadowEncoder>,
+        owner: Weak<SharedShadow>,
+        forgotten: Rc<RefCell<Vec<PyAddress>>>,
+    ) -> Self {
         let (records, vacant, by_key, classes, class_indexes) = Default::default();
         let (followed, compared, dead, unreferenced) = Default::default();
         Self {
