@@ -4,47 +4,17 @@ import gc
 import json
 import os
 import random
-import re
 import sys
 import textwrap
 
 import pytest
+from bags import BAG, NATURAL
 from subjects import STACK
 
 import embee
 from embee._agent import accelerator, garbage
 
 SEEDS = range(2 * int(os.environ.get("EMBEE_TEST_SCALE", 1)))
-
-BAG = """
-import gc, os, random, sys, threading, time
-
-class Bag:
-    __slots__ = ("items", "other", "__dict__", "__weakref__")
-    def __init__(self, size=0):
-        self.items, self.other = {n: [n] for n in range(size)}, None
-    def put(self, key, *rest, value=None, **options):
-        self.items[key], key = [value, rest, options], None
-    def drop(self, key): return self.items.pop(key)
-    def __getitem__(self, key): return iter(self.items.get(key, ()))
-    def twice(self, key): self.put(key); self.put(key + 1)
-    def give(self, other, key): other.put(key, value=len(self.items))
-    def keys(self):
-        for key in list(self.items)[:2]: yield self[key]
-    def run(self, step): return step()
-    def view(self):
-        view = View()
-        view.other = self
-        return view
-
-class View(Bag): pass
-
-def size(bag): return len(bag.items)
-"""
-NATURAL = (
-    "sig Bag { items: set Int } fact Natural { all n: Bag.items | n >= 0 }",
-    '[field]\nBag.items = "this.items.raw/keys"',
-)
 
 RANDOM_CALLS = """
 rng = random.Random(int(sys.argv[1]))
@@ -221,54 +191,6 @@ def test_what_is_to_be_redacted_is_in_no_outbox(run, tmp_path, options):
     source = "Bag().put('secret')\nprint('.outbox' in open('/proc/self/maps').read())"
     done = run(BAG + source, "capture", "--break", "Bag.*", "--output", tmp_path / "o", *options)
     assert str(not options) in done.stdout.split(), done.stdout
-
-
-@pytest.mark.parametrize("changes", ["off", "audit"])
-@pytest.mark.parametrize("seed", SEEDS)
-def test_just_the_instances_that_changed_get_a_last_look(run, tmp_path, monkeypatch, seed, changes):
-    source = """
-        class Held:
-            __slots__ = ("other",)
-        class Weak: pass
-        rng, lasting = random.Random(int(sys.argv[1])), []
-        gc.set_threshold(50, 2, 2)
-        for mark in range(1000, 1700):
-            bag = Bag(rng.choice([0, 3, 30]))
-            # The collector finds one kind of cycle, and the keeper the other.
-            if link := rng.choice([None, Held, Weak]):
-                bag.link = link()
-                bag.link.other = bag
-            for key in range(rng.choice([1, 10])): bag.put(key)
-            if rng.random() < 0.5:
-                bag.items[0].append({"mark": mark})
-                print("marked", mark)
-            if rng.random() < 0.9: lasting.append(bag)
-            if rng.random() < 0.002: lasting.clear()
-            del bag
-    """
-    monkeypatch.setenv("EMBEE_CHANGES", changes)
-    options = ("capture", "--break", "Bag.*", "--output", tmp_path / "o")
-    done = run(BAG + textwrap.dedent(source), *options, command=("main.py", str(seed)))
-    assert done.returncode == 0, done.stdout
-    dumps = [path.read_text() for path in (tmp_path / "o").glob("*.json")]
-    marks = [re.findall(r'"mark",(\d+)', dump) for dump in dumps if '"event":"end"' in dump]
-    assert sorted(marks) == [[mark] for mark in re.findall(r"marked (\d+)", done.stdout)]
-    assert len(marks) > 200
-
-
-@pytest.mark.parametrize(("write", "status"), [("", 0), ("view.items[-1] = []", 1)])
-def test_a_view_of_a_large_structure_gets_its_last_look(run, spec, write, status):
-    path = spec(*NATURAL)
-    source = f"""
-        bag = Bag(200)
-        for key in range(20): bag.put(key)
-        view = bag.view()
-        for key in range(20): view[key], bag.put(key)
-        {write}
-        del view
-    """
-    done = run(BAG + textwrap.dedent(source), "run", path, "--break", "Bag.*")
-    assert done.returncode == status, done.stdout
 
 
 @pytest.mark.parametrize("way", ["capture", "hook"])

@@ -4,6 +4,7 @@ use std::ffi::{c_int, c_void};
 
 use crate::cpython::ffi::{self, Raw};
 use crate::cpython::{AddressMap, CollectorPause, PyAddress, PyResult, Raised, Strong};
+use crate::hold::ShadowHold;
 use crate::kept::KeptTable;
 
 struct SearchedObject {
@@ -36,6 +37,8 @@ pub fn among([found, holders, dead, most]: &[Strong; 4]) -> PyResult<Strong> {
             }
         }
     }
+    let counts = objects.iter().zip(&mut explained);
+    counts.for_each(|(searched, count)| *count += ShadowHold::count(searched.object.address()));
     for holder in holders.to_vec()? {
         if let Ok(kept) = holder.exported::<KeptTable>().map_err(Raised::clear) {
             let counts = objects.iter().zip(&mut explained);

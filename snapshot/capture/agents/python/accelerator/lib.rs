@@ -15,6 +15,7 @@ mod class;
 mod cpython;
 mod encoder;
 mod garbage;
+mod hold;
 mod kept;
 mod pipe;
 mod scalars;

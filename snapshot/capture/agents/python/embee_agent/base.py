@@ -86,9 +86,9 @@ class _ShadowDigest(Digest):
         self._shadow, self.is_alone = shadow, summary.is_alone
         self.subject = (receiver, summary.version, summary.is_alone)
 
-    def still_holds(self, value: object) -> bool:
+    def is_intact(self, value: object) -> bool:
         receiver, version, _ = self.subject
-        is_known = self.is_alone and id(value) == receiver.key and self._shadow.version() == version
+        is_known = id(value) == receiver.key and self._shadow.version() == version
         return is_known and bool(self._shadow.is_intact(value))
 
 

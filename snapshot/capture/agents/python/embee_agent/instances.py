@@ -43,7 +43,8 @@ class Instances:
 
     def __init__(self) -> None:
         self.by_id: dict[int, Instance] = {}
-        self._latest_kept = 0
+        # The latest dump that was too large to be searched, and the latest with several instances.
+        self._latest_kept = self._latest_linked = 0
         # Bound once, for all the references.
         self._callback = self._on_death
         keeper.users.add(self)
@@ -87,15 +88,24 @@ class Instances:
             instance.outline = None
             return
         if not walk.is_cheap:
-            self._latest_kept = instance.dump
+            self._latest_kept = self._latest_linked = instance.dump
             instance.outline = walk.outline() or instance.outline
             return
         others = self.within(walk.reached).values() if len(self.by_id) > 1 else ()
         for other in others:
             if other is not instance:
                 other.outline, other.was_included = None, True
-        instance.outline = walk.outline() if len(others) > 1 else None
-        instance.was_included |= len(others) > 1 and instance.outline is None
+        instance.outline = None
+        if len(others) > 1:
+            self._latest_linked, instance.outline = instance.dump, walk.outline()
+            instance.was_included |= instance.outline is None
+
+    def is_latest_owner(self, instance: Instance) -> bool:
+        """Whether this one leads to instances that do not lead back, and no call can have made it stale.
+
+        That takes a later dump with several instances. So what has changed was changed from outside.
+        """
+        return instance.outline is not None and instance.dump == self._latest_linked
 
     def may_have_been_part(self, instance: Instance) -> bool:
         """False if no dump has had this one as part of a structure. A large change does not tell."""

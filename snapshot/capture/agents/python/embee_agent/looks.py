@@ -20,7 +20,7 @@ from contextlib import nullcontext
 from . import classes, collector, finalizers, garbage, keeper, overlaps, untraced
 from .calls import OpenCalls, Output, Point
 from .headers import Header, Origin
-from .instances import Instance
+from .instances import Instance, Instances
 from .walker import Walker
 from .walks import Walk
 
@@ -197,11 +197,11 @@ class Looks:
         living = [one for one in linked if one not in dead and one not in collected]
         if living and living != [key]:
             most = _SEARCH_RATIO * len(linked) + _SEARCH_RATIO * len(walk.objects())
-            holders = [keeper.kept] if walk.is_kept else [keeper.kept, walk.reached]
-            doomed = garbage.among({key: value}, holders, [key], most).garbage
+            held = [] if walk.is_kept else [id(queued[0]) for queued in walk.objects()]
+            doomed = garbage.among({key: value}, [keeper.kept, held], [key], most).garbage
             living = [one for one in living if one not in doomed]
         living = [one for one in living if one != key]
-        subject = _subject(key, linked, bool(living), instances.may_have_been_part(instance), walk)
+        subject = _subject(instances, key, linked, bool(living), walk)
         is_due = subject is not None and not linked[subject].has_had_last_look
         for one in linked.keys() - living:
             linked[one].has_had_last_look = True
@@ -218,7 +218,7 @@ class Looks:
     def _is_untouched_part(
         self, point: Point, instance: Instance, value: object, dead: Container[int]
     ) -> bool:
-        """Finds without a walk, where it can, that `_subject` would give None.
+        """Finds without a walk, where it can, that no look would be sent.
 
         That is so of a view or a node that refers to a living instance, and has its old outline.
         """
@@ -228,6 +228,9 @@ class Looks:
         if not set(living) - {key} or threading.active_count() > 1 or self._walker.runs_program:
             return False
         if instance.outline and self._walker.outline(value) not in (instance.outline, None):
+            return False
+        digest = instance.digest
+        if instances.is_latest_owner(instance) and not (digest and digest.is_intact(value)):
             return False
         doomed = garbage.among({key: value}, [keeper.kept], [key], _LONGEST_SEARCH).garbage
         if all(one in doomed for one in living):
@@ -263,17 +266,19 @@ class Looks:
 
 
 def _subject(
-    key: int, linked: Mapping[int, Instance], has_living: bool, may_be_part: bool, walk: Walk
+    instances: Instances, key: int, linked: Mapping[int, Instance], has_living: bool, walk: Walk
 ) -> int | None:
     """From which instance to look, when the one with this `id` dies. None if it may be debris.
 
     `linked` has the instances that it reaches, itself included.
     """
     outline = linked[key].outline
+    if instances.is_latest_owner(linked[key]):
+        return key
     if has_living:
         # One that nothing referred back to was no node of theirs. They get their own looks later.
         return key if outline is not None and walk.outline() not in (outline, None) else None
-    if outline is not None or not may_be_part:
+    if outline is not None or not instances.may_have_been_part(linked[key]):
         return key
     # The latest dump says what belongs to the structure. If this one was taken out of it, the look
     # from there will not reach it.

@@ -27,9 +27,13 @@ class Digest:
             self._hash, self._compute = self._compute(), None
         return self._hash
 
-    def still_holds(self, _value: object, /) -> bool:
+    def is_intact(self, _value: object, /) -> bool:
         """Whether an instance is known to be in this state yet, without a walk of it."""
         return False
+
+    def still_holds(self, value: object, /) -> bool:
+        """Whether a look can be left out. One at several instances also spares the others theirs."""
+        return self.is_alone and self.is_intact(value)
 
     def matches(self, earlier: "Digest | None") -> bool:
         """Whether the state is known to be the same as an earlier one."""

@@ -5,6 +5,7 @@ use super::{FEW_RECORDS, Shadow, UpdateHalt};
 use crate::class::Authorship;
 use crate::cpython::{Strong, ffi};
 use crate::encoder::AgentText;
+use crate::hold::ShadowHold;
 use crate::scalars;
 
 /// A view of a structure joins the shadow of that, if this has so many times its records.
@@ -14,7 +15,7 @@ impl Shadow {
     /// A new object's record waits to be read.
     pub(super) fn referent(&mut self, value: &Strong) -> Result<Referent, UpdateHalt> {
         if scalars::is_scalar(value) {
-            return Ok(Referent::Held(value.clone()));
+            return Ok(Referent::Scalar(value.clone()));
         }
         let class = self.table.class_of(value)?;
         let index = match self.table.classes[class as usize].recipe.is_referred_to {
@@ -26,14 +27,15 @@ impl Shadow {
 
     /// For the copy of an object whose text the agent writes. That text may leave the value out.
     pub(super) fn compared_referent(&mut self, value: &Strong) -> Referent {
+        if scalars::is_scalar(value) {
+            return Referent::Scalar(value.clone());
+        }
         let keys = [ShadowKey::Object(value.address()), ShadowKey::Value(value.address())];
-        let known =
-            keys.into_iter().filter(|_| !scalars::is_scalar(value)).find_map(|key| self.table.find(key));
-        if let Some(index) = known {
+        if let Some(index) = keys.into_iter().find_map(|key| self.table.find(key)) {
             return self.table.refer_to(index);
         }
         self.traits.holds_objects |= value.is_tuple_or_frozen_set();
-        Referent::Held(value.clone())
+        Referent::Other(ShadowHold::new(value))
     }
 
     fn object_record(&mut self, value: &Strong, class: u32) -> Result<RecordIndex, UpdateHalt> {
@@ -104,7 +106,7 @@ impl Shadow {
         // A value that is an object too lives and changes with that object's record.
         let as_object = self.table.find(ShadowKey::Object(value.address()));
         let tenure =
-            as_object.map_or_else(|| Tenure::Owned(value.clone()), |it| self.table[it].tenure.clone());
+            as_object.map_or_else(|| Tenure::Owned(ShadowHold::new(value)), |it| self.table[it].tenure.clone());
         let authorship = self.table.classes[class as usize].recipe.authorship;
         let mut record = ShadowRecord::new(key, value, tenure, class, authorship);
         (record.given, record.read_at) = (Some(Box::new(given)), self.stamp);
@@ -169,7 +171,7 @@ impl Shadow {
         if let Some(known) = self.table.find(key) {
             return Ok(known);
         }
-        let index = self.add_object(key, value, Tenure::Owned(value.clone()), class, number)?;
+        let index = self.add_object(key, value, Tenure::Owned(ShadowHold::new(value)), class, number)?;
         self.table[index].content = Some(content.clone());
         Ok(index)
     }
@@ -220,7 +222,7 @@ impl Shadow {
         }
         let (owner, key) = (recipe.class.clone(), ShadowKey::Statics(recipe.class.address()));
         let index =
-            self.add(ShadowRecord::new(key, &owner, Tenure::Owned(owner.clone()), class, Authorship::Always));
+            self.add(ShadowRecord::new(key, &owner, Tenure::Owned(ShadowHold::new(&owner)), class, Authorship::Always));
         self.table.classes[class as usize].statics = Some(index);
         self.table.watch(index, &owner);
         self.table[index].waiting = Some(owner);

@@ -5,6 +5,7 @@ use std::mem::ManuallyDrop;
 use super::sorted::SortedItems;
 use crate::class::{Authorship, Collection};
 use crate::cpython::{PyAddress, Strong};
+use crate::hold::ShadowHold;
 
 pub type RecordIndex = u32;
 
@@ -28,13 +29,15 @@ pub enum Tenure {
     Weak(Strong),
     /// The keeper holds it, and has not said that it lets go.
     Kept,
-    Owned(Strong),
+    Owned(ShadowHold),
 }
 
 /// What a field or an item was.
 pub enum Referent {
-    /// A scalar, or something else that has no record. It is held so that no other object gets its address.
-    Held(Strong),
+    /// It is held so that no other object gets its address, as the next is.
+    Scalar(Strong),
+    /// Something else that has no record. It is only compared.
+    Other(ShadowHold),
     Record(PyAddress, RecordIndex),
     /// An object that has died. Another may have its address by now, so this equals nothing.
     Lost,
@@ -43,7 +46,8 @@ pub enum Referent {
 impl Referent {
     pub fn address(&self) -> PyAddress {
         match self {
-            Self::Held(value) => value.address(),
+            Self::Scalar(value) => value.address(),
+            Self::Other(value) => value.address(),
             Self::Record(address, _) => *address,
             Self::Lost => PyAddress(0),
         }

@@ -84,7 +84,7 @@ impl RecordTable {
         for &index in &renewed {
             let class = &mut self.classes[index as usize];
             let old = mem::replace(&mut class.defaults, class.recipe.read_defaults());
-            self.release_all(old.into_iter().map(Referent::Held));
+            old.into_iter().for_each(|value| self.encoder.release(value));
         }
         renewed
     }
@@ -122,7 +122,7 @@ impl RecordTable {
         let slots = &copy.fields[copy.fields.len() - class.slots.len()..];
         let is_same = |referent: &Referent, value: &Strong| {
             referent.address() == value.address()
-                || matches!(referent, Referent::Held(held) if scalars::is_same_number(held, value))
+                || matches!(referent, Referent::Scalar(held) if scalars::is_same_number(held, value))
         };
         let mut slots = class.slots.iter().zip(slots);
         if !slots.all(|(slot, referent)| class.with_slot(object, slot, |value| is_same(referent, value))) {

@@ -187,7 +187,8 @@ impl RecordTable {
 
     pub fn release(&mut self, referent: Referent) {
         match referent {
-            Referent::Held(value) => self.encoder.release(value),
+            Referent::Scalar(_) | Referent::Lost => {}
+            Referent::Other(value) => self.encoder.release(value.into_strong()),
             Referent::Record(_, index) => {
                 let record = &mut self[index];
                 record.referrers -= 1;
@@ -195,7 +196,6 @@ impl RecordTable {
                     self.unreferenced.push(index);
                 }
             }
-            Referent::Lost => {}
         }
     }
 
@@ -218,7 +218,7 @@ impl RecordTable {
             self.unlist(index);
         }
         if let Some(ShadowRecord { tenure: Tenure::Owned(value), .. }) = self.records[index as usize].take() {
-            self.encoder.release(value);
+            self.encoder.release(value.into_strong());
         }
         self.vacant.push(index);
     }

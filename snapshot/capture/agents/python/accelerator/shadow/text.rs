@@ -20,8 +20,9 @@ pub fn separate(out: &mut Vec<u8>) {
 impl RecordTable {
     pub fn write_referent(&self, referent: &Referent, out: &mut Vec<u8>) {
         let record = match referent {
-            Referent::Held(scalar) => return scalars::write(scalar, out),
+            Referent::Scalar(scalar) => return scalars::write(scalar, out),
             Referent::Record(_, index) => &self[*index],
+            Referent::Other(_) => unreachable!("the agent writes a record that has such a referent"),
             Referent::Lost => unreachable!("a record with a lost referent is read before it is written"),
         };
         if let (0, Some(given)) = (record.number, &record.given) {
