@@ -84,9 +84,11 @@ def test_a_tree_that_dies_whole_is_looked_at_from_its_root(
     [
         ("pass", 0),
         ("kid.first.size += 1", 1),
+        ("other = make(1); kid.first.size += 1", 1),
         ("kid.kids.append(Tree()); kid.size += 1", 1),
         # A call has made the root stale, as it would a view or a node that was taken out.
         ("kid.prune(); kid.kids.append(Tree()); kid.size += 1; kid.total()", 0),
+        ("kid.kids.clear(); kid.prune()", 0),
     ],
 )
 def test_a_root_gets_its_look_although_a_variable_still_has_its_child(
@@ -106,6 +108,28 @@ def test_a_root_gets_its_look_although_a_variable_still_has_its_child(
     else:
         monkeypatch.setenv("EMBEE_CHANGES", way)
         done = run(f"{source}work()", "run", path, "--break", "Tree.*")
+    assert (done.returncode, "Sized is false" in done.stdout) == (status, bool(status)), done.stdout
+
+
+@pytest.mark.parametrize("parent", ["up", "[up]", "weakref.ref(up)"])
+@pytest.mark.parametrize("depth", [2, 4])
+@pytest.mark.parametrize(("write", "status"), [("pass", 0), ("kid.first.kids.append(Tree())", 1)])
+def test_a_tree_with_parent_pointers_gets_its_look(run, spec, parent, depth, write, status):
+    source = f"""
+        import weakref
+        def link(up):
+            for kid in up.kids: kid.up = {parent}; link(kid)
+        def work():
+            tree = make({depth})
+            link(tree), tree.total()
+            kid = tree.first
+            {write}
+            del tree
+        work()
+    """
+    done = run(
+        f"HOLDER = list{TREE}{textwrap.dedent(source)}", "run", spec(SIZED), "--break", "Tree.*"
+    )
     assert (done.returncode, "Sized is false" in done.stdout) == (status, bool(status)), done.stdout
 
 

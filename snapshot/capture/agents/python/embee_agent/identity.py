@@ -27,6 +27,11 @@ class Reference(weakref.ref[Any]):
     """What its owner knows the object by. In `Identities`, 0 if that died before this collection."""
 
 
+def is_weakly_known(value: object) -> bool:
+    """Whether the program has a weak reference to an object."""
+    return any(type(known) is not Reference for known in weakref.getweakrefs(value))
+
+
 _users = itertools.count()
 _cleared: list[Reference] = []
 # Bound once, since each object that the agent makes slows the collector.

@@ -18,8 +18,12 @@ class Instance:
     """Its state when it last had a dump of its own, unless a later dump has covered it."""
     dump = 0
     """Which dump that was: a later one has a higher number."""
+    seen = 0
+    """The latest dump that is known to have had it."""
+    linked = 0
+    """The latest that is known to have had it together with another instance."""
     outline: int | None = None
-    """The outline of that dump, if it had other instances and none of them referred back."""
+    """The outline of its own dump, if it had other instances and none of them referred back."""
     was_included = False
     """Whether a whole dump has had it as part of a structure of instances."""
     test: object = None
@@ -36,6 +40,8 @@ class Instance:
     def __init__(self, get: Callable[[], object]) -> None:
         self.get = get
         """Gives the object, or None once it has been freed."""
+        self.born = next(_dump_numbers)
+        """No dump with a lower number is known to have had it."""
 
 
 class Instances:
@@ -43,8 +49,8 @@ class Instances:
 
     def __init__(self) -> None:
         self.by_id: dict[int, Instance] = {}
-        # The latest dump that was too large to be searched, and the latest with several instances.
-        self._latest_kept = self._latest_linked = 0
+        # The latest dump that was too large to be searched for instances.
+        self._latest_kept = 0
         # Bound once, for all the references.
         self._callback = self._on_death
         keeper.users.add(self)
@@ -83,29 +89,27 @@ class Instances:
 
     def note_dump(self, instance: Instance, walk: Walk) -> None:
         """Remembers the state that an instance had as the receiver of a dump."""
-        instance.digest, instance.dump = walk.digest, next(_dump_numbers)
+        instance.digest = walk.digest
+        instance.dump = instance.seen = next(_dump_numbers)
         if walk.digest.is_alone:
             instance.outline = None
             return
         if not walk.is_cheap:
-            self._latest_kept = self._latest_linked = instance.dump
+            self._latest_kept = instance.linked = instance.dump
             instance.outline = walk.outline() or instance.outline
             return
         others = self.within(walk.reached).values() if len(self.by_id) > 1 else ()
         for other in others:
             if other is not instance:
                 other.outline, other.was_included = None, True
-        instance.outline = None
-        if len(others) > 1:
-            self._latest_linked, instance.outline = instance.dump, walk.outline()
-            instance.was_included |= instance.outline is None
+                other.seen = other.linked = instance.linked = instance.dump
+        instance.outline = walk.outline() if len(others) > 1 else None
+        instance.was_included |= len(others) > 1 and instance.outline is None
 
-    def is_latest_owner(self, instance: Instance) -> bool:
-        """Whether this one leads to instances that do not lead back, and no call can have made it stale.
-
-        That takes a later dump with several instances. So what has changed was changed from outside.
-        """
-        return instance.outline is not None and instance.dump == self._latest_linked
+    def may_be_stale(self, instance: Instance, parts: Iterable[Instance]) -> bool:
+        """False if no call can have changed these instances since this one's dump."""
+        is_seen_since = (part.born < instance.dump < part.seen for part in parts)
+        return instance.dump < self._latest_kept or any(is_seen_since)
 
     def may_have_been_part(self, instance: Instance) -> bool:
         """False if no dump has had this one as part of a structure. A large change does not tell."""

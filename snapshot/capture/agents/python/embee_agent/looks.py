@@ -20,6 +20,7 @@ from contextlib import nullcontext
 from . import classes, collector, finalizers, garbage, keeper, overlaps, untraced
 from .calls import OpenCalls, Output, Point
 from .headers import Header, Origin
+from .identity import is_weakly_known
 from .instances import Instance, Instances
 from .walker import Walker
 from .walks import Walk
@@ -201,7 +202,7 @@ class Looks:
             doomed = garbage.among({key: value}, [keeper.kept, held], [key], most).garbage
             living = [one for one in living if one not in doomed]
         living = [one for one in living if one != key]
-        subject = _subject(instances, key, linked, bool(living), walk)
+        subject = _subject(instances, value, linked, bool(living), walk)
         is_due = subject is not None and not linked[subject].has_had_last_look
         for one in linked.keys() - living:
             linked[one].has_had_last_look = True
@@ -230,7 +231,10 @@ class Looks:
         if instance.outline and self._walker.outline(value) not in (instance.outline, None):
             return False
         digest = instance.digest
-        if instances.is_latest_owner(instance) and not (digest and digest.is_intact(value)):
+        is_owner = instance.outline is not None and not instances.may_be_stale(
+            instance, near.values()
+        )
+        if is_weakly_known(value) or (is_owner and not (digest and digest.is_intact(value))):
             return False
         doomed = garbage.among({key: value}, [keeper.kept], [key], _LONGEST_SEARCH).garbage
         if all(one in doomed for one in living):
@@ -266,23 +270,33 @@ class Looks:
 
 
 def _subject(
-    instances: Instances, key: int, linked: Mapping[int, Instance], has_living: bool, walk: Walk
+    instances: Instances,
+    value: object,
+    linked: Mapping[int, Instance],
+    has_living: bool,
+    walk: Walk,
 ) -> int | None:
-    """From which instance to look, when the one with this `id` dies. None if it may be debris.
+    """The `id` of the instance from which to look when this one dies. None if it may be debris.
 
     `linked` has the instances that it reaches, itself included.
     """
-    outline = linked[key].outline
-    if instances.is_latest_owner(linked[key]):
-        return key
+    key, instance = id(value), linked[id(value)]
+    if has_living and instance.outline is None:
+        # A parent dies before its children if those refer to it only weakly.
+        return key if is_weakly_known(value) and walk.outline() is None else None
     if has_living:
         # One that nothing referred back to was no node of theirs. They get their own looks later.
-        return key if outline is not None and walk.outline() not in (outline, None) else None
-    if outline is not None or not instances.may_have_been_part(linked[key]):
+        is_fresh = not instances.may_be_stale(instance, linked.values())
+        return key if is_fresh or walk.outline() not in (instance.outline, None) else None
+    if instance.outline is not None or not instances.may_have_been_part(instance):
         return key
     # The latest dump says what belongs to the structure. If this one was taken out of it, the look
-    # from there will not reach it.
-    return max(linked, key=lambda other: linked[other].dump if linked[other].digest else 0)
+    # from there will not reach it. A later instance that has only been alone was put in from outside.
+    latest = max(one.linked for one in linked.values())
+    dumps = {
+        other: one.dump for other, one in linked.items() if one.digest and not 0 < latest < one.born
+    }
+    return max(dumps, key=dumps.__getitem__, default=key)
 
 
 def _needs_last_look(instance: Instance) -> bool:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from . import accelerator, classes, containers, finalizers, frameworks, keeper, values
-from .identity import Identities, Reference
+from .identity import Identities, Reference, is_weakly_known
 from .shapes import Shape
 from .writer import Queued, Writer
 
@@ -101,12 +101,10 @@ class Fallback:
     def identify(self, value: object, shape: Shape) -> tuple[int, Reference, bool]:
         """An object's number, its weak reference, and whether the program has one too."""
         reference = self._identities.reference(value)
-        is_weakly_known = (
-            weakref.getweakrefcount(value) > 1
-            and not shape.is_opaque
-            and any(type(known) is not Reference for known in weakref.getweakrefs(value))
+        is_known = (
+            weakref.getweakrefcount(value) > 1 and not shape.is_opaque and is_weakly_known(value)
         )
-        return reference.number, reference, is_weakly_known
+        return reference.number, reference, is_known
 
     def value(self, value: object) -> Written:
         """The text of a value."""

@@ -105,8 +105,8 @@ impl Shadow {
         };
         // A value that is an object too lives and changes with that object's record.
         let as_object = self.table.find(ShadowKey::Object(value.address()));
-        let tenure =
-            as_object.map_or_else(|| Tenure::Owned(ShadowHold::new(value)), |it| self.table[it].tenure.clone());
+        let tenure = as_object
+            .map_or_else(|| Tenure::Owned(ShadowHold::new(value)), |it| self.table[it].tenure.clone());
         let authorship = self.table.classes[class as usize].recipe.authorship;
         let mut record = ShadowRecord::new(key, value, tenure, class, authorship);
         (record.given, record.read_at) = (Some(Box::new(given)), self.stamp);
@@ -221,8 +221,13 @@ impl Shadow {
             return Ok(());
         }
         let (owner, key) = (recipe.class.clone(), ShadowKey::Statics(recipe.class.address()));
-        let index =
-            self.add(ShadowRecord::new(key, &owner, Tenure::Owned(ShadowHold::new(&owner)), class, Authorship::Always));
+        let index = self.add(ShadowRecord::new(
+            key,
+            &owner,
+            Tenure::Owned(ShadowHold::new(&owner)),
+            class,
+            Authorship::Always,
+        ));
         self.table.classes[class as usize].statics = Some(index);
         self.table.watch(index, &owner);
         self.table[index].waiting = Some(owner);
