@@ -146,3 +146,19 @@ def test_a_view_of_a_large_structure_gets_its_last_look(run, spec, write, status
     """
     done = run(BAG + textwrap.dedent(source), "run", path, "--break", "Bag.*")
     assert done.returncode == status, done.stdout
+
+
+def test_a_subtree_that_was_taken_out_may_keep_its_weak_parent(run, spec):
+    source = """
+        import weakref
+        def link(up):
+            for kid in up.kids: kid.up = weakref.ref(up); link(kid)
+        tree = make(3)
+        link(tree)
+        removed = tree.first
+        removed.total(), tree.prune()
+        del removed
+    """
+    path = spec("sig Tree { kids: set Tree, up: lone Tree } fact { up in ~kids }")
+    done = run(f"HOLDER = list{TREE}{textwrap.dedent(source)}", "run", path, "--break", "Tree.*")
+    assert done.returncode == 0, done.stdout

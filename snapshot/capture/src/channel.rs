@@ -36,8 +36,9 @@ struct Pipe {
     partial: Vec<u8>,
     heard: bool,
     outbox: Option<Outbox>,
-    /// How many bytes have been read from the pipe, and how many of those and of later ones from the outbox or from it.
+    /// How many bytes have been read from the pipe.
     piped: u64,
+    /// How many are in lines. That is more while the outbox has given some that the pipe has yet to bring.
     taken: u64,
 }
 

@@ -32,9 +32,10 @@ class Breakpoint(NamedTuple):
 
 
 class Channel:
-    """Counts hits, and sends lines that never interleave: through the accelerator, given its `Pipe`."""
+    """Counts hits, and sends lines that never interleave."""
 
     def __init__(self, folder: str, make_native: "type[Pipe] | None" = None) -> None:
+        """With `make_native`, the accelerator writes the lines."""
         with open(os.path.join(folder, "request.json"), encoding="utf-8") as file:
             self.request: dict[str, Any] = json.load(file)
         self.breakpoints = [

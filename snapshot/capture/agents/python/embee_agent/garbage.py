@@ -46,9 +46,9 @@ def among(
 ) -> Search:
     """The garbage among some objects and what they lead to.
 
-    `found` has the objects to start from, by `id`, and is used up. Each of the `holders` is the keeper's
-    table, or lists the `id`s of objects to which the agent has one more reference.
-    The `dead` ones are garbage in any case.
+    `found` has the objects to start from, by `id`, and is used up. Each of the `holders` is
+    the keeper's table, or lists the `id`s of objects to which the agent has one more reference. The
+    accelerator knows what shadows hold. The `dead` ones are garbage in any case.
     """
     if accelerator.loaded:
         searched = accelerator.loaded.among(found, holders, dead, most)

@@ -202,7 +202,8 @@ class Looks:
             doomed = garbage.among({key: value}, [keeper.kept, held], [key], most).garbage
             living = [one for one in living if one not in doomed]
         living = [one for one in living if one != key]
-        subject = _subject(instances, value, linked, bool(living), walk)
+        is_parent = self._is_weak_parent(value, [linked[one] for one in living])
+        subject = key if is_parent else _subject(instances, key, linked, bool(living), walk)
         is_due = subject is not None and not linked[subject].has_had_last_look
         for one in linked.keys() - living:
             linked[one].has_had_last_look = True
@@ -215,6 +216,13 @@ class Looks:
             return
         if walk is not None and not walk.digest.matches(linked[subject].digest):
             self._send_dying(point, linked[subject], value, walk, is_collected)
+
+    def _is_weak_parent(self, value: object, living: list[Instance]) -> bool:
+        """Whether instances that outlive this one still lead to it, which takes a weak reference."""
+        if not living or not is_weakly_known(value):
+            return False
+        roots = {str(place): one.get() for place, one in enumerate(living)}
+        return id(value) in self._walker.walk_whole(roots).reached
 
     def _is_untouched_part(
         self, point: Point, instance: Instance, value: object, dead: Container[int]
@@ -271,19 +279,18 @@ class Looks:
 
 def _subject(
     instances: Instances,
-    value: object,
+    key: int,
     linked: Mapping[int, Instance],
     has_living: bool,
     walk: Walk,
 ) -> int | None:
-    """The `id` of the instance from which to look when this one dies. None if it may be debris.
+    """From which instance to look, when the one with this `id` dies. None if it may be debris.
 
     `linked` has the instances that it reaches, itself included.
     """
-    key, instance = id(value), linked[id(value)]
+    instance = linked[key]
     if has_living and instance.outline is None:
-        # A parent dies before its children if those refer to it only weakly.
-        return key if is_weakly_known(value) and walk.outline() is None else None
+        return None
     if has_living:
         # One that nothing referred back to was no node of theirs. They get their own looks later.
         is_fresh = not instances.may_be_stale(instance, linked.values())

@@ -75,7 +75,7 @@ class Walker:
         if accelerator.loaded and not self.sends_changes:
             self._is_audited = is_audited
             self.bases.start()
-            # The keeper comes later, since it takes what a shadow holds for alive.
+            # The keeper comes later, since it cannot free what a shadow still holds.
             collector.before_full.insert(0, self._before_collection)
 
     def _before_collection(self) -> None:

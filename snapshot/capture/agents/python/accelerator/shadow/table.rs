@@ -203,6 +203,12 @@ impl RecordTable {
         referents.into_iter().for_each(|referent| self.release(referent));
     }
 
+    /// An update has given up. The objects that it had yet to read must not look alive until the shadow is cleared.
+    pub fn release_waiting(&mut self) {
+        let waiting = self.records.iter_mut().flatten().filter_map(|record| record.waiting.take());
+        waiting.for_each(|object| self.encoder.release(object));
+    }
+
     /// Has a record refer to nothing.
     pub fn empty(&mut self, index: RecordIndex) {
         let record = &mut self[index];

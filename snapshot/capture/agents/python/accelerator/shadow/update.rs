@@ -50,6 +50,9 @@ impl Shadow {
         if !matches!(listed, Err(UpdateHalt::Raised)) && mem::take(&mut self.has_used_agent) {
             self.table.encoder.fallback()?.finish.call(&[])?;
         }
+        if matches!(listed, Err(UpdateHalt::Stale)) {
+            self.table.release_waiting();
+        }
         self.is_broken = listed.is_err();
         listed
     }
