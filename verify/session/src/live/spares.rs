@@ -5,7 +5,7 @@
 
 use super::follower::Follower;
 
-const MOST_SPARES: usize = 256;
+const MOST_SPARES: usize = 64;
 
 /// The latest is the last.
 #[derive(Default)]

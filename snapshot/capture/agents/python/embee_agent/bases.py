@@ -21,11 +21,12 @@ from .writer import Writer
 if TYPE_CHECKING:
     from ._accelerator import Encoder
 
-_NUMBERS = 1024
-_MOST_BASES = 512
+_NUMBERS = 256
+# Each costs the launcher some hundreds of kilobytes, however small it is.
+_MOST_BASES = 128
 # Beyond so many bases, they may have so many characters together.
 _FEW_BASES = 32
-_MOST_SIZE = 1 << 23
+_MOST_SIZE = 1 << 22
 # A base outlasts one further idle one for each so many of its characters.
 _SIZE_PER_RANK = 1024
 # So many ended bases are not forgotten if they are small. The launcher keeps what it has learnt of
