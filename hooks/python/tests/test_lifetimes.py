@@ -11,7 +11,7 @@ from shadows import Launcher, Pair, Plain, following, large
 from subjects import verdict
 
 import embee
-from embee._agent import accelerator, bases, identity, keeper
+from embee._agent import accelerator, identity, keeper
 from embee._agent.hints import Hints
 from embee._agent.kept import PlainTable
 from embee._agent.walker import Walker
@@ -109,15 +109,11 @@ def test_the_accelerators_table_does_what_the_plain_one_does(seed):
     assert history(PlainTable(), None) == history(PlainTable(), accelerator.loaded.Kept())
 
 
-def test_the_shadows_of_live_receivers_are_bounded(monkeypatch):
-    monkeypatch.setattr(bases, "_MOST_BASES", 64)
-    monkeypatch.setattr(bases, "_MOST_SIZE", 100_000)
-    launcher, receivers = Launcher(), []
-    for length, most in [(1, 75), (10_000, 45)]:
-        for _ in range(200):
-            receivers.append(Plain(text="x" * length))
-            launcher.hit({"this": receivers[-1]})
-        assert most - 15 < len(launcher.bases) < most
+def test_the_shadows_of_live_receivers_are_bounded():
+    launcher, receivers = Launcher(), [Plain() for _ in range(200)]
+    for receiver in receivers:
+        launcher.hit({"this": receiver})
+    assert 30 < len(launcher.bases) < 40
 
 
 def test_a_last_look_does_not_bring_a_cycle_back_to_life(spec):

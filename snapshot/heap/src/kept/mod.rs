@@ -46,7 +46,7 @@ pub enum ChangeError {
     UnknownId(String),
     #[error("a change is to the base {0}, which was never sent or has been forgotten")]
     UnknownBase(u32),
-    #[error("a change must start with the number of its base, which is below 256, and a comma")]
+    #[error("a change must start with the number of its base, which is below 64, and a comma")]
     BadNumber,
     #[error("the edits of the object {0} do not fit its items")]
     BadEdits(String),

@@ -3,7 +3,7 @@
 use super::ChangeError;
 
 const START: &[u8] = br#"{"embee":1,"#;
-const MOST_BASES: u32 = 256;
+const MOST_BASES: u32 = 64;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum DumpRole {

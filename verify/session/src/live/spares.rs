@@ -5,7 +5,7 @@
 
 use super::follower::Follower;
 
-const MOST_SPARES: usize = 64;
+const MOST_SPARES: usize = 16;
 
 /// The latest is the last.
 #[derive(Default)]

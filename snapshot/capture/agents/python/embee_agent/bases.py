@@ -21,12 +21,9 @@ from .writer import Writer
 if TYPE_CHECKING:
     from ._accelerator import Encoder
 
-_NUMBERS = 256
-# Each costs the launcher some hundreds of kilobytes, however small it is.
-_MOST_BASES = 128
-# Beyond so many bases, they may have so many characters together.
-_FEW_BASES = 32
-_MOST_SIZE = 1 << 22
+_NUMBERS = 64
+# Each may cost the launcher a megabyte, however small it is.
+_MOST_BASES = 32
 # A base outlasts one further idle one for each so many of its characters.
 _SIZE_PER_RANK = 1024
 # So many ended bases are not forgotten if they are small. The launcher keeps what it has learnt of
@@ -58,7 +55,7 @@ class Bases:
         self._retired: list[Base] = []
         self._orphans: list[Base] = []
         self._released: list[object] = []
-        self._least_rank = self._until_census = 0
+        self._least_rank = 0
         # A base fails if it does not pay for itself, and the joining of another's if the receiver
         # turns out to be more than a view.
         self._making, self._joining = Backoff(), Backoff()
@@ -162,7 +159,10 @@ class Bases:
 
     def _make(self, this: object, may_join: bool) -> Base | None:
         assert self.encoder is not None
-        self._make_room()
+        while len(self._usable) >= _MOST_BASES:
+            least = min(list(self._usable.values()), key=lambda base: base.rank)
+            self._least_rank = least.rank
+            self._retire(least)
         # The launcher does less work for a base that replaces one like it.
         old = next((base for base in reversed(self._ended[:]) if base.vacate()), None)
         if old is not None:
@@ -175,19 +175,6 @@ class Bases:
         self._use(base, this)
         self.before_dump()
         return base
-
-    def _make_room(self) -> None:
-        """Ends the bases of the lowest ranks, if there are too many. It seldom has to look at all."""
-        self._until_census -= 1
-        if self._until_census > 0 or len(self._usable) < _FEW_BASES:
-            return
-        ranked = sorted(self._usable.values(), key=lambda base: -base.rank)
-        size = sum(base.summary.size for base in ranked)
-        while len(ranked) >= (_FEW_BASES if size > _MOST_SIZE else _MOST_BASES):
-            least = ranked.pop()
-            self._least_rank, size = least.rank, size - least.summary.size
-            self._retire(least)
-        self._until_census = len(ranked) // _FEW_BASES
 
     def _use(self, base: Base, anchor: object) -> None:
         self._usable[base.number] = self._by_anchor[base.anchor_id] = base
