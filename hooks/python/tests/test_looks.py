@@ -113,7 +113,9 @@ def test_a_root_gets_its_look_although_a_variable_still_has_its_child(
 
 @pytest.mark.parametrize("parent", ["up", "[up]", "weakref.ref(up)"])
 @pytest.mark.parametrize("depth", [2, 4])
-@pytest.mark.parametrize(("write", "status"), [("pass", 0), ("kid.first.kids.append(Tree())", 1)])
+@pytest.mark.parametrize(
+    ("write", "status"), [("pass", 0), ("tree.size += 1", 1), ("kid.first.kids.append(Tree())", 1)]
+)
 def test_a_tree_with_parent_pointers_gets_its_look(run, spec, parent, depth, write, status):
     source = f"""
         import weakref
