@@ -13,6 +13,7 @@ ROOT = Path(__file__).resolve().parents[3]
 STACK = ROOT / "fixtures/hooks/stack.als"
 CONTRACT = ROOT / "fixtures/hooks/contract.als"
 ACCOUNT = ROOT / "fixtures/python/account.als"
+SEEDS = range(2 * int(os.environ.get("EMBEE_TEST_SCALE", 1)))
 
 
 def need(package):

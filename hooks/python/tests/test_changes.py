@@ -8,20 +8,17 @@ import enum
 import gc
 import heapq
 import json
-import os
 import queue
 import random
 import uuid
 
 import pytest
 from shadows import Launcher, Pair, Plain, following, large
-from subjects import STACK, Stack, verdict
+from subjects import SEEDS, STACK, Stack, verdict
 
 import embee
 from embee._agent.hints import Hints
 from embee._agent.walker import Walker
-
-SEEDS = range(2 * int(os.environ.get("EMBEE_TEST_SCALE", 1)))
 
 
 @pytest.fixture(autouse=True)

@@ -9,12 +9,10 @@ import textwrap
 
 import pytest
 from bags import BAG, NATURAL
-from subjects import STACK
+from subjects import SEEDS, STACK
 
 import embee
 from embee._agent import accelerator, garbage
-
-SEEDS = range(2 * int(os.environ.get("EMBEE_TEST_SCALE", 1)))
 
 RANDOM_CALLS = """
 rng = random.Random(int(sys.argv[1]))

@@ -1,13 +1,11 @@
 """An instance that was changed from outside gets a last look, however it dies."""
 
-import os
 import re
 import textwrap
 
 import pytest
 from bags import BAG, NATURAL
-
-SEEDS = range(2 * int(os.environ.get("EMBEE_TEST_SCALE", 1)))
+from subjects import SEEDS
 
 
 @pytest.mark.parametrize("changes", ["off", "audit"])

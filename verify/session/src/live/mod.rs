@@ -127,9 +127,6 @@ impl Live {
     }
 
     pub fn forget(&mut self, forgotten: Forgotten) {
-        if let Some(base) = forgotten.base {
-            return self.retire((forgotten.process, base));
-        }
         let keys: Vec<_> = self.followers.keys().copied().filter(|&key| forgotten.covers(key)).collect();
         keys.into_iter().for_each(|key| self.retire(key));
     }

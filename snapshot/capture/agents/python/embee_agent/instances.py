@@ -18,10 +18,8 @@ class Instance:
     """Its state when it last had a dump of its own, unless a later dump has covered it."""
     dump = 0
     """Which dump that was: a later one has a higher number."""
-    seen = 0
-    """The latest dump that is known to have had it."""
     linked = 0
-    """The latest that is known to have had it together with another instance."""
+    """The latest dump that is known to have had it together with another instance."""
     outline: int | None = None
     """The outline of its own dump, if it had other instances and none of them referred back."""
     was_included = False
@@ -89,8 +87,7 @@ class Instances:
 
     def note_dump(self, instance: Instance, walk: Walk) -> None:
         """Remembers the state that an instance had as the receiver of a dump."""
-        instance.digest = walk.digest
-        instance.dump = instance.seen = next(_dump_numbers)
+        instance.digest, instance.dump = walk.digest, next(_dump_numbers)
         if walk.digest.is_alone:
             instance.outline = None
             return
@@ -102,13 +99,13 @@ class Instances:
         for other in others:
             if other is not instance:
                 other.outline, other.was_included = None, True
-                other.seen = other.linked = instance.linked = instance.dump
+                other.linked = instance.linked = instance.dump
         instance.outline = walk.outline() if len(others) > 1 else None
         instance.was_included |= len(others) > 1 and instance.outline is None
 
     def may_be_stale(self, instance: Instance, parts: Iterable[Instance]) -> bool:
         """False if no call can have changed these instances since this one's dump."""
-        is_seen_since = (part.born < instance.dump < part.seen for part in parts)
+        is_seen_since = (part.born < instance.dump < max(part.dump, part.linked) for part in parts)
         return instance.dump < self._latest_kept or any(is_seen_since)
 
     def may_have_been_part(self, instance: Instance) -> bool:
